@@ -1,0 +1,1 @@
+"""The linear programs behind ``transitions``: arrays in, arrays out. Private, and unchecked."""

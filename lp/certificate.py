@@ -1,0 +1,52 @@
+"""The two bounds on a deficiency, computed from a certificate alone.
+
+E (n×k) is the source, F (m×k) the target and G (m×n) a garbling. The error of G bounds the
+deficiency from above; the risk gap of a loss in [0, 1] bounds it from below. The formulas take
+floats and object arrays of Fractions alike.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from lp.types import Array, Operator
+
+BLOCK_ENTRIES = 2**17  # A block of floats that stays in the processor's cache.
+
+
+def blocks(n: int, width: int) -> list[slice]:
+    """Slices of ``range(n)`` such that one slice by ``width`` is a block."""
+    size = max(BLOCK_ENTRIES // width, 32)
+    return [slice(start, start + size) for start in range(0, n, size)]
+
+
+def total_variation(P: Array, Q: Array) -> Array:
+    """The distance between each column of P and the same column of Q."""
+    return np.abs(P - Q).sum(axis=0) / 2
+
+
+def garbling_error(G: Array | Operator, E: Array, F: Array, prior: Array | None) -> Any:
+    """The error of G under a prior, or its largest error when there is none."""
+    errors = total_variation(G @ E, F)
+    return errors.max() if prior is None else errors @ prior
+
+
+def bayes_risk(E: Array, loss: Array, prior: Array) -> Any:
+    """Σ_x min_a Σ_θ prior[θ] loss[a,θ] E[x,θ]."""
+    weighted = loss * prior
+    return sum((weighted @ E[rows].T).min(axis=0).sum() for rows in blocks(len(E), len(loss)))
+
+
+def risk_gap(E: Array, F: Array, loss: Array, prior: Array) -> Any:
+    """How much more the source risks than the target."""
+    return bayes_risk(E, loss, prior) - bayes_risk(F, loss, prior)
+
+
+def normalised(weights: Array) -> Array:
+    """A solver's output as distributions down axis 0; where nothing is left, the uniform one."""
+    clipped = np.where(np.isfinite(weights) & (weights > 0), weights, 0.0)
+    totals = clipped.sum(axis=0)
+    if not totals.all():
+        clipped = clipped + (totals == 0)
+        totals = clipped.sum(axis=0)
+    return clipped / totals

@@ -1,0 +1,41 @@
+"""Transitions, losses, priors and risks, and the input checks that every topic shares."""
+
+from transitions.core import channels
+from transitions.core._axis import Axis, as_samples, listing
+from transitions.core._csv import read_csv
+from transitions.core._display import clipped, html_view, progress_bar, table_text
+from transitions.core._errors import (
+    MAX_ENTRIES,
+    AccuracyWarning,
+    OrientationWarning,
+    TooLargeError,
+    check_choice,
+    check_integer,
+    check_number,
+    check_size,
+    warn,
+)
+from transitions.core._estimators import as_sample_weight
+from transitions.core._loss import Loss, LossLike, as_loss
+from transitions.core._mixture import mixture
+from transitions.core._numbers import frozen, rational, read_table
+from transitions.core._risk import (
+    DecisionRule,
+    bayes_risk,
+    bayes_rule,
+    minimax_risk,
+    minimax_rule,
+    mutual_information,
+)
+from transitions.core._stochastic import as_prior
+from transitions.core._transition import (
+    Seed,
+    Transition,
+    TransitionLike,
+    aligned,
+    as_transition,
+    exact_matrix,
+    from_numbers,
+    indicator,
+    trusted,
+)

@@ -1,0 +1,92 @@
+"""Operations on column-stochastic matrices. Each takes floats and Fractions alike."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lp.types import Array
+
+
+def select(T: Array, rows: Array | slice, columns: Array | slice) -> Array:
+    return T[rows][:, columns]
+
+
+def joint(S: Array, T: Array) -> Array:
+    """The column-wise Kronecker product."""
+    return (S[:, None, :] * T[None, :, :]).reshape(-1, S.shape[1])
+
+
+def weighted_sum(weights: Array, *matrices: Array) -> Array:
+    return np.sum([w * T for w, T in zip(weights, matrices, strict=True)], axis=0)
+
+
+def weighted_stack(weights: Array, *matrices: Array) -> Array:
+    return np.vstack([w * T for w, T in zip(weights, matrices, strict=True)])
+
+
+def posterior(T: Array, prior: Array) -> Array:
+    """Bayes' rule. An outcome that never occurs leaves the prior as it was."""
+    weights = T * prior
+    weights[weights.sum(axis=1) == 0] = prior
+    return weights.T / weights.sum(axis=1)
+
+
+def compositions(n: int, parts: int) -> Array:
+    """Every way to write n as an ordered sum of ``parts`` counts, from (n, 0, ...) down."""
+    count = math.comb(n + parts - 1, n)
+    choices = itertools.chain.from_iterable(itertools.combinations(range(n + parts - 1), parts - 1))
+    bars = np.fromiter(choices, dtype=np.int64).reshape(count, parts - 1)
+    return (np.diff(bars, axis=1, prepend=-1, append=n + parts - 1) - 1)[::-1]
+
+
+def multinomial(T: Array, counts: Array) -> Array:
+    """The probability of each row of ``counts`` in independent draws from each column of T."""
+    n = int(counts[0].sum())
+    if T.dtype == object:
+        ways = [math.factorial(n) // math.prod(map(math.factorial, c)) for c in counts.tolist()]
+        powers = [np.prod(T ** c.astype(object)[:, None], axis=0) for c in counts]
+        return np.array(ways, dtype=object)[:, None] * np.array(powers)
+    from scipy.special import gammaln
+
+    logs = counts @ np.log(np.where(T > 0, T, 1.0))
+    logs += (gammaln(n + 1) - gammaln(counts + 1).sum(axis=1))[:, None]
+    logs[(counts > 0) @ (T == 0)] = -np.inf
+    probabilities = np.exp(logs)
+    return probabilities / probabilities.sum(axis=0)
+
+
+def proportional_classes(T: Array, tol: float) -> Array:
+    """For each row, the number of its class of proportional rows, in order of first appearance.
+
+    Float rows are alike if, scaled to sum to 1, they agree within ``tol`` in relative terms: a
+    likelihood ratio of 1e-20 is not one of 1e-200. Rows of zeros join the first class.
+    """
+    totals = T.sum(axis=1)
+    live = np.flatnonzero(totals != 0)
+    profiles = T[live] / totals[live, None]
+    keys: Sequence[object]
+    if T.dtype == object:
+        keys = [tuple(row) for row in profiles]
+    else:
+        keys = [row.tobytes() for row in np.column_stack([_levels(c, tol) for c in profiles.T])]
+    numbers: dict[object, int] = {}
+    classes = np.zeros(len(T), dtype=np.intp)
+    classes[live] = [numbers.setdefault(key, len(numbers)) for key in keys]
+    return classes
+
+
+def _levels(values: Array, tol: float) -> Array:
+    """Equal integers for values that are neighbours within ``tol``; rounding would split some."""
+    order = np.argsort(values)
+    ascending = values[order]
+    levels = np.empty(len(values), dtype=np.intp)
+    levels[order] = np.cumsum(np.r_[False, np.diff(ascending) > tol * ascending[1:]])
+    return levels
+
+
+def merge_rows(T: Array, classes: Array) -> Array:
+    merged = np.zeros((classes.max() + 1, T.shape[1]), dtype=T.dtype)
+    np.add.at(merged, classes, T)
+    return merged

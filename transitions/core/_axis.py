@@ -1,0 +1,121 @@
+"""The labels along one side of a matrix, and how two sides are matched."""
+
+import itertools
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lp.types import Array
+
+
+def listing(labels: Iterable[Any], most: int = 8) -> str:
+    """A few labels, for a message."""
+    shown = [repr(label) for label in itertools.islice(labels, most + 1)]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+
+
+def plain(label: Any) -> Any:
+    """A numpy number or string as the Python one that it equals."""
+    return label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+
+
+def as_samples(values: Any, name: str) -> Array:
+    """Observed labels as a 1-D array; a list that mixes types keeps each entry's own."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise ValueError(f"{name} must be a sequence of labels; got {values!r}.")
+    if (ndim := getattr(values, "ndim", 1)) != 1:
+        raise ValueError(f"{name} must be one-dimensional; got {ndim} dimensions.")
+    if isinstance(values, np.ndarray):
+        return values
+    return pd.Series(values if hasattr(values, "dtype") else list(values)).to_numpy()
+
+
+@dataclass(frozen=True)
+class Axis:
+    """``size`` positions, with a label for each or for none."""
+
+    size: int
+    labels: tuple[Hashable, ...] | None = None
+    name: str | None = None
+
+    @classmethod
+    def of(cls, labels: Any, size: int | None, argument: str) -> "Axis":
+        """The axis for a user's labels. A default RangeIndex counts as no labels."""
+        if isinstance(labels, Axis):
+            return labels
+        if labels is None and size is not None:
+            return cls(size)
+        if isinstance(labels, str | set | frozenset) or not isinstance(labels, Iterable):
+            raise ValueError(f"{argument} must be a list of labels in order; got {labels!r}.")
+        name = getattr(labels, "name", None)
+        name = None if name is None else str(name)
+        values = tuple(map(plain, labels))
+        if size is not None and len(values) != size:
+            raise ValueError(f"{argument} has {len(values)} labels, but {size} are needed.")
+        if isinstance(labels, pd.RangeIndex) and (labels.start, labels.step) == (0, 1):
+            return cls(len(values), None, name)
+        if not all(isinstance(label, Hashable) for label in values):
+            raise ValueError(f"{argument} must hold labels such as numbers, strings or tuples.")
+        if any(label is pd.NA or label != label for label in values):
+            raise ValueError(f"{argument} has a missing label (NaN). Give it a name.")
+        if repeated := [label for label, count in Counter(values).items() if count > 1]:
+            raise ValueError(f"{argument} repeats {listing(repeated)}. Labels must differ.")
+        return cls(len(values), values, name)
+
+    @property
+    def keys(self) -> Sequence[Hashable]:
+        """The labels, or the positions where there are none."""
+        return range(self.size) if self.labels is None else self.labels
+
+    def index(self) -> pd.Index:
+        if self.labels is None:
+            return pd.RangeIndex(self.size, name=self.name)
+        return pd.Index(self.labels, name=self.name, tupleize_cols=False)
+
+    def take(self, positions: Iterable[int]) -> "Axis":
+        keys = tuple(self.keys[i] for i in positions)
+        return Axis(len(keys), None if self.labels is None else keys, self.name)
+
+    def times(self, other: "Axis") -> "Axis":
+        """The axis of pairs, in Kronecker order."""
+        name = f"{self.name}, {other.name}" if self.name and other.name else None
+        unlabelled = self.labels is None and other.labels is None
+        pairs = None if unlabelled else tuple(itertools.product(self.keys, other.keys))
+        return Axis(self.size * other.size, pairs, name)
+
+    def locate(self, values: Any, name: str, where: str) -> Array:
+        """The position of each of ``values``; ``where`` names this axis in the error."""
+        codes, distinct = pd.factorize(as_samples(values, name), use_na_sentinel=False)
+        position = {key: i for i, key in enumerate(self.keys)}
+        if unknown := [plain(value) for value in distinct if value not in position]:
+            known = listing(self.labels) if self.labels else f"no labels, so 0..{self.size - 1}"
+            raise ValueError(f"{name} has {listing(unknown)}, not among {where} ({known}).")
+        return np.array([position[value] for value in distinct], dtype=np.intp)[codes]
+
+    def order_of(self, other: "Axis", mine: str, theirs: str) -> Array:
+        """Positions in ``other`` that line it up with this axis: by label if both have labels."""
+        if self.labels is None or other.labels is None or self.labels == other.labels:
+            if self.size != other.size:
+                raise ValueError(
+                    f"{mine} and {theirs} must match, but there are {self.size} and {other.size}."
+                )
+            return np.arange(self.size)
+        position, own = {label: i for i, label in enumerate(other.labels)}, set(self.labels)
+        extras = {
+            mine: [label for label in self.labels if label not in position],
+            theirs: [label for label in other.labels if label not in own],
+        }
+        if found := [f"only {side} have {listing(x)}" for side, x in extras.items() if x]:
+            raise ValueError(
+                f"{mine} and {theirs} must match, but {' and '.join(found)}. "
+                "Relabel them, or restrict both to those they share."
+            )
+        return np.array([position[label] for label in self.labels])
+
+    def merged(self, other: "Axis") -> "Axis":
+        """This axis, with the other's labels and name where it has none."""
+        return Axis(self.size, self.labels or other.labels, self.name or other.name)

@@ -1,0 +1,24 @@
+"""What the scikit-learn estimators share and scikit-learn has no public helper for."""
+
+from typing import Any
+
+import numpy as np
+
+from lp.types import Array
+
+
+def as_sample_weight(sample_weight: Any, n_samples: int) -> Array:
+    """One finite, non-negative weight for each sample, not all zero; ones by default."""
+    weights = np.array(1.0 if sample_weight is None else sample_weight, dtype=float)
+    if weights.ndim == 0:
+        weights = np.full(n_samples, weights)
+    if weights.shape != (n_samples,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but ({n_samples},) is needed.")
+    if (bad := ~np.isfinite(weights) | (weights < 0)).any():
+        i = np.argmax(bad)
+        raise ValueError(
+            f"sample_weight[{i}] is {weights[i]}: weights must be finite and at least 0."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is all zero: at least one weight must be non-zero.")
+    return weights

@@ -1,0 +1,132 @@
+"""Bayes and minimax risk, their decision rules, and mutual information."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lp import certificate
+from lp.types import Array
+from transitions.core._display import html_view
+from transitions.core._errors import AccuracyWarning, check_size, warn
+from transitions.core._loss import Loss, LossLike, as_loss
+from transitions.core._numbers import frozen
+from transitions.core._stochastic import as_prior
+from transitions.core._transition import (
+    Transition,
+    TransitionLike,
+    as_transition,
+    exact_matrix,
+    indicator,
+    trusted,
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DecisionRule:
+    """An optimal decision rule, and the prior that shows that it is optimal.
+
+    Attributes
+    ----------
+    rule : Transition
+        From outcomes to actions.
+    risk : float
+        The rule's Bayes risk, or its largest risk if it is minimax.
+    risks : array
+        Its risk at each parameter.
+    prior : array
+        The prior given, or a least favourable one. No rule does better under it.
+    """
+
+    rule: Transition
+    risk: float
+    risks: Array
+    prior: Array
+
+    def __repr__(self) -> str:
+        return f"DecisionRule(risk={self.risk:.6g})"
+
+    def _repr_html_(self) -> str:
+        return html_view(repr(self), tables={"Outcome → action": self.rule.to_frame()})
+
+
+def _problem(experiment: TransitionLike, loss: LossLike) -> tuple[Transition, Loss]:
+    experiment = as_transition(experiment, "experiment")
+    return experiment, as_loss(loss, experiment._in)
+
+
+def _risks(rule: Array, E: Array, L: Array) -> Array:
+    return frozen((L * (rule @ E)).sum(axis=0))
+
+
+def bayes_risk(
+    experiment: TransitionLike, loss: LossLike, prior: Any = "uniform", *, exact: bool = False
+) -> Any:
+    """The least expected loss, Σ_x min_a Σ_θ prior[θ] loss[a,θ] experiment[x,θ].
+
+    A float, or a Fraction if ``exact``, which needs rational input.
+
+    >>> import transitions as tr
+    >>> round(tr.bayes_risk([[0.3, 0], [0.5, 0.4], [0.2, 0.6]], tr.Loss.zero_one(2)), 6)
+    0.3
+    """
+    experiment, loss = _problem(experiment, loss)
+    weights = as_prior(prior, loss._table.columns, exact=exact)
+    if exact:
+        return certificate.bayes_risk(
+            exact_matrix(experiment, "experiment"), loss.fractions, weights
+        )
+    return float(certificate.bayes_risk(experiment.matrix, loss.matrix, weights))
+
+
+def bayes_rule(experiment: TransitionLike, loss: LossLike, prior: Any = "uniform") -> DecisionRule:
+    """A deterministic rule that attains the Bayes risk. Ties go to the first action."""
+    experiment, loss = _problem(experiment, loss)
+    weights = as_prior(prior, loss._table.columns)
+    E, L = experiment.matrix, loss.matrix
+    check_size(len(L) * len(E), "The decision rule", "Use bayes_risk for the risk alone.")
+    rule = indicator(((L * weights) @ E.T).argmin(axis=0), experiment._out, loss._table.rows)
+    risks = _risks(rule.matrix, E, L)
+    return DecisionRule(rule, float(risks @ weights), risks, frozen(weights))
+
+
+def minimax_rule(experiment: TransitionLike, loss: LossLike) -> DecisionRule:
+    """A randomised rule whose largest risk is least, by linear programming.
+
+    The result is checked: the Bayes risk under its prior must reach the rule's largest risk, to
+    within 1e-8 of the range of the loss.
+    """
+    from lp import minimax
+
+    experiment, loss = _problem(experiment, loss)
+    E, L = experiment.matrix, loss.matrix
+    check_size(E.size * len(L), "The minimax program", "Reduce the experiment first.")
+    for solver in ("simplex", "ipm"):
+        rule, prior = minimax.solve(E, L, solver)
+        risks = _risks(rule, E, L)
+        gap = risks.max() - certificate.bayes_risk(E, L, prior)
+        if gap <= 1e-8 * np.ptp(L) + 1e-13 * np.abs(L).max():
+            break
+    else:
+        warn(f"The rule is only known to be within {gap:.2g} of minimax.", AccuracyWarning)
+    transition = trusted(rule, experiment._out, loss._table.rows)
+    return DecisionRule(transition, float(risks.max()), risks, frozen(prior))
+
+
+def minimax_risk(experiment: TransitionLike, loss: LossLike) -> float:
+    """The least, over randomised rules, of the largest risk over the parameters.
+
+    >>> import transitions as tr
+    >>> round(tr.minimax_risk([[1, 0.5], [0, 0.5]], tr.Loss.zero_one(2)), 6)
+    0.333333
+    """
+    return minimax_rule(experiment, loss).risk
+
+
+def mutual_information(experiment: TransitionLike, prior: Any = "uniform") -> float:
+    """The mutual information of parameter and outcome, in nats."""
+    from scipy.special import entr
+
+    experiment = as_transition(experiment, "experiment")
+    E, weights = experiment.matrix, as_prior(prior, experiment._in)
+    return max(float(entr(E @ weights).sum() - entr(E).sum(axis=0) @ weights), 0.0)
