@@ -1,0 +1,1 @@
+from ._reconstruction import reconstruction as reconstruction
