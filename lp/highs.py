@@ -1,5 +1,7 @@
 """One way to hand a program to HiGHS."""
 
+from typing import NamedTuple
+
 import highspy
 import numpy as np
 from scipy import sparse
@@ -7,16 +9,25 @@ from scipy import sparse
 from lp.types import Array
 
 # The least that HiGHS accepts. By default it takes violations of 1e-7 and entries of 1e-9 for 0.
-_PRECISE = {
+PRECISE = {
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
     "small_matrix_value": 1e-12,
 }
 
 
+class Columns(NamedTuple):
+    """A matrix in scipy's compressed-column layout, unchecked, and free to hold Fractions."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    shape: tuple[int, int]
+
+
 def load(
     cost: Array,
-    matrix: Array | sparse.sparray,
+    matrix: Array | sparse.sparray | Columns,
     rows: tuple[Array | float, Array | float],
     columns: tuple[Array | float, Array | float] = (0.0, np.inf),
     *,
@@ -28,16 +39,16 @@ def load(
     Both are pairs of lower and upper bounds, and ``integer`` marks the integer variables.
     The caller runs the model, and may change it and run it again from the same basis.
     """
-    A = matrix if isinstance(matrix, sparse.csc_array) else sparse.csc_array(matrix)
+    A = matrix if isinstance(matrix, Columns) else sparse.csc_array(matrix)
     n_rows, n_columns = A.shape
     model = highspy.Highs()
-    for name, value in {"output_flag": False, **_PRECISE, **options}.items():
+    for name, value in {"output_flag": False, **PRECISE, **options}.items():
         if model.setOptionValue(name, value) != highspy.HighsStatus.kOk:
             raise RuntimeError(f"HiGHS refused the option {name}={value!r}")
     status = model.passModel(
         n_columns,
         n_rows,
-        A.nnz,
+        len(A.data),
         int(highspy.MatrixFormat.kColwise),
         int(highspy.ObjSense.kMinimize),
         0.0,

@@ -1,0 +1,73 @@
+"""The sparse program, handed straight to HiGHS.
+
+The variables are G and S by rows, then t in the worst case. The rows are
+
+    GE + S ≥ F       1ᵀG ≤ 1ᵀ       t1ᵀ − 1ᵀS ≥ 0  (worst case)
+
+Mass that G leaves unused can go anywhere without adding to the shortfall, so its sums need not be
+equations. With every row an inequality, every basis is one of ordinary columns and slacks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lp import highs
+from lp.deficiency.search import Search
+from lp.types import Array
+
+
+class Program(NamedTuple):
+    """min cost·x over x ≥ 0 with Ax ≥ b, in floats or Fractions."""
+
+    cost: Array
+    A: highs.Columns
+    b: Array
+
+
+def program(E: Array, F: Array, weights: Array | None) -> Program:
+    (n, k), m = E.shape, len(F)
+    cells = np.arange(m * k).reshape(m, k)
+    rows = np.empty((m, n, k + 1), dtype=np.int32)
+    rows[..., :k], rows[..., k] = cells[:, None], np.arange(m * k, m * k + n)
+    values = np.empty((m, n, k + 1), dtype=E.dtype)
+    values[..., :k], values[..., k] = E, -1
+    worst = weights is None
+    cost = np.zeros(m * (n + k) + worst, dtype=E.dtype)
+    b = np.zeros(m * k + n + k * worst, dtype=E.dtype)
+    b[: m * k], b[m * k : m * k + n] = F.ravel(), -1
+    if weights is None:
+        cost[-1] = 1
+        totals = np.arange(m * k + n, len(b))
+        pairs, signs = np.empty((m, k, 2), dtype=int), np.ones(2 * m * k + k, dtype=int)
+        pairs[..., 0], pairs[..., 1], signs[1 : 2 * m * k : 2] = cells, totals, -1
+        more = [pairs.ravel(), totals]
+    else:
+        cost[m * n :].reshape(m, k)[:] = weights
+        more, signs = [cells.ravel()], np.ones(m * k, dtype=int)
+    lengths = np.repeat([0, k + 1, 1 + worst, k], [1, m * n, m * k, worst])
+    A = highs.Columns(
+        np.concatenate([values.ravel(), signs]),
+        np.concatenate([rows.ravel(), *more]),
+        lengths.cumsum(),
+        (len(b), len(cost)),
+    )
+    return Program(cost, A, b)
+
+
+def unpack(x: Array, multipliers: Array, E: Array, F: Array) -> tuple[Array, Array]:
+    """G and U."""
+    return x[: len(F) * len(E)].reshape(len(F), -1), multipliers[: F.size].reshape(F.shape)
+
+
+def solve(search: Search) -> None:
+    """Try the simplex method and HiGHS's interior point, the likelier to be quick first."""
+    E, F = search.E, search.F
+    cost, A, b = program(E, F, search.weights)
+    for solver in ("simplex", "ipm") if len(A.data) < 30_000 else ("ipm", "simplex"):
+        model = highs.load(
+            cost, A, (b, np.inf), solver=solver, presolve="off", time_limit=search.time_left
+        )
+        search.offer_solution(*unpack(*highs.run(model), E, F))
+        if search.done:
+            return

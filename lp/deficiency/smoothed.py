@@ -1,0 +1,194 @@
+"""Newton's method on a smoothed dual, for problems too large for dense normal equations.
+
+The dual has only the mk variables U, and in the worst case the prior π:
+
+    max ⟨U,F⟩ − Σ_x max_y U[y]·E[x]     over 0 ≤ U[y] ≤ π
+
+A softmax at temperature τ (per unit of an outcome's mass) replaces the max and gives a garbling G.
+A logarithmic barrier of weight μ ∝ τ replaces the box; its multipliers are the shortfall S and the
+surplus W. Each Newton step is found by conjugate gradients, with the k×k blocks on the Hessian's
+diagonal as the preconditioner. The temperature is halved until the gap, about τ, is small enough.
+
+A point is one array: the rows of U, then π.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lp.certificate import total_variation
+from lp.deficiency.cholesky import inverse_factors
+from lp.deficiency.normal_equations import diagonals, gram_blocks
+from lp.deficiency.search import Search
+from lp.deficiency.softmax import Softmax
+from lp.types import Array
+
+_COOLING = 0.5
+_MOST_NEWTON_STEPS = 20  # at one temperature
+_MOST_GRADIENTS = 100  # in one Newton step
+_SETTLED = 1e-4  # An outcome whose other shares sum to less adds no curvature worth keeping.
+
+
+class _Value(NamedTuple):
+    objective: float  # to be minimised
+    GE: Array
+    garbling: Softmax
+
+
+def _conjugate_gradients(
+    hessian: Callable[[Array], Array], precondition: Callable[[Array], Array], r: Array
+) -> Array:
+    """Roughly solve hessian(x) = r. scipy's stops on a norm that ignores the preconditioner."""
+    x, p = np.zeros_like(r), precondition(r)
+    first = size = np.vdot(r, p)
+    for _ in range(_MOST_GRADIENTS):
+        h = hessian(p)
+        if not (curvature := np.vdot(p, h)) > 0:
+            break
+        x += size / curvature * p
+        r = r - size / curvature * h
+        z = precondition(r)
+        previous, size = size, np.vdot(r, z)
+        if size < 0.04 * first:
+            break
+        p = z + size / previous * p
+    return x
+
+
+class _Path:
+    def __init__(self, search: Search) -> None:
+        self.E, self.F, self.worst = search.E, search.F, search.weights is None
+        (n, k), m = self.E.shape, len(self.F)
+        given = np.full(k, 1 / k) if search.weights is None else search.weights
+        self.prior = np.maximum(given, 1e-3 * search.tol / k)  # The box needs an interior.
+        self.mass = np.maximum(self.E @ self.prior, 1e-300)
+        self.ratios = np.c_[self.E / self.mass[:, None], np.ones(n)]
+        self.shares = (self.F @ self.prior + 0.1 / m)[:, None] / 1.1
+        self.dtype = np.float32 if search.tol >= 1e-4 else float
+        self.tau = 0.1
+        self.point = np.vstack([np.tile(self.prior / 2, (m, 1)), self.prior])
+        self.previous = self.point
+        self.S = self.W = 2 * self.mu / self.prior
+        self.unsettled: list[tuple[Array, Array]] = []
+        self.value = self.evaluate(self.point)
+
+    @property
+    def mu(self) -> Array:
+        return 0.3 * self.tau * self.shares * self.prior
+
+    def evaluate(self, point: Array) -> _Value:
+        """One pass over the source's outcomes, which also keeps what the Hessian needs."""
+        U, centred = point[:-1], point[:-1] - point[-1] / 2
+        garbling = Softmax(np.c_[centred / self.tau, np.log(self.shares)], self.ratios)
+        GE, smooth_max = np.zeros_like(U), 0.0
+        self.unsettled.clear()
+        for xs, G, logs in garbling.columns(self.dtype):
+            smooth_max += self.mass[xs] @ logs
+            GE += G @ self.E[xs].astype(G.dtype)
+            rows = self.ratios[xs, :-1] * np.sqrt(self.mass[xs, None] / self.tau)
+            if (open_ := G.max(axis=0) < 1 - _SETTLED).mean() < 0.7:
+                G, rows = G[:, open_], rows[open_]
+            if len(rows):
+                self.unsettled.append((G.astype(np.float32, copy=False), rows.astype(np.float32)))
+        barrier = np.vdot(self.mu, np.log(U * (point[-1] - U)))
+        return _Value(self.tau * smooth_max - np.vdot(centred, self.F) - barrier, GE, garbling)
+
+    def residual(self) -> float:
+        """How far the point is from the optimum at this temperature, in units of the gap."""
+        U, pi, mu = self.point[:-1], self.point[-1], self.mu
+        balance = np.abs(self.value.GE - self.F + self.S - self.W).sum(axis=0) @ self.prior / 2
+        centring = np.abs(self.S * (pi - U) - mu).sum() + np.abs(self.W * U - mu).sum()
+        errors = self.S.sum(axis=0)
+        return balance + centring + (errors.max() - errors @ pi if self.worst else 0)
+
+    def _direction(self, gradient: Array, upper: Array, lower: Array) -> Array:
+        """The Newton step, given the curvatures of the box's upper and lower walls."""
+        m, k = self.F.shape
+        B = np.zeros((m, k, k))
+        for G, rows in self.unsettled:
+            B += gram_blocks(rows, G * (1 - G))
+        diagonals(B)[:] += upper + lower
+        R = inverse_factors(B, 1e-6)
+        inverses = R.mT @ R
+        border = np.zeros((k, k))  # takes a residual to a change in π that sums to 0
+        if self.worst:
+            coupled = np.einsum("yi,yij,yj->ij", upper, inverses, upper)
+            border = np.linalg.inv(np.diag(upper.sum(axis=0)) - coupled)
+            border -= np.outer(border.sum(axis=1), border.sum(axis=0)) / border.sum()
+
+        def precondition(r: Array) -> Array:
+            u = np.einsum("yij,yj->yi", inverses, r[:-1])
+            pi = border @ (r[-1] + (upper * u).sum(axis=0))
+            return np.vstack([u + np.einsum("yij,yj->yi", inverses, upper * pi), pi])
+
+        def hessian(d: Array) -> Array:
+            wall, single = upper * (d[:-1] - d[-1]), d[:-1].astype(np.float32)
+            product = wall + lower * d[:-1]
+            for G, rows in self.unsettled:
+                scores = single @ rows.T
+                scores -= np.einsum("yx,yx->x", scores, G)
+                scores *= G
+                product += scores @ rows
+            return np.vstack([product, -wall.sum(axis=0)])
+
+        return _conjugate_gradients(hessian, precondition, -gradient)
+
+    def _moved(self, change: Array, keep: float) -> Array:
+        """The point plus a change, cut so that ``keep`` of the distance to each wall remains."""
+        U, pi = self.point[:-1], self.point[-1]
+        new = np.maximum(pi + change[-1], max(keep, 0.1) * pi)
+        new *= pi.sum() / new.sum()
+        margin = keep * new / pi
+        return np.vstack([np.clip(U + change[:-1], margin * U, new - margin * (pi - U)), new])
+
+    def newton_step(self) -> None:
+        U, room, mu = self.point[:-1], self.point[-1] - self.point[:-1], self.mu
+        miss, S, W = self.value.GE - self.F, self.S, self.W
+        pressure = (mu / room).sum(axis=0)
+        gradient = np.vstack([miss + mu / room - mu / U, pressure.mean() - pressure])
+        # Damping in proportion to a row's residual keeps it where the softmax is nearly quadratic.
+        damping = 0.1 * (np.abs(miss + S - W) @ self.prior)[:, None] / (self.tau * self.prior)
+        d = self._direction(gradient, S / room, W / U + damping)
+        rounding = 0.1 * np.finfo(self.dtype).eps
+        for length in 0.4 ** np.arange(12):
+            point = self._moved(length * d, 0.05)
+            value = self.evaluate(point)
+            fall = 1e-4 * length * np.vdot(gradient, d)
+            if value.objective <= self.value.objective + fall + rounding:
+                break
+
+        def follow(multiplier: Array, slack: Array, change: Array, new_slack: Array) -> Array:
+            step = (mu - multiplier * change) / slack - multiplier
+            moved = np.maximum(multiplier + length * step, 0.05 * multiplier)
+            return np.clip(moved, mu / new_slack / 30, mu / new_slack * 30)
+
+        self.S = follow(S, room, d[-1] - d[:-1], point[-1] - point[:-1])
+        self.W = follow(W, U, d[:-1], point[:-1])
+        self.point, self.value = point, value
+
+    def cool(self) -> None:
+        """Lower the temperature, and extrapolate: near its end the path is straight in τ."""
+        change = _COOLING * (self.point - self.previous) * (self.tau < 0.1)
+        self.previous, self.point = self.point, self._moved(change, 0.9 * _COOLING)
+        self.tau *= _COOLING
+        self.value = self.evaluate(self.point)
+
+
+def solve(search: Search) -> None:
+    """Cool until the search is done, or the temperature is far below a gap that stays open."""
+    path = _Path(search)
+    with np.errstate(all="ignore"):
+        while path.tau > max(1e-2 * search.gap, 1e-10):
+            for _ in range(_MOST_NEWTON_STEPS):
+                if not (search.time_left and path.residual() > 0.3 * min(path.tau, search.gap)):
+                    break
+                path.newton_step()
+            search.offer_multipliers(path.point[:-1])
+            errors = total_variation(path.value.GE, path.F)
+            estimate = errors.max() if path.worst else errors @ path.prior
+            if search.is_due(estimate - search.lower):
+                search.offer_garbling(path.value.garbling)
+            if search.done:
+                return
+            path.cool()

@@ -1,0 +1,100 @@
+"""The closed form for two parameters, in floats or Fractions, at the cost of a sort.
+
+Let b_E(λ) = Σ_x min(λ E[x,0], (1−λ) E[x,1]) and g = b_E − b_F. Some garbling has errors at most
+(ε₀, ε₁) exactly when the line λε₀ + (1−λ)ε₁ lies above g on [0, 1]. The worst case takes the
+lowest level line, and the weighted form the line that is lowest at λ = π₀. The points where it
+touches g give the witness. For the garbling, F is moved by (ε₀, ε₁) to an experiment that E
+dominates, and that one is coupled with E.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from lp.certificate import total_variation
+from lp.deficiency.coupling import Coupling, ascending
+from lp.deficiency.search import Search
+from lp.types import Array
+
+_CHECKED_AT_ONCE = 100_000  # With more outcomes, the coupling waits until it is used.
+
+
+def _running(values: Array) -> Array:
+    """Sums of the first 0, 1, 2, ... rows."""
+    return np.concatenate([values[:1] * 0, np.cumsum(values, axis=0)])
+
+
+def _bayes_errors(E: Array, posteriors: Array, points: Array) -> Array:
+    """b_E at the points, for outcomes in ascending order of posterior."""
+    below = _running(E)[np.searchsorted(posteriors, points, side="right")]
+    return points * (1 - below[:, 0]) + (1 - points) * below[:, 1]
+
+
+def _bridge(points: Array, g: Array, at: Any) -> tuple[int, int]:
+    """Where the least concave majorant of g last touches it up to ``at``, and next after."""
+    split = int(np.searchsorted(points, at, side="right"))
+    i, seen = 0, set()
+    while i not in seen:
+        seen.add(i)
+        j = split + int(np.argmax((g[split:] - g[i]) / (points[split:] - points[i])))
+        i = int(np.argmin((g[j] - g[:split]) / (points[j] - points[:split])))
+    return i, j
+
+
+def _flatten_end(F: Array, gain: Any, loss: Any) -> None:
+    """Give column 0 ``gain`` and take ``loss`` from column 1, where the ratio F₁/F₀ is highest.
+
+    The rows, in descending order of that ratio, are changed in place to share the least ratio
+    that this allows.
+    """
+    reached = np.cumsum(F, axis=0) + np.array([gain, -loss])
+    totals = reached.sum(axis=1)
+    usable = np.flatnonzero((reached[:, 1] > 0) & (totals > 0))
+    if len(usable):
+        last = usable[np.argmax(reached[usable, 1] / totals[usable])]
+        head = F[: last + 1]
+        excess = np.maximum(head[:, 1] * reached[last, 0] - head[:, 0] * reached[last, 1], 0)
+        excess = excess if excess.any() else head.sum(axis=1)
+        head += np.outer(excess / excess.sum(), [gain, -loss])
+
+
+def _moved(F: Array, e0: Any, e1: Any) -> Array:
+    """The least informative experiment within (ε₀, ε₁) of F, whose posteriors are ascending."""
+    if e0 + e1 == 0:
+        return F
+    if e0 + e1 >= total_variation(F[:, 0], F[:, 1]):
+        return np.repeat(F @ np.array([[e1], [e0]]) / (e0 + e1), 2, axis=1)
+    moved, middle = F.copy(), int((F[:, 0] > F[:, 1]).sum())
+    _flatten_end(moved[middle:][::-1], e0, e1)
+    _flatten_end(moved[:middle, ::-1], e1, e0)
+    return np.maximum(moved, 0)
+
+
+def solve(search: Search) -> None:
+    E, F, weights = search.E, search.F, search.weights
+    (xs, p), (ys, q) = ascending(E), ascending(F)
+    zero, one = E[0, 0] * 0, E[0, 0] * 0 + 1
+    points = np.concatenate([[zero], p, [one]])  # g is convex between the source's breakpoints
+    g = _bayes_errors(E[xs], p, points) - _bayes_errors(F[ys], q, points)
+
+    if weights is None:
+        top = points[np.argmax(g)]
+        search.offer_witness(np.array([[zero, one], [one, zero]]), np.array([top, 1 - top]))
+        slope = zero
+    elif 0 < weights[0] < 1:
+        i, j = _bridge(points, g, weights[0])
+        low, high = points[i], points[j]
+        s = (high - weights[0]) / (high - low)
+        middle = [s * low / weights[0], (1 - s) * (1 - high) / weights[1]]
+        search.offer_witness(np.clip(np.array([[zero, one], middle, [one, zero]]), 0, 1), weights)
+        slope = (g[j] - g[i]) / (high - low)
+    else:  # One parameter has all the weight, and the constant garbling is best.
+        return
+    e1 = (g - slope * points).max()
+    target = F * 0
+    target[ys] = _moved(F[ys], max(e1 + slope, zero), max(e1, zero))
+
+    errors = total_variation(target, F)
+    error = errors.max() if weights is None else errors @ weights
+    wait = len(E) + len(F) > _CHECKED_AT_ONCE
+    search.offer_garbling(Coupling(E, target), error if wait else None)
