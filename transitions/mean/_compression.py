@@ -1,0 +1,153 @@
+"""A mean classifier on fewer points, and what is known about the difference."""
+
+import copy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_array
+
+from lp.types import Array
+from transitions.core import check_integer, check_number, frozen, html_view
+from transitions.mean._herding import herd
+from transitions.mean._kernel import Rows, squared_distances
+from transitions.mean._sample import array_checks, canonical
+
+if TYPE_CHECKING:
+    from transitions.mean._classifier import MeanClassifier
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Compression:
+    """The result of :meth:`MeanClassifier.compress`.
+
+    With two classes, norms are those of the score function in the kernel's space. With more, they
+    are the root of the summed squares over the classes' own functions.
+
+    Attributes
+    ----------
+    model : MeanClassifier
+        Predicts from the kept points alone, with the original's width and thresholds.
+    errors : ndarray
+        The norm of the difference from the original after 1, 2, ... picks.
+    radius : float
+        The largest distance D from one labelled point to the mean. The error after t picks is at
+        most D/√t.
+    norm : float
+        The norm of the original, for scale.
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> from sklearn.datasets import make_moons
+    >>> X, y = make_moons(500, noise=0.2, random_state=0)
+    >>> small = tr.MeanClassifier(gamma=2).fit(X, y).compress(size=50)
+    >>> small.size <= 50, small.error <= small.bound
+    (True, True)
+    """
+
+    model: "MeanClassifier"
+    errors: Array
+    radius: float
+    norm: float
+    _pair_errors: Array  # [a, b]: the norm of the change in g_a − g_b, rounded up
+
+    @property
+    def error(self) -> float:
+        """The norm of the difference between the original and ``model``."""
+        return float(self.errors[-1])
+
+    @property
+    def bound(self) -> float:
+        """The error that herding guarantees for this many picks."""
+        return self.radius / len(self.errors) ** 0.5
+
+    @property
+    def size(self) -> int:
+        """The number of points kept. A point may have been picked several times."""
+        return len(self.model.support_)
+
+    def certain(self, X: Any, *, diagonal: Any = None) -> Array:
+        """Which rows of ``X`` are sure to get the original's prediction, found without it.
+
+        A score moves by at most its error times √K(x, x), so a larger lead survives. Other rows
+        may be unchanged too. A precomputed kernel needs ``diagonal``, K(x, x) for each row.
+        """
+        model = self.model
+        X = model._checked(X, reset=False)
+        if (model._kernel.function == "precomputed") != (diagonal is not None):
+            raise ValueError("Give diagonal, K(x, x) for each row, just when it is precomputed.")
+        if diagonal is None:
+            diagonal = model._kernel.diagonal(X, X)
+        diagonal = np.asarray(diagonal, dtype=float)
+        if diagonal.shape != X.shape[:1] or not (np.isfinite(diagonal) & (diagonal >= 0)).all():
+            raise ValueError(
+                f"diagonal must hold {X.shape[0]} finite values K(x, x) of at least 0."
+            )
+        g = model._class_scores(X)
+        rows, winners = np.arange(len(g)), model._rule.winners(g)
+        leads = g[rows, winners][:, None] - g + model._rule.handicaps()[winners]
+        leads[rows, winners] = np.inf
+        return (leads > self._pair_errors[winners] * np.sqrt(diagonal)[:, None]).all(axis=1)
+
+    def _facts(self) -> dict[str, Any]:
+        return {"size": self.size, "error": self.error, "bound": self.bound, "norm": self.norm}
+
+    def __repr__(self) -> str:
+        facts = (f"{k}={v if k == 'size' else format(v, '.3g')}" for k, v in self._facts().items())
+        return f"Compression({', '.join(facts)})"
+
+    def _repr_html_(self) -> str:
+        return html_view("Compression by herding", self._facts())
+
+
+def _training_queries(model: "MeanClassifier", gram: Any) -> Rows:
+    """The model's own points, in the form that its kernel takes new ones."""
+    kernel, sample = model._kernel, model._sample
+    if (kernel.function == "precomputed") != (gram is not None):
+        raise ValueError("Give gram, the matrix passed to fit, just when kernel='precomputed'.")
+    if gram is None:
+        return sample.points
+    gram = canonical(check_array(gram, input_name="gram", **array_checks(kernel.function)))
+    if gram.shape != (sample.n_rows,) * 2:
+        raise ValueError(f"gram has shape {gram.shape}, but fit had {sample.n_rows} rows.")
+    return sample.queries(gram)
+
+
+def compress(model: "MeanClassifier", size: Any, error: Any, gram: Any) -> Compression:
+    if (size is None) == (error is None):
+        raise ValueError("Give either size, the most points to keep, or error, the most allowed.")
+    kernel, sample = model._kernel, model._sample
+    if kernel.function == "linear":
+        raise ValueError(
+            "kernel='linear' keeps one vector per class: there is nothing to compress."
+        )
+    kernel.require_norm()
+    size = sample.n_rows if size is None else check_integer(size, "size")
+    error = -1.0 if error is None else check_number(error, "error", 0)
+    X = _training_queries(model, gram)
+
+    # Two classes are herded as their one score function, and more as a function for each class.
+    k, C = len(sample.classes), model._coefficients.toarray()
+    basis = np.array([[-1.0], [1.0]]) if k == 2 else np.eye(k)
+    used = np.flatnonzero((C @ basis).any(axis=1))
+    if not len(used):
+        raise ValueError("Every score is 0, so there is nothing to compress. Check class_weight.")
+    if len(used) < len(C):
+        sample, X, C = sample.take(used), X[used], C[used]
+    g = kernel.sums(sample.points, C, X, model.n_jobs)
+    size = min(size, len(used))
+    result = herd(kernel, sample.points, X, C @ basis, g @ basis, C.argmax(axis=1), size, error)
+
+    kept = np.flatnonzero(result.multipliers)
+    H = C[kept] * result.multipliers[kept, None]
+    small = copy.copy(model)
+    small._sample, small._coefficients = sample.take(kept), sparse.csr_array(H)
+    small._compressed = True
+
+    h = kernel.sums(small._sample.points, H, X[kept], model.n_jobs)
+    cross = H.T @ g[kept]
+    change = C.T @ g - cross - cross.T + H.T @ h  # ⟨g_a − h_a, g_b − h_b⟩
+    pair_errors = np.sqrt(np.maximum(squared_distances(change), 0) + result.rounding)
+    return Compression(small, frozen(result.errors), result.radius, result.norm, pair_errors)

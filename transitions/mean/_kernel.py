@@ -1,0 +1,145 @@
+"""Kernels, and sums of them taken in blocks so that no large Gram matrix is ever held."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from scipy import sparse
+from sklearn import config_context
+from sklearn.metrics import pairwise
+
+from lp.types import Array
+from transitions.core import check_choice, check_integer, check_number, progress_bar
+
+Rows: TypeAlias = Any  # a 2-D array, or a CSR array
+
+_SIDE = 1024  # of a square block of kernel values, which then takes 8 MiB
+
+# The kernels exp(−gamma · distance), whose gamma is an inverse width.
+DISTANCES: dict[str, Callable[[Rows, Rows], Array]] = {
+    "rbf": lambda A, B: pairwise.euclidean_distances(A, B, squared=True),
+    "laplacian": pairwise.manhattan_distances,
+    "chi2": lambda A, B: -pairwise.additive_chi2_kernel(A, B),
+}
+WITH_GAMMA = (*DISTANCES, "poly", "polynomial", "sigmoid")
+DENSE_ONLY = ("chi2", "additive_chi2")
+
+
+def batches(n: int, size: int = _SIDE) -> Iterator[slice]:
+    """Slices that cover 0..n−1."""
+    return (slice(start, min(start + size, n)) for start in range(0, n, size))
+
+
+def dense(values: Rows) -> Array:
+    return np.asarray(values.toarray() if sparse.issparse(values) else values, dtype=float)
+
+
+def double(X: Rows) -> Rows:
+    return X.astype(float, copy=False)
+
+
+def weighted(values: Array, coefficients: Rows) -> Array:
+    """Sums over the points of ``values[point, query]``, as ``[query, class]``."""
+    if sparse.issparse(coefficients) and coefficients.nnz > 2 * coefficients.shape[0]:
+        coefficients = coefficients.toarray()  # Corrected labels are dense, and BLAS is faster.
+    return (coefficients.T @ values).T
+
+
+def finite(values: Array) -> Array:
+    if not np.isfinite(values).all():
+        raise ValueError("The kernel gave NaN or infinity. Scale X, or check the kernel's options.")
+    return values
+
+
+def squared_distances(gram: Array) -> Array:
+    """Between every two of some vectors, from their inner products."""
+    return np.diag(gram)[:, None] + np.diag(gram) - gram - gram.T
+
+
+def not_definite() -> ValueError:
+    return ValueError(
+        "kernel is not positive semi-definite, so it has no norm. Use one that is, such as 'rbf'."
+    )
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel with its options. When it is precomputed, a point is the number of a column."""
+
+    function: str | Callable[[Rows, Rows], Any]
+    gamma: float | None
+    degree: int
+    coef0: float
+
+    @classmethod
+    def of(cls, function: Any, degree: Any, coef0: Any) -> "Kernel":
+        """Check a user's options. The width is filled in once there is data."""
+        if not callable(function):
+            check_choice(function, "kernel", [*sorted(pairwise.kernel_metrics()), "precomputed"])
+        degree, coef0 = check_integer(degree, "degree"), check_number(coef0, "coef0", ends="()")
+        return cls(function, None, degree, coef0)
+
+    def points(self, X: Rows) -> Rows:
+        """What stands for the training rows ``X`` in later calls."""
+        if self.function != "precomputed":
+            return X
+        if X.shape[0] != X.shape[1]:
+            raise ValueError(
+                f"X must be the square Gram matrix when kernel='precomputed'; got shape {X.shape}."
+            )
+        return np.arange(X.shape[0])[:, None]
+
+    def require_norm(self) -> None:
+        """Refuse the named kernels that are not inner products."""
+        polynomial = self.function in ("poly", "polynomial")
+        if self.function in ("sigmoid", "additive_chi2") or (polynomial and self.coef0 < 0):
+            raise not_definite()
+
+    def __call__(self, points: Rows, X: Rows) -> Array:
+        """The values ``[point, row of X]``."""
+        if self.function == "precomputed":
+            return dense(X[:, points[:, 0]]).T
+        points, X = double(points), double(X)
+        if callable(self.function):
+            values, shape = dense(self.function(points, X)), (points.shape[0], X.shape[0])
+            if values.shape != shape:
+                raise ValueError(
+                    f"kernel(A, B) must return a matrix with an entry for each row of A and each "
+                    f"row of B, here of shape {shape}; got shape {values.shape}."
+                )
+            return values
+        options = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return pairwise.pairwise_kernels(
+                points, X, metric=self.function, filter_params=True, **options
+            )
+
+    def diagonal(self, points: Rows, X: Rows) -> Array:
+        """K(x, x) for each row of ``X``, where ``points`` stands for the same rows."""
+        return finite(
+            np.concatenate([np.diag(self(points[b], X[b])) for b in batches(X.shape[0], 128)])
+        )
+
+    def columns(self, points: Rows, X: Rows) -> Iterator[tuple[slice, Array]]:
+        """The values against a few rows ``X``, for one slice of the points after another."""
+        features = 1 if sparse.issparse(points) else min(points.shape[1], _SIDE)
+        for block in batches(points.shape[0], _SIDE**2 // max(X.shape[0], features)):
+            yield block, self(points[block], X)
+
+    def sums(self, points: Rows, coefficients: Rows, X: Rows, n_jobs: int | None = None) -> Array:
+        """Σ_i coefficients[i, c] K(points[i], x), as ``[row x of X, c]``."""
+
+        def over_points(rows: slice) -> Array:
+            with np.errstate(over="ignore", invalid="ignore"):
+                blocks = self.columns(points, X[rows])
+                return finite(np.asarray(sum(weighted(K, coefficients[b]) for b, K in blocks)))
+
+        slices = list(batches(X.shape[0]))
+        if len(slices) == 1:
+            return over_points(slices[0])
+        workers = min(effective_n_jobs(n_jobs), len(slices))
+        parallel = Parallel(workers, prefer="threads", return_as="generator")
+        parts = parallel(map(delayed(over_points), slices))
+        return np.vstack(list(progress_bar(parts, description="Kernel sums", total=len(slices))))
