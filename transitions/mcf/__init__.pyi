@@ -1,0 +1,13 @@
+from ._distributions import Blankout as Blankout
+from ._distributions import Gaussian as Gaussian
+from ._distributions import Laplace as Laplace
+from ._distributions import Poisson as Poisson
+from ._estimators import MCFClassifier as MCFClassifier
+from ._estimators import MCFRegressor as MCFRegressor
+from ._losses import corrupt as corrupt
+from ._losses import expected_loss as expected_loss
+from ._losses import expected_loss_gradient as expected_loss_gradient
+from ._losses import explicit_loss as explicit_loss
+from ._noise import Law as Law
+from ._noise import Noise as Noise
+from ._search import MCFClassifierCV as MCFClassifierCV

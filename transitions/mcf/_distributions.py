@@ -1,0 +1,254 @@
+"""The built-in noises."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lp.types import Array
+from transitions.core import Seed, check_number
+from transitions.mcf._noise import Law, Noise
+
+_EXP_RANGE = 700.0  # exp neither overflows nor underflows within ± this
+
+
+def _floats(values: ArrayLike) -> Array:
+    return np.asarray(values, dtype=float)
+
+
+def _check_level(level: Any, name: str, high: float = np.inf) -> None:
+    """Refuse anything but a number in [0, high), or a vector of them."""
+    if np.ndim(level) == 0:
+        check_number(level, name, 0, high)
+        return
+    levels = np.asarray(level)
+    if levels.ndim > 1 or levels.dtype.kind not in "iuf":
+        raise ValueError(
+            f"{name} must be a number, or a vector with one for each feature; "
+            f"got shape {levels.shape} and dtype {levels.dtype}."
+        )
+    for i in np.flatnonzero(~((levels >= 0) & (levels < high))):
+        check_number(levels[i].item(), f"{name}[{i}]", 0, high)
+
+
+class Blankout(Noise):
+    """Set each feature to zero with probability ``q``: dropout on the inputs.
+
+    Parameters
+    ----------
+    q : float or array of shape (n_features,)
+        The probability of deletion, in [0, 1).
+    rescale : bool, default True
+        Divide the surviving features by 1 − q, which keeps the mean and suits clean test data.
+        False suits test data whose features are themselves deleted at random.
+
+    Examples
+    --------
+    >>> from transitions import mcf
+    >>> mcf.Blankout([0.5, 0.75]).variance([2, 2])
+    array([ 4., 12.])
+    >>> mcf.Blankout([0.5, 0.75], rescale=False).mean([2, 2])
+    array([1. , 0.5])
+    """
+
+    def __init__(self, q: ArrayLike, rescale: bool = True) -> None:
+        _check_level(q, "q", 1)
+        if not isinstance(rescale, bool | np.bool_):
+            raise ValueError(f"rescale must be True or False; got {rescale!r}.")
+        self.q = q
+        self.rescale = rescale
+
+    def _survivor(self, x: ArrayLike) -> Array:
+        return _floats(x) / (1 - _floats(self.q)) if self.rescale else _floats(x)
+
+    def mean(self, x: ArrayLike) -> Array:
+        return (1 - _floats(self.q)) * self._survivor(x)
+
+    def variance(self, x: ArrayLike) -> Array:
+        q = _floats(self.q)
+        return q * (1 - q) * self._survivor(x) ** 2
+
+    def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
+        q, survivor = _floats(self.q), self._survivor(x)
+        t = _floats(v) * survivor
+        # Past the clip, q counts for nothing in log(q + (1 − q) exp(t)), which has slope 1.
+        # This is several times faster than logaddexp.
+        clipped = t.clip(np.where(q > 0, -np.inf, -_EXP_RANGE), _EXP_RANGE)
+        kept = (1 - q) * np.exp(clipped)
+        mgf = q + kept
+        return np.log(mgf) + (t - clipped), kept / mgf * survivor
+
+    def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
+        shape = np.broadcast_shapes(np.shape(x), np.shape(self.q))
+        deleted = np.random.default_rng(rng).random(shape) < _floats(self.q)
+        return np.where(deleted, 0.0, self._survivor(x))
+
+    def law(self) -> Law:
+        if self.rescale:
+            value, mean, variance = "x/(1 - q)", "x", "x**2*q/(1 - q)"
+        else:
+            value, mean, variance = "x", "(1 - q)*x", "x**2*q*(1 - q)"
+        return Law(
+            value=f"t*{value}",
+            density="q**(1 - t) * (1 - q)**t",
+            support="{0, 1}",
+            mean=mean,
+            variance=variance,
+            mgf=f"q + (1 - q)*exp(v*{value})",
+        )
+
+
+class Gaussian(Noise):
+    """Add normal noise. With the quadratic loss this is ridge regression.
+
+    Parameters
+    ----------
+    sigma : float or array of shape (n_features,)
+        The standard deviation, at least 0.
+
+    Examples
+    --------
+    >>> from transitions import mcf
+    >>> value, derivative = mcf.Gaussian(2.0).log_mgf(0.5, 3.0)
+    >>> float(value), float(derivative)
+    (2.0, 5.0)
+    """
+
+    def __init__(self, sigma: ArrayLike) -> None:
+        _check_level(sigma, "sigma")
+        self.sigma = sigma
+
+    def mean(self, x: ArrayLike) -> Array:
+        return _floats(x) + np.zeros(np.shape(self.sigma))
+
+    def variance(self, x: ArrayLike) -> Array:
+        return _floats(self.sigma) ** 2 + np.zeros(np.shape(x))
+
+    def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
+        v, x = _floats(v), _floats(x)
+        shift = _floats(self.sigma) ** 2 * v
+        return v * (x + shift / 2), x + shift
+
+    def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
+        return np.random.default_rng(rng).normal(_floats(x), _floats(self.sigma))
+
+    def law(self) -> Law:
+        return Law(
+            value="x + sigma*t",
+            density="exp(-t**2/2) / sqrt(2*pi)",
+            support="Reals",
+            mean="x",
+            variance="sigma**2",
+            mgf="exp(v*x + sigma**2*v**2/2)",
+        )
+
+
+class Laplace(Noise):
+    """Add Laplace noise.
+
+    Its moment-generating function is finite only for ``abs(scale * v) < 1``, so with the
+    exponential and logistic losses it confines the weights. The estimators stay in that domain.
+
+    Parameters
+    ----------
+    scale : float or array of shape (n_features,)
+        The mean absolute size of the noise, at least 0.
+
+    Examples
+    --------
+    >>> from transitions import mcf
+    >>> mcf.Laplace(2.0).log_mgf([0.0, 0.25, 0.5], 0.0)[0].round(3)
+    array([0.   , 0.288,   inf])
+    """
+
+    def __init__(self, scale: ArrayLike) -> None:
+        _check_level(scale, "scale")
+        self.scale = scale
+
+    def mean(self, x: ArrayLike) -> Array:
+        return _floats(x) + np.zeros(np.shape(self.scale))
+
+    def variance(self, x: ArrayLike) -> Array:
+        return 2 * _floats(self.scale) ** 2 + np.zeros(np.shape(x))
+
+    def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
+        v, x, scale = _floats(v), _floats(x), _floats(self.scale)
+        t = (scale * v).clip(-1, 1)
+        with np.errstate(divide="ignore"):  # infinite from the edge of the domain outwards
+            return v * x - np.log1p(-(t**2)), x + 2 * scale * t / (1 - t**2)
+
+    def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
+        return np.random.default_rng(rng).laplace(_floats(x), _floats(self.scale))
+
+    def law(self) -> Law:
+        return Law(
+            value="x + scale*t",
+            density="exp(-Abs(t)) / 2",
+            support="Reals",
+            mean="x",
+            variance="2*scale**2",
+            mgf="exp(v*x) / (1 - scale**2*v**2)",
+        )
+
+
+class Poisson(Noise):
+    """Replace each feature by a Poisson count with that mean. It has no parameter to tune.
+
+    Examples
+    --------
+    >>> from transitions import mcf
+    >>> mcf.Poisson().variance([0, 3])
+    array([0., 3.])
+    """
+
+    nonnegative = True
+
+    def mean(self, x: ArrayLike) -> Array:
+        x = np.array(x, dtype=float)
+        if (x < 0).any():
+            raise ValueError(
+                f"x has {x.min():g}, and Poisson noise needs features of at least 0. "
+                "Use another noise."
+            )
+        return x
+
+    def variance(self, x: ArrayLike) -> Array:
+        return self.mean(x)
+
+    def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
+        x = self.mean(x)
+        v = np.where(x > 0, _floats(v), 0.0)  # 0 × overflow is 0 here
+        with np.errstate(over="ignore"):
+            return x * np.expm1(v), x * np.exp(v)
+
+    def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
+        return _floats(np.random.default_rng(rng).poisson(self.mean(x)))
+
+    def law(self) -> Law:
+        return Law(
+            value="t",
+            density="x**t * exp(-x) / factorial(t)",
+            support="Naturals0",
+            mean="x",
+            variance="x",
+            mgf="exp(x*(exp(v) - 1))",
+        )
+
+
+def as_noise(noise: Any, name: str = "noise") -> Noise:
+    """The noise itself, or the default for None."""
+    if noise is None:
+        return Blankout(0.5)
+    if not isinstance(noise, Noise):
+        raise ValueError(
+            f"{name} must be an instance of transitions.mcf.Noise, such as Blankout(0.5) or "
+            f"Poisson(); got {noise!r}."
+        )
+    return noise
+
+
+def is_affine(noise: Noise) -> bool:
+    """Whether the log-MGF is known to be affine in x. A subclass may have changed that."""
+    if type(noise) is Blankout:
+        return not np.any(noise.q)
+    return type(noise) in (Gaussian, Laplace, Poisson)

@@ -1,0 +1,301 @@
+"""The classifier and the regressor."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.special import log_softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lp.types import Array
+from transitions.core import as_sample_weight, check_choice, check_integer, check_number, warn
+from transitions.mcf._distributions import as_noise
+from transitions.mcf._newton import minimise
+from transitions.mcf._noise import Matrix, Noise, canonical, for_data
+from transitions.mcf._objectives import LOSSES, class_codes, objective
+from transitions.mcf._quadratic import Quadratic
+
+_LARGEST = 1e100  # of a feature, whose square must be summed without overflow
+
+
+class LinearModel(BaseEstimator):
+    """What all the estimators share: reading the data, and the linear scores."""
+
+    coef_: Array
+    intercept_: Any
+
+    def _training_data(self, X: Any, y: Any, **options: Any) -> tuple[Matrix, Array]:
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, **options)
+        X = canonical(X)
+        if (size := abs(X.data if sparse.issparse(X) else X).max(initial=0)) > _LARGEST:
+            raise ValueError(f"X has an entry of size {size:g}, past {_LARGEST:g}. Rescale it.")
+        return X, y
+
+    def _noise_for(self, noise: Noise, X: Matrix) -> Noise:
+        return for_data(noise, X, getattr(self, "feature_names_in_", None))
+
+    def _scores(self, X: Any) -> Array:
+        check_is_fitted(self, "coef_")
+        X = validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
+        return X @ self.coef_.T + self.intercept_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _is_logistic(model: Any) -> bool:
+    if model.loss != "logistic":
+        raise AttributeError(f'Probabilities need loss="logistic"; got {model.loss!r}.')
+    return True
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
+    """Predictions from fitted weights."""
+
+    classes_: Array
+
+    def decision_function(self, X: Any) -> Array:
+        """The score of each class on the features as given; of the second, if there are two."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _class_scores(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> Array:
+        """The class with the highest score."""
+        best = self._class_scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    @available_if(_is_logistic)
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of :meth:`predict_proba`."""
+        return log_softmax(self._class_scores(X), axis=1)
+
+    @available_if(_is_logistic)
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, in the order of ``classes_``. Logistic loss only."""
+        return np.exp(self.predict_log_proba(X))
+
+
+class _OneNoise(LinearModel):
+    """An estimator that is given its noise and its penalty."""
+
+    noise: Noise | None
+    alpha: float
+    fit_intercept: bool
+    tol: float
+    max_iter: int
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those of the default noise can be set too, as in ``noise__q``."""
+        if params.get("noise", self.noise) is None and any(p.startswith("noise__") for p in params):
+            params["noise"] = as_noise(None)
+        return super().set_params(**params)
+
+    def _prepare(self, X: Matrix, y: Array, sample_weight: Any) -> tuple[Matrix, Array, Array]:
+        """Set ``noise_``, and drop the rows of weight 0."""
+        self.noise_ = self._noise_for(as_noise(self.noise), X)
+        weights = as_sample_weight(sample_weight, len(y))
+        used = weights > 0
+        return (X, y, weights) if used.all() else (X[used], y[used], weights[used])
+
+    def _settings(self) -> tuple[float, bool, float, int]:
+        if not isinstance(self.fit_intercept, bool | np.bool_):
+            raise ValueError(f"fit_intercept must be True or False; got {self.fit_intercept!r}.")
+        alpha, tol = check_number(self.alpha, "alpha", 0), check_number(self.tol, "tol", 0)
+        return alpha, bool(self.fit_intercept), tol, check_integer(self.max_iter, "max_iter")
+
+    def _keep(self, theta: Array, n_iter: int, converged: bool) -> None:
+        self.coef_, self.intercept_, self.n_iter_ = theta[:-1].T.copy(), theta[-1].copy(), n_iter
+        if not converged:
+            warn(
+                f"{type(self).__name__} stopped after {n_iter} iterations, short of "
+                f"tol={self.tol:g}. Raise alpha, max_iter or tol.",
+                ConvergenceWarning,
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = getattr(self.noise, "nonnegative", False)
+        return tags
+
+
+class MCFClassifier(LinearClassifier, _OneNoise):
+    """A linear classifier trained as if on infinitely many corrupted copies of the data.
+
+    It minimises :func:`~transitions.mcf.expected_loss` + ``alpha`` ‖W‖². The intercept is
+    neither corrupted nor penalised, and sparse data stays sparse.
+
+    Parameters
+    ----------
+    loss : {"logistic", "exponential", "quadratic"}, default "logistic"
+        For the logistic loss, Jensen's upper bound on the expectation is minimised.
+    noise : Noise, optional
+        By default, ``Blankout(0.5)``.
+    alpha : float, default 1
+        The penalty, at least 0. scikit-learn's ``C`` is 1 / (2 alpha).
+    fit_intercept : bool, default True
+        Whether to add a constant to the scores.
+    tol : float, default 1e-8
+        Stop once a Newton step promises less than this relative decrease in the objective.
+        For the quadratic loss, the relative residual of conjugate gradients, if they are used.
+    max_iter : int, default 1000
+        The most Newton steps, or conjugate-gradient steps for the quadratic loss.
+    warm_start : bool, default False
+        Start Newton's method from the last fit, if that is better than starting from zero.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+        The labels that have positive weight, sorted.
+    coef_ : array of shape (1, n_features) for two classes, else (n_classes, n_features)
+        The weights.
+    intercept_ : array of shape (1,) or (n_classes,)
+        The intercepts.
+    noise_ : Noise
+        A copy of the noise that was used.
+    n_iter_ : int
+        The steps taken.
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> counts = [[3, 0, 1], [2, 1, 0], [0, 2, 1], [0, 3, 0]]
+    >>> model = tr.MCFClassifier(noise=tr.mcf.Poisson()).fit(counts, ["a", "a", "b", "b"])
+    >>> model.predict([[1, 0, 0], [0, 4, 2]]).tolist()
+    ['a', 'b']
+    """
+
+    def __init__(
+        self,
+        loss: str = "logistic",
+        noise: Noise | None = None,
+        alpha: float = 1.0,
+        *,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+        warm_start: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.noise = noise
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to dense or sparse features ``X`` and labels ``y``."""
+        check_choice(self.loss, "loss", LOSSES)
+        alpha, fit_intercept, tol, max_iter = self._settings()
+        X, labels = self._training_data(X, y)
+        check_classification_targets(labels)
+        X, labels, weights = self._prepare(X, labels, sample_weight)
+        classes, numbers = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError(
+                f"y has only one class of positive weight, {classes.tolist()[0]!r}: "
+                "at least two classes are needed."
+            )
+        codes = class_codes(self.loss, len(classes))
+
+        if self.loss == "quadratic":
+            quadratic = Quadratic(X, codes[numbers], self.noise_, weights)
+            theta, n_iter, converged = quadratic.minimise(alpha, fit_intercept, tol, max_iter)
+        else:
+            function = objective(self.loss, X, numbers, len(classes), self.noise_, weights)
+            function.alpha, function.fit_intercept = alpha, fit_intercept
+            starts = [np.zeros((X.shape[1] + 1, codes.shape[1]))]
+            if self.warm_start and hasattr(self, "coef_"):
+                last = np.vstack([self.coef_.T, self.intercept_ * fit_intercept])
+                starts += [last] if last.shape == starts[0].shape else []
+            theta, n_iter, converged = minimise(function, starts, tol, max_iter)
+            if len(classes) > 2:
+                theta[-1] -= theta[-1].mean()  # A common shift changes nothing.
+        self.classes_ = classes
+        self._keep(theta, n_iter, converged)
+        return self
+
+
+class MCFRegressor(RegressorMixin, _OneNoise):
+    """Least squares as if on infinitely many corrupted copies of the data.
+
+    It minimises the expected sum of squared errors + ``alpha`` ‖W‖², which is ridge regression
+    with the noise's summed variance added to each feature's penalty.
+
+    Parameters
+    ----------
+    noise : Noise, optional
+        By default, ``Blankout(0.5)``.
+    alpha : float, default 1
+        The penalty, at least 0, as in scikit-learn's ``Ridge``.
+    fit_intercept : bool, default True
+        Whether to add a constant, which is neither corrupted nor penalised.
+    tol : float, default 1e-8
+        The relative residual of conjugate gradients, which solve problems too large to factorise.
+    max_iter : int, default 1000
+        The most conjugate-gradient steps.
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,) or (n_targets, n_features)
+        The weights.
+    intercept_ : float or array of shape (n_targets,)
+        The intercepts.
+    noise_ : Noise
+        A copy of the noise that was used.
+    n_iter_ : int
+        The steps taken; 1 for a direct solution.
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> model = tr.MCFRegressor(tr.mcf.Gaussian(1.0), alpha=0).fit([[-1], [1]], [-2, 2])
+    >>> model.coef_.round(6)
+    array([1.])
+    """
+
+    def __init__(
+        self,
+        noise: Noise | None = None,
+        alpha: float = 1.0,
+        *,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+    ) -> None:
+        self.noise = noise
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to dense or sparse features ``X`` and one or several columns of targets ``y``."""
+        settings = self._settings()
+        X, Y = self._training_data(X, y, multi_output=True, y_numeric=True)
+        X, Y, weights = self._prepare(X, Y.toarray() if sparse.issparse(Y) else Y, sample_weight)
+        quadratic = Quadratic(X, Y.reshape(len(Y), -1).astype(float), self.noise_, weights)
+        self._keep(*quadratic.minimise(*settings))
+        if Y.ndim == 1:
+            self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The predicted targets, from the features as given."""
+        return self._scores(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

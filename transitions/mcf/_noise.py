@@ -1,0 +1,187 @@
+"""What a noise must provide, and how one is applied to a dense or sparse data matrix."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from lp.types import Array
+from transitions.core import Seed, listing
+
+Matrix: TypeAlias = Any  # a float array, or a CSR array without duplicate entries
+
+
+@dataclass(frozen=True, kw_only=True)
+class Law:
+    """The definition of a noise, and the closed forms claimed for it, for :func:`verify`.
+
+    The corrupted feature is ``value``, a function of the clean feature ``x`` and of a random
+    ``t`` that has ``density`` on ``support``. Each field is a string in sympy's syntax, which
+    sympy evaluates as Python code. The noise's parameters appear under their own names.
+
+    Parameters
+    ----------
+    value : str
+        The corrupted feature.
+    density : str
+        The density of ``t``, or its probability if the support is discrete.
+    support : str
+        ``"Reals"``, ``"Interval(a, b)"``, ``"Naturals0"`` or a finite set such as ``"{0, 1}"``.
+    mean, variance, mgf : str, optional
+        Closed forms to prove. The moment-generating function has the argument ``v``.
+
+    Examples
+    --------
+    >>> from transitions import mcf
+    >>> mcf.Law(value="x + width*t", density="1/2", support="Interval(-1, 1)", mean="x").mean
+    'x'
+    """
+
+    value: str
+    density: str
+    support: str
+    mean: str | None = None
+    variance: str | None = None
+    mgf: str | None = None
+
+
+class Noise(BaseEstimator, ABC):
+    """The base class of noises, which corrupt each feature independently.
+
+    A subclass stores its constructor's arguments under their own names, as a dataclass does,
+    and writes four methods that work entry by entry, with numpy's broadcasting. A parameter
+    that is a vector has one entry for each feature, and features lie along the last axis.
+    ``get_params`` and ``set_params`` are inherited.
+
+    Attributes
+    ----------
+    nonnegative : bool
+        Set it to True in a subclass to have negative features refused.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> import numpy as np
+    >>> from transitions import mcf
+    >>> @dataclass
+    ... class Jitter(mcf.Noise):
+    ...     step: float
+    ...     def mean(self, x):
+    ...         return x
+    ...     def variance(self, x):
+    ...         return self.step**2
+    ...     def log_mgf(self, v, x):
+    ...         t = self.step * v
+    ...         return v * x + np.logaddexp(t, -t) - np.log(2), x + self.step * np.tanh(t)
+    ...     def sample(self, x, *, rng=None):
+    ...         return x + self.step * np.random.default_rng(rng).choice([-1, 1], np.shape(x))
+    >>> mcf.expected_loss([[1.0]], [1], [1.0], loss="quadratic", noise=Jitter(0.5))
+    0.25
+    """
+
+    nonnegative: ClassVar[bool] = False
+
+    @abstractmethod
+    def mean(self, x: ArrayLike) -> Array:
+        """The mean of the corrupted feature, given the clean feature ``x``."""
+
+    @abstractmethod
+    def variance(self, x: ArrayLike) -> Array:
+        """The variance of the corrupted feature, given the clean feature ``x``."""
+
+    @abstractmethod
+    def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
+        """log E exp(v x̃), infinite where the expectation is, and its derivative in ``v``."""
+
+    @abstractmethod
+    def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
+        """One corrupted copy of the dense array ``x``."""
+
+    def law(self) -> Law:
+        """The symbolic definition. Only :func:`derive` and :func:`verify` need it."""
+        raise ValueError(
+            f"noise {type(self).__name__} has no symbolic definition. "
+            "Give it a method law() that returns a transitions.mcf.Law."
+        )
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, unless the constructor would refuse them."""
+        type(self)(**{name: params.get(name, old) for name, old in parameters(self).items()})
+        return super().set_params(**params)
+
+
+def parameters(noise: Noise) -> dict[str, Any]:
+    return noise.get_params(deep=False)
+
+
+def at_features(noise: Noise, features: Array) -> Noise:
+    """The noise for a list of entries, of which the i-th belongs to ``features[i]``."""
+    given = parameters(noise)
+    vectors = {name: np.asarray(p)[features] for name, p in given.items() if np.ndim(p) == 1}
+    return type(noise)(**given | vectors) if vectors else noise
+
+
+def for_data(noise: Noise, X: Matrix, names: Any = None) -> Noise:
+    """A copy of the noise, checked against ``X``, whose columns may have ``names``."""
+    given = parameters(noise)
+    for name, value in given.items():
+        if np.ndim(value) == 0:
+            continue
+        if np.shape(value) != (X.shape[1],):
+            raise ValueError(
+                f"noise has {name} of shape {np.shape(value)}, but X has {X.shape[1]} features. "
+                "Give one number, or one for each feature."
+            )
+        labelled = isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex)
+        if labelled and names is not None:
+            if missing := [column for column in names if column not in value.index]:
+                raise ValueError(
+                    f"noise has no {name} for the features {listing(missing)}. "
+                    "Index it by the columns of X."
+                )
+            value = value.loc[list(names)]
+        given[name] = np.array(value)
+    if noise.nonnegative and X.min() < 0:
+        i, j = divmod(int(X.argmin()), X.shape[1])
+        raise ValueError(
+            f"Negative values in data: X has {X[i, j]:g} in row {i}, column {j}, and "
+            f"{type(noise).__name__} noise needs features of at least 0. Use another noise."
+        )
+    return type(noise)(**given)
+
+
+def canonical(X: Any) -> Matrix:
+    """A validated X as a ``Matrix``. Noise acts on an entry, not on each of its summands."""
+    if not sparse.issparse(X):
+        return X
+    X = sparse.csr_array(X)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def with_data(X: Matrix, data: Array) -> Matrix:
+    """Other values in the places where a sparse X has its own."""
+    return sparse.csr_array((data, X.indices, X.indptr), shape=X.shape)
+
+
+def keeps_zeros(noise: Noise, n_features: int) -> bool:
+    """Whether a feature that is 0 stays 0."""
+    zero = np.zeros(n_features)
+    return not (np.any(noise.mean(zero)) or np.any(noise.variance(zero)))
+
+
+def moment(noise: Noise, name: str, X: Matrix) -> tuple[Matrix, Array]:
+    """Each entry's "mean" or "variance", as a matrix as sparse as X plus a row to add to it."""
+    zero = np.zeros(X.shape[1])
+    if not sparse.issparse(X):
+        return np.broadcast_to(getattr(noise, name)(X), X.shape), zero
+    row = getattr(noise, name)(zero) + zero
+    stored = getattr(at_features(noise, X.indices), name)(X.data)
+    return with_data(X, stored - row[X.indices]), row

@@ -1,0 +1,178 @@
+"""The expected exponential loss and Jensen's bound on the expected logistic loss.
+
+The variable θ is W, of shape (D, J), with the intercepts b as a last row; J is 1 for two classes
+and K otherwise. With M_n the log-MGF of row n and y_n the code of its class, a row costs
+
+    exponential             exp(z_n), where z_n = M_n(−W y_n) − b·y_n
+    logistic, two classes   log(1 + exp(z_n))
+    logistic, K > 2         log Σ_k exp(M_n(w_k) + b_k) − (w_y·E x̃_n + b_y)
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.special import expit
+
+from lp.types import Array
+from transitions.mcf._mgf import RowMGF
+from transitions.mcf._newton import Linear, Point, reciprocal
+from transitions.mcf._noise import Matrix, Noise, moment
+
+LOSSES = ("quadratic", "exponential", "logistic")
+
+
+def class_codes(loss: str, n_classes: int) -> Array:
+    """The target vector of each class, as a row."""
+    if n_classes == 2:
+        return np.array([[-1.0], [1.0]])
+    elsewhere = -1 / (n_classes - 1) if loss == "exponential" else -1.0
+    return np.where(np.eye(n_classes, dtype=bool), 1.0, elsewhere)
+
+
+class Objective(ABC):
+    """Σ_n weight_n cost(z_n) + linear·θ + α‖W‖², where z = M(V) + c and (V, c) is linear in θ."""
+
+    linear: Array | None = None
+    alpha = 0.0
+    fit_intercept = True
+
+    def __init__(self, mgf: RowMGF, weights: Array) -> None:
+        self.mgf, self.weights = mgf, weights[:, None]
+
+    @abstractmethod
+    def arguments(self, theta: Array) -> tuple[Array, Array]:
+        """V and c."""
+
+    @abstractmethod
+    def pull_back(self, on_V: Array, on_c: Array, power: int = 1) -> Array:
+        """The transpose of ``arguments``; with power 2, of its matrix squared entry by entry."""
+
+    @abstractmethod
+    def cost(self, z: Array) -> tuple[Array, Array]:
+        """Each row's cost and its gradient."""
+
+    @abstractmethod
+    def cost_hessian(self, slope: Array) -> tuple[Linear, Array]:
+        """Where the cost has this gradient: the product with its Hessian, and the diagonal."""
+
+    def common_curvature(self, bend: Array) -> Array | float:
+        """The curvature of the loss when one feature's weight moves in all classes at once."""
+        return 0.0
+
+    def __call__(self, theta: Array) -> Point:
+        W = theta[:-1]
+        V, c = self.arguments(theta)
+        with np.errstate(all="ignore"):  # Outside the domain, the value is infinite.
+            M, slopes = self.mgf.evaluate(V)
+            costs, cost_slope = self.cost(M + c)
+            R = self.weights * cost_slope
+            value = np.vdot(self.weights, costs) + self.alpha * np.vdot(W, W)
+            gradient = self.pull_back(self.mgf.gradient(slopes, R), R)
+        gradient[:-1] += 2 * self.alpha * W
+        if self.linear is not None:
+            value += np.vdot(self.linear, theta)
+            gradient += self.linear
+        value = float(value) if np.isfinite(value) else np.inf
+        return Point(value, gradient, lambda: self._curvature(V, slopes, cost_slope))
+
+    def _curvature(self, V: Array, slopes: Array, cost_slope: Array) -> tuple[Linear, Linear]:
+        mgf = self.mgf
+        cost_product, cost_diagonal = self.cost_hessian(cost_slope)
+        # The features are corrupted independently, so M's own Hessian is diagonal.
+        bend = mgf.gradient(mgf.curvatures(V, slopes), self.weights * cost_slope).clip(0)
+
+        def product(direction: Array) -> Array:
+            U, c = self.arguments(direction)
+            R = self.weights * cost_product(mgf.directional(slopes, U) + c)
+            image = self.pull_back(mgf.gradient(slopes, R) + bend * U, R)
+            image[:-1] += 2 * self.alpha * direction[:-1]
+            return image
+
+        H = self.weights * cost_diagonal
+        diagonal = self.pull_back(mgf.squared_gradient(slopes, H) + bend, H, power=2)
+        diagonal[:-1] += 2 * self.alpha
+        inverse = reciprocal(diagonal)
+        inverse[-1] *= self.fit_intercept
+        J = diagonal.shape[1]
+        if J == 1:
+            return product, lambda residual: inverse * residual
+
+        # Moving all classes together is far flatter than the diagonal says.
+        common = np.zeros(len(diagonal))
+        common[:-1] = self.common_curvature(bend) + 2 * self.alpha * J
+        boost = reciprocal(np.where(common > 1e-9 * diagonal.sum(axis=1), common, 0))
+        ones = np.ones(J)
+        return product, lambda residual: inverse * residual + (boost * (residual @ ones))[:, None]
+
+
+class _Margin(Objective):
+    """A row needs M at its own class's argument only, so the classes are the groups."""
+
+    def __init__(self, X: Matrix, y: Array, codes: Array, noise: Noise, weights: Array) -> None:
+        super().__init__(RowMGF(X, noise, y, len(codes), 1), weights)
+        self.codes, self.y = codes, y
+
+    def arguments(self, theta: Array) -> tuple[Array, Array]:
+        by_class = np.dot(-self.codes, theta.T)
+        return by_class[:, :-1].reshape(-1, 1), by_class[self.y, -1:]
+
+    def pull_back(self, on_V: Array, on_c: Array, power: int = 1) -> Array:
+        K = len(self.codes)
+        by_class = np.column_stack([on_V.reshape(K, -1), np.bincount(self.y, on_c[:, 0], K)])
+        return by_class.T @ (-self.codes) ** power
+
+
+class _Exponential(_Margin):
+    def cost(self, z: Array) -> tuple[Array, Array]:
+        value = np.exp(z)
+        return value, value
+
+    def cost_hessian(self, slope: Array) -> tuple[Linear, Array]:
+        return lambda u: slope * u, slope
+
+
+class _Logistic(_Margin):
+    def cost(self, z: Array) -> tuple[Array, Array]:
+        return np.logaddexp(0, z), expit(z)
+
+    def cost_hessian(self, slope: Array) -> tuple[Linear, Array]:
+        diagonal = slope * (1 - slope)
+        return lambda u: diagonal * u, diagonal
+
+
+class _Softmax(Objective):
+    def __init__(self, X: Matrix, y: Array, codes: Array, noise: Noise, weights: Array) -> None:
+        super().__init__(RowMGF(X, noise, np.zeros_like(y), 1, len(codes)), weights)
+        truth = self.weights * (codes[y] > 0)
+        mean, offset = moment(noise, "mean", X)
+        totals = truth.sum(axis=0)
+        self.linear = -np.vstack([mean.T @ truth + np.outer(offset, totals), totals])
+
+    def arguments(self, theta: Array) -> tuple[Array, Array]:
+        return theta[:-1], theta[-1]
+
+    def pull_back(self, on_V: Array, on_c: Array, power: int = 1) -> Array:
+        return np.vstack([on_V, on_c.sum(axis=0)])
+
+    def cost(self, z: Array) -> tuple[Array, Array]:
+        top = z.max(axis=1, keepdims=True)
+        odds = np.exp(z - top)
+        total = odds.sum(axis=1, keepdims=True)
+        return top + np.log(total), odds / total
+
+    def cost_hessian(self, slope: Array) -> tuple[Linear, Array]:
+        def product(u: Array) -> Array:
+            return slope * (u - np.vecdot(slope, u)[:, None])
+
+        return product, slope * (1 - slope)
+
+    def common_curvature(self, bend: Array) -> Array:
+        return bend.sum(axis=1)
+
+
+def objective(
+    loss: str, X: Matrix, y: Array, n_classes: int, noise: Noise, weights: Array
+) -> Objective:
+    """The exponential or logistic loss, not yet penalised, for classes numbered from 0."""
+    kind = _Exponential if loss == "exponential" else _Logistic if n_classes == 2 else _Softmax
+    return kind(X, y, class_codes(loss, n_classes), noise, weights)
