@@ -5,9 +5,11 @@ T (c×k) has full column rank. Over R (k×c) with RT = I, and 1ᵀR = 1ᵀ if ``
     without a loss    Σ_y |R[y,o]| ≤ t     for every o
     with a loss L     |LR|[a,o] ≤ t        for every a and o
 
-R is flattened by columns, and split into R⁺ − R⁻ in the first program.
+R is flattened by columns, and split into R⁺ − R⁻ in the first program. Many R are usually optimal,
+and a vertex favours some classes by their order, so a strictly convex program breaks the tie.
 """
 
+import clarabel  # type: ignore[import-untyped]
 import highspy
 import numpy as np
 from scipy import sparse
@@ -20,11 +22,6 @@ def nonzeros(T: Array, L: Array | None) -> int:
     """About how many entries the program has."""
     c, k = T.shape
     return 2 * int(k * np.count_nonzero(T) + c * (k if L is None else np.count_nonzero(L)))
-
-
-def bound(R: Array, L: Array | None) -> float:
-    """The objective."""
-    return float((np.abs(R).sum(axis=0) if L is None else np.abs(L @ R)).max())
 
 
 def _constraints(
@@ -44,15 +41,39 @@ def _constraints(
     return S, A @ S, b, B
 
 
-def least_bound(T: Array, L: Array | None, convex: bool) -> Array | None:
-    """An optimal R, for the caller to check; None if the solver fails."""
-    S, A, b, B = _constraints(T, L, convex)
+def _vertex(A: sparse.sparray, b: Array, B: sparse.sparray, signed: bool) -> Array | None:
     matrix = sparse.block_array([[A, None], [B, -np.ones((B.shape[0], 1))]])
     rows = np.r_[b, np.full(B.shape[0], -np.inf)], np.r_[b, np.zeros(B.shape[0])]
-    cost = np.r_[np.zeros(S.shape[1]), 1.0]
+    cost = np.r_[np.zeros(A.shape[1]), 1.0]
     for solver in ("ipm", "simplex"):
-        model = highs.load(cost, matrix, rows, (0 if L is None else -np.inf, np.inf), solver=solver)
+        model = highs.load(cost, matrix, rows, (-np.inf if signed else 0, np.inf), solver=solver)
         x, _ = highs.run(model)
         if model.getModelStatus() == highspy.HighsModelStatus.kOptimal:
-            return (S @ x[:-1]).reshape(T.shape).T
+            return x[:-1]
     return None
+
+
+def _least_squares(
+    P: sparse.sparray, A: sparse.sparray, b: Array, B: sparse.sparray, t: float, signed: bool
+) -> Array | None:
+    """The least xᵀPx among the optimal x. HiGHS's active-set method is far slower at this."""
+    G = sparse.vstack([A, B] if signed else [A, B, -sparse.eye_array(A.shape[1])])
+    h = np.r_[b, np.full(B.shape[0], t), np.zeros(0 if signed else A.shape[1])]
+    cones = [clarabel.ZeroConeT(len(b)), clarabel.NonnegativeConeT(len(h) - len(b))]
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-12
+    program = sparse.csc_matrix(sparse.triu(P)), np.zeros(A.shape[1]), sparse.csc_matrix(G), h
+    x = np.array(clarabel.DefaultSolver(*program, cones, settings).solve().x)
+    return x if np.abs(A @ x - b).max() <= 1e-9 and (B @ x).max() <= t * (1 + 1e-8) else None
+
+
+def least_bound(T: Array, L: Array | None, convex: bool, weights: Array) -> Array | None:
+    """The optimal R of least Σ_o weights[o] ‖R[:,o]‖²; None if the solver fails."""
+    S, A, b, B = _constraints(T, L, convex)
+    vertex = _vertex(A, b, B, L is not None)
+    if vertex is None:
+        return None
+    P = S.T @ sparse.diags_array(np.repeat(weights / weights.mean(), T.shape[1])) @ S
+    central = _least_squares(P, A, b, B, (B @ vertex).max(), L is not None)
+    return (S @ (vertex if central is None else central)).reshape(T.shape).T

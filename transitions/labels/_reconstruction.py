@@ -15,6 +15,7 @@ from transitions.core import (
     as_transition,
     check_choice,
     check_size,
+    read_table,
     warn,
 )
 from transitions.labels import _symbolic
@@ -42,7 +43,8 @@ def reconstruction(
         From true to observed labels.
     method : {"least_bound", "least_variance", "pinv"}
         ``"least_bound"`` minimises the largest absolute column sum of R by linear programming,
-        so it needs numbers. ``"least_variance"`` minimises the variance of every corrected loss.
+        so it needs numbers; ties go to the least variance. ``"least_variance"`` minimises the
+        variance of every corrected loss at once.
         ``"pinv"`` minimises the sum of squares of R: the pseudo-inverse.
     convex : bool
         Choose only among R whose columns sum to 1. These keep a canonical loss, such as softmax
@@ -50,7 +52,7 @@ def reconstruction(
     loss : Loss, optional
         Makes ``"least_bound"`` minimise the largest absolute entry of ``loss @ R`` instead.
     prior : "uniform" or distribution over the classes
-        The frequencies under which ``"least_variance"`` takes the variance.
+        The frequencies under which the variance is taken.
 
     Returns
     -------
@@ -73,18 +75,46 @@ def reconstruction(
     if _symbolic.is_symbolic(corruption):
         T = _symbolic.as_stochastic(corruption, "corruption")
         return _symbolic_reconstruction(T, method, convex, loss, prior)
-    corruption = as_transition(corruption, "corruption")
+    return undo(as_transition(corruption, "corruption"), "corruption", method, convex, loss, prior)
+
+
+def undo(
+    corruption: Transition,
+    name: str,
+    method: str,
+    convex: bool = False,
+    loss: LossLike = None,
+    prior: Any = "uniform",
+) -> Array:
+    """The reconstruction of the user's argument ``name``."""
     L = None if loss is None else as_loss(loss, corruption._in).matrix
     weights = as_prior(prior, corruption._in, over="classes")
-    check_reconstructible(corruption)
+    check_reconstructible(corruption, name)
     T = corruption.matrix
     if T.shape[0] == T.shape[1]:
         return np.linalg.inv(T)
     R = _least_variance(T, weights) if method == "least_variance" else np.linalg.pinv(T, rtol=0)
     if method == "least_bound":
-        optimal = _least_bound(T, L, convex)
+        optimal = _least_bound(T, L, convex, weights)
         R = R if optimal is None else _exactly_inverse(optimal, T, R)
     return _summing_to_one(R) if convex else R
+
+
+def as_reconstruction(value: Any, corruption: Transition, *, inverse: bool) -> Array:
+    """A user's own R, in the corruption's order; if ``inverse``, it must undo the corruption."""
+    table = read_table(value, "reconstruction")
+    rows = corruption._in.order_of(table.rows, "the classes", "the rows of reconstruction")
+    columns = corruption._out.order_of(
+        table.columns, "the observed labels", "the columns of reconstruction"
+    )
+    R = table.values[np.ix_(rows, columns)]
+    residual = np.abs(R @ corruption.matrix - np.eye(len(R))).max()
+    if inverse and residual > max(table.epsilon, corruption._epsilon) ** 0.5:
+        raise ValueError(
+            f"reconstruction @ corruption must be the identity, but is off by {residual:.2g}. "
+            "Use reconstruction(corruption)."
+        )
+    return R
 
 
 def rank(corruption: Transition) -> tuple[int, float]:
@@ -94,7 +124,7 @@ def rank(corruption: Transition) -> tuple[int, float]:
     return len(kept), float(kept[0] / kept[-1])
 
 
-def check_reconstructible(corruption: Transition, name: str = "corruption") -> None:
+def check_reconstructible(corruption: Transition, name: str) -> None:
     """Refuse a corruption that cannot be undone, and warn of one that nearly cannot."""
     found, condition = rank(corruption)
     if found < corruption.shape[1]:
@@ -123,12 +153,13 @@ def _least_variance(T: Array, prior: Array) -> Array:
     return _exactly_inverse(R, T, R)
 
 
-def _least_bound(T: Array, L: Array | None, convex: bool) -> Array | None:
+def _least_bound(T: Array, L: Array | None, convex: bool, prior: Array) -> Array | None:
     from lp import reconstruction as program
 
     remedy = 'Use method="least_variance".'
     check_size(program.nonzeros(T, L), "The least-bound program", remedy, _MAX_NONZEROS)
-    R = program.least_bound(T, None if L is None else L / (np.abs(L).max() or 1), convex)
+    scaled = None if L is None else L / (np.abs(L).max() or 1)
+    R = program.least_bound(T, scaled, convex, T @ prior + 1e-6 / len(T))
     if R is None:
         warn("The least-bound program failed, so R is valid but not least.", AccuracyWarning)
     return R
@@ -163,6 +194,7 @@ def _symbolic_reconstruction(T: Any, method: str, convex: bool, loss: Any, prior
                 'method="least_bound" solves a linear program, which needs numbers. With symbols '
                 'use method="least_variance" or "pinv".'
             )
-        optimal = reconstruction(as_transition(T, "corruption"), convex=convex, loss=loss)
+        numeric = as_transition(T, "corruption")
+        optimal = reconstruction(numeric, convex=convex, loss=loss, prior=prior)
         R = _exactly_inverse(_symbolic.rounded(optimal), T, R)
     return _symbolic.tidy(_summing_to_one(R) if convex else R)

@@ -1,0 +1,249 @@
+"""One report on a corruption, and the choice between several."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from transitions.core import (
+    AccuracyWarning,
+    Loss,
+    LossLike,
+    Transition,
+    TransitionLike,
+    as_transition,
+    check_choice,
+    check_integer,
+    check_number,
+    clipped,
+    html_view,
+    warn,
+)
+from transitions.labels import _sources
+from transitions.labels._bounds import contraction, erm_bound, hardest_pair_bound, loss_bound
+from transitions.labels._reconstruction import METHODS, rank, undo
+from transitions.labels._robustness import bernstein_factor, immunity
+
+
+@dataclass(frozen=True, repr=False)
+class Difficulty:
+    """The result of :func:`difficulty`. What needs a reconstruction is infinite if there is none.
+
+    Attributes
+    ----------
+    n_classes, rank : int
+        The corruption can be undone if they are equal.
+    contraction : float
+        The coefficient α.
+    reconstruction_norm : float
+        The largest absolute column sum of the reconstruction. It is at least 1/α.
+    loss_bound : float
+        The largest absolute entry of the corrected loss.
+    label_factors : tuple of two floats
+        How many corrupted labels do the work of a clean one: 1/α in the lower bound, and the
+        squared ratio of the corrected to the clean loss bound in the upper bound.
+    bernstein_factor : float
+        See :func:`bernstein_factor`.
+    immune : bool
+        Whether the loss needs no correction; see :func:`immunity`.
+    n, n_hypotheses : int
+        What the two bounds are for.
+    lower, upper : float
+        :func:`regret_lower_bound` and :func:`regret_upper_bound`.
+    """
+
+    n_classes: int
+    rank: int
+    contraction: float
+    reconstruction_norm: float
+    loss_bound: float
+    label_factors: tuple[float, float]
+    bernstein_factor: float
+    immune: bool
+    n: int
+    n_hypotheses: int
+    lower: float
+    upper: float
+
+    def _facts(self) -> dict[str, str]:
+        undone = "yes" if self.rank == self.n_classes else f"no, its rank is {self.rank}"
+        finite = math.isfinite(self.bernstein_factor)
+        return {
+            "can be undone": undone,
+            "contraction": f"{self.contraction:.4g}",
+            "reconstruction norm": f"{self.reconstruction_norm:.4g}",
+            "largest corrected loss": f"{self.loss_bound:.4g}",
+            "labels per clean label": "{:.3g} (lower bound), {:.3g} (upper bound)".format(
+                *self.label_factors
+            ),
+            "Bernstein factor": f"{self.bernstein_factor:.4g}" if finite else "none is finite",
+            "needs correction": "no" if self.immune else "yes",
+            "worst-case regret": f"{self.lower:.3g} to {self.upper:.3g} "
+            f"({self.n:,} labels, {self.n_hypotheses:,} hypotheses)",
+        }
+
+    def _title(self) -> str:
+        return f"Difficulty of a corruption of {self.n_classes} classes"
+
+    def __repr__(self) -> str:
+        return "\n".join([self._title(), *(f"  {k:24}{v}" for k, v in self._facts().items())])
+
+    def _repr_html_(self) -> str:
+        return html_view(self._title(), self._facts())
+
+
+def _bound_or_infinity(corruption: Transition, name: str, loss: Loss, method: str) -> float:
+    singular = rank(corruption)[0] < corruption.shape[1]
+    return math.inf if singular else loss_bound(corruption, name, loss, method)
+
+
+def difficulty(
+    corruption: TransitionLike,
+    *,
+    loss: LossLike = None,
+    n: int = 1000,
+    n_hypotheses: int | None = None,
+    method: str = "least_bound",
+) -> Difficulty:
+    """Report how much harder a corruption makes learning.
+
+    The options are those of :func:`regret_upper_bound`.
+
+    >>> import transitions as tr
+    >>> tr.labels.difficulty(tr.channels.binary_flips(0.1, 0.3))
+    Difficulty of a corruption of 2 classes
+      can be undone           yes
+      contraction             0.6
+      reconstruction norm     2
+      largest corrected loss  1.5
+      labels per clean label  1.67 (lower bound), 2.25 (upper bound)
+      Bernstein factor        3.333
+      needs correction        yes
+      worst-case regret       0.000208 to 0.0558 (1,000 labels, 2 hypotheses)
+    """
+    check_choice(method, "method", METHODS)
+    T, n = as_transition(corruption, "corruption"), check_integer(n, "n")
+    loss = _sources.loss_or_zero_one(loss, T._in)
+    size = loss.shape[0] if n_hypotheses is None else check_integer(n_hypotheses, "n_hypotheses")
+    alpha, found = contraction(T), rank(T)[0]
+    norm = bound = factor = math.inf
+    if found == T.shape[1]:
+        R = undo(T, "corruption", method)
+        norm, bound = float(np.abs(R).sum(axis=0).max()), loss_bound(T, "corruption", loss, method)
+        factor = bernstein_factor(T, loss=loss, reconstruction=R)
+    clean = float(np.abs(loss.matrix).max())
+    return Difficulty(
+        n_classes=T.shape[1],
+        rank=found,
+        contraction=alpha,
+        reconstruction_norm=norm,
+        loss_bound=bound,
+        label_factors=(1 / alpha if alpha else math.inf, (bound / clean) ** 2 if clean else 1.0),
+        bernstein_factor=factor,
+        immune=_sources.face_value(T) is not None and immunity(loss, T).holds,
+        n=n,
+        n_hypotheses=size,
+        lower=hardest_pair_bound(loss.matrix, alpha * n) if size >= loss.shape[0] else 0.0,
+        upper=erm_bound([n], [bound], size),
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Purchase:
+    """The result of :func:`buy_labels`.
+
+    Attributes
+    ----------
+    counts : dict
+        How many labels to buy from each source for the most ``information``.
+    information : float
+        Σ α n, the sum that the lower bound depends on.
+    cost : float
+        What ``counts`` costs.
+    preferred : label or None
+        The source that the upper bound prefers: of those within the budget that can be undone,
+        the one of least cost × (loss bound)². None if there is no such source.
+    table : DataFrame
+        For each source, its cost, contraction, loss bound and count.
+    """
+
+    counts: dict[Hashable, int]
+    information: float
+    cost: float
+    preferred: Hashable
+    table: pd.DataFrame
+
+    def __repr__(self) -> str:
+        bought = {source: count for source, count in self.counts.items() if count}
+        return (
+            f"Purchase({clipped(bought, 200)}, information={self.information:.6g}, "
+            f"cost={self.cost:.6g}, preferred={clipped(repr(self.preferred))})"
+        )
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "information": self.information,
+            "cost": self.cost,
+            "the upper bound prefers": self.preferred,
+        }
+        return html_view("Purchase of labels", facts, {"": self.table})
+
+
+def buy_labels(
+    corruptions: Mapping[Hashable, TransitionLike],
+    costs: Mapping[Hashable, float],
+    budget: float,
+    *,
+    loss: LossLike = None,
+    method: str = "least_bound",
+) -> Purchase:
+    """The best way to spend a budget on labels from several sources, by each of the two bounds.
+
+    The lower bound asks for the largest Σ α n with Σ cost · n ≤ budget, an integer knapsack. The
+    upper bound asks for all labels from one source. The two need not agree.
+
+    Parameters
+    ----------
+    corruptions, costs : dict
+        Each source's corruption, and the price of one of its labels.
+    budget : float
+    loss, method
+        As for :func:`regret_upper_bound`.
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> sources = {"lab": tr.channels.identity(2), "crowd": tr.channels.symmetric(2, 0.2)}
+    >>> tr.labels.buy_labels(sources, {"lab": 5, "crowd": 2}, 101)
+    Purchase({'crowd': 50}, information=30, cost=100, preferred='crowd')
+    """
+    from lp import knapsack
+
+    check_choice(method, "method", METHODS)
+    if not isinstance(corruptions, Mapping):
+        raise ValueError("corruptions must be a dict with a Transition for each source.")
+    sources = _sources.as_corruptions(corruptions)
+    given = zip(sources, _sources.by_source(costs, sources, "costs"), strict=True)
+    prices = np.array([check_number(c, f"costs[{s!r}]", 0, ends="()") for s, c in given])
+    budget = check_number(budget, "budget", 0, 1e12 * prices.min())
+    loss = _sources.loss_or_zero_one(loss, _sources.classes_of(sources))
+    alphas = np.array([contraction(T) for T in sources.values()])
+    bounds = [_bound_or_infinity(T, _sources.title(s), loss, method) for s, T in sources.items()]
+
+    counts, optimal = knapsack.solve(alphas, prices, budget)
+    if not optimal:
+        warn("The purchase is within the budget, but was not proved best.", AccuracyWarning)
+    merits = np.where(prices <= budget, prices * np.square(bounds), np.inf)
+    table = pd.DataFrame(
+        {"cost": prices, "contraction": alphas, "loss bound": bounds, "count": counts},
+        pd.Index(list(sources), name="source", tupleize_cols=False),
+    )
+    return Purchase(
+        counts=dict(zip(sources, counts.tolist(), strict=True)),
+        information=float(alphas @ counts),
+        cost=float(prices @ counts),
+        preferred=list(sources)[merits.argmin()] if np.isfinite(merits.min()) else None,
+        table=table,
+    )
