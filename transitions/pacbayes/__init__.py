@@ -1,0 +1,5 @@
+"""PAC-Bayes bounds and posteriors, and a certificate on the clean risk from noisy labels."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
