@@ -33,9 +33,16 @@ def posterior(T: Array, prior: Array) -> Array:
     return weights.T / weights.sum(axis=1)
 
 
+def count_compositions(n: int, parts: int) -> int:
+    """How many there are; past 1e50 a lower bound, since the full number can take minutes."""
+    return math.comb(n + parts - 1, min(n, parts - 1, 100))
+
+
 def compositions(n: int, parts: int) -> Array:
     """Every way to write n as an ordered sum of ``parts`` counts, from (n, 0, ...) down."""
-    count = math.comb(n + parts - 1, n)
+    if parts == 1:
+        return np.array([[n]])
+    count = count_compositions(n, parts)
     choices = itertools.chain.from_iterable(itertools.combinations(range(n + parts - 1), parts - 1))
     bars = np.fromiter(choices, dtype=np.int64).reshape(count, parts - 1)
     return (np.diff(bars, axis=1, prepend=-1, append=n + parts - 1) - 1)[::-1]
@@ -81,8 +88,13 @@ def _levels(values: Array, tol: float) -> Array:
     """Equal integers for values that are neighbours within ``tol``; rounding would split some."""
     order = np.argsort(values)
     ascending = values[order]
+    starts = np.r_[True, np.diff(ascending) > tol * ascending[1:]]
+    # A long chain of neighbours is cut, or values far apart would end up alike.
+    first = ascending[starts][np.cumsum(starts) - 1]
+    stretch = np.log(np.divide(ascending, first, out=np.ones(len(first)), where=first > 0))
+    starts[1:] |= np.diff(stretch // (4 * tol)) > 0
     levels = np.empty(len(values), dtype=np.intp)
-    levels[order] = np.cumsum(np.r_[False, np.diff(ascending) > tol * ascending[1:]])
+    levels[order] = np.cumsum(starts)
     return levels
 
 

@@ -34,6 +34,14 @@ def as_samples(values: Any, name: str) -> Array:
     return pd.Series(values if hasattr(values, "dtype") else list(values)).to_numpy()
 
 
+def _distinct(samples: Array, name: str) -> tuple[Array, Array]:
+    """Each sample's number among the distinct values, and those values."""
+    try:
+        return pd.factorize(samples, use_na_sentinel=False)
+    except TypeError:
+        raise ValueError(f"{name} must hold labels such as numbers, strings or tuples.") from None
+
+
 @dataclass(frozen=True)
 class Axis:
     """``size`` positions, with a label for each or for none."""
@@ -58,11 +66,15 @@ class Axis:
             raise ValueError(f"{argument} has {len(values)} labels, but {size} are needed.")
         if isinstance(labels, pd.RangeIndex) and (labels.start, labels.step) == (0, 1):
             return cls(len(values), None, name)
-        if not all(isinstance(label, Hashable) for label in values):
-            raise ValueError(f"{argument} must hold labels such as numbers, strings or tuples.")
-        if any(label is pd.NA or label != label for label in values):
-            raise ValueError(f"{argument} has a missing label (NaN). Give it a name.")
-        if repeated := [label for label, count in Counter(values).items() if count > 1]:
+        try:
+            counts = Counter(values)
+        except TypeError:
+            raise ValueError(
+                f"{argument} must hold labels such as numbers, strings or tuples."
+            ) from None
+        if any(label is None or label is pd.NA or label != label for label in values):
+            raise ValueError(f"{argument} has a missing label (NaN or None). Give it a name.")
+        if repeated := [label for label, count in counts.items() if count > 1]:
             raise ValueError(f"{argument} repeats {listing(repeated)}. Labels must differ.")
         return cls(len(values), values, name)
 
@@ -89,7 +101,7 @@ class Axis:
 
     def locate(self, values: Any, name: str, where: str) -> Array:
         """The position of each of ``values``; ``where`` names this axis in the error."""
-        codes, distinct = pd.factorize(as_samples(values, name), use_na_sentinel=False)
+        codes, distinct = _distinct(as_samples(values, name), name)
         position = {key: i for i, key in enumerate(self.keys)}
         if unknown := [plain(value) for value in distinct if value not in position]:
             known = listing(self.labels) if self.labels else f"no labels, so 0..{self.size - 1}"
@@ -105,6 +117,11 @@ class Axis:
                 )
             return np.arange(self.size)
         position, own = {label: i for i, label in enumerate(other.labels)}, set(self.labels)
+        if own != position.keys() and self.size == other.size:
+            # The 0 of one file is the "0" of another that also has a label such as "missing".
+            printed = {str(label): i for label, i in position.items()}
+            if len(printed) == self.size and printed.keys() == set(map(str, own)):
+                return np.array([printed[str(label)] for label in self.labels])
         extras = {
             mine: [label for label in self.labels if label not in position],
             theirs: [label for label in other.labels if label not in own],
@@ -116,6 +133,38 @@ class Axis:
             )
         return np.array([position[label] for label in self.labels])
 
+    def relabelled(self, labels: Any, argument: str) -> tuple["Axis", Array]:
+        """This axis under a user's labels, and its order: its own labels move it, others rename."""
+        axis = self if labels is None else Axis.of(labels, self.size, argument).merged(self)
+        same = set(axis.keys) == set(self.keys)
+        return axis, axis.order_of(self, argument, argument) if same else np.arange(self.size)
+
     def merged(self, other: "Axis") -> "Axis":
         """This axis, with the other's labels and name where it has none."""
         return Axis(self.size, self.labels or other.labels, self.name or other.name)
+
+
+def shared_axis(axes: dict[str, Axis], what: str) -> tuple[Axis, list[Array]]:
+    """One axis for several, and the order that lines each up with it: the first labelled one's."""
+    lead = next((name for name, axis in axes.items() if axis.labels), next(iter(axes)))
+    shared, orders = axes[lead], []
+    for name, axis in axes.items():
+        orders.append(shared.order_of(axis, f"the {what} of {lead}", f"the {what} of {name}"))
+        shared = shared.merged(axis)
+    return shared, orders
+
+
+def tabulate(values: Any, labels: Any, name: str, side: str) -> tuple[Axis, Array]:
+    """The axis of ``labels``, or of the values seen, and each value's position on it."""
+    samples = as_samples(values, name)
+    if not len(samples):
+        raise ValueError(f"{name} is empty.")
+    if (gaps := pd.isna(samples)).any():
+        raise ValueError(f"{name}[{np.argmax(gaps)}] is missing. Drop it, or give it a label.")
+    if labels is None:
+        seen = pd.Index(
+            _distinct(samples, name)[1], name=getattr(values, "name", None), tupleize_cols=False
+        )
+        labels = pd.factorize(seen, sort=True)[1].rename(seen.name)
+    axis = Axis.of(labels, None, side)
+    return axis, axis.locate(samples, name, side)

@@ -1,6 +1,7 @@
 """Text and HTML views, and progress bars. Users' text is escaped here and nowhere else."""
 
 import html
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,11 +9,12 @@ import pandas as pd
 
 _MOST = 12  # rows and columns shown
 _WIDEST = 40  # characters of a label shown
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A terminal would obey these.
 
 
 def clipped(label: Any, widest: int = _WIDEST) -> str:
     """A label as one short line."""
-    text = " ".join(str(label).splitlines())
+    text = _CONTROL.sub(" ", " ".join(str(label).splitlines()))
     return text if len(text) <= widest else text[: widest - 1] + "…"
 
 

@@ -38,7 +38,7 @@ def warn(message: str, category: type[Warning]) -> None:
 def check_size(entries: int, what: str, remedy: str, limit: int = MAX_ENTRIES) -> None:
     """Refuse to build ``what`` if it has more entries than the limit."""
     if entries > limit:
-        size = f"{entries:,}" if entries < 10**15 else f"about 1e{math.log10(entries):.0f}"
+        size = f"{entries:,}" if entries < 10**15 else f"over 1e{math.floor(math.log10(entries))}"
         raise TooLargeError(f"{what} needs {size} entries, and the limit is {limit:,}. {remedy}")
 
 

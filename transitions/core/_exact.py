@@ -11,7 +11,6 @@ from transitions.core._errors import check_size
 from transitions.core._numbers import fractions, frozen
 
 MAX_FRACTIONS = 5_000_000
-_DEEPEST = 30  # A longer chain of deferred work would overflow the stack when pickled.
 
 
 class Deferred:
@@ -24,17 +23,46 @@ class Deferred:
     def __init__(self, function: Callable[..., Array], *arguments: Any) -> None:
         self._work: tuple[Callable[..., Array], tuple[Any, ...]] | None = (function, arguments)
         self._value: Array = np.empty(0)
-        self._depth: int = 1 + max(
-            (a._depth for a in arguments if isinstance(a, Deferred)), default=0
-        )
-        if self._depth > _DEEPEST:
-            self.get()
 
     def get(self) -> Array:
-        if (work := self._work) is not None:
-            values = [a.get() if isinstance(a, Deferred) else a for a in work[1]]
-            self._value, self._work, self._depth = work[0](*values), None, 0
+        for step in self._steps():
+            if (work := step._work) is not None:
+                values = [a._value if isinstance(a, Deferred) else a for a in work[1]]
+                step._value, step._work = frozen(work[0](*values)), None
         return frozen(self._value)
+
+    def _steps(self) -> list["Deferred"]:
+        """What this waits for, then itself. No recursion: chains can be thousands long."""
+        done: dict[Deferred, None] = {}
+        stack = [self]
+        while stack:
+            work = stack[-1]._work
+            needed = [a for a in work[1] if isinstance(a, Deferred)] if work else []
+            if waiting := [a for a in needed if a not in done]:
+                stack += waiting
+            else:
+                done[stack.pop()] = None
+        return list(done)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the steps as a flat list, in which each refers to earlier ones by position."""
+        steps = self._steps()
+        position = {step: _Earlier(i) for i, step in enumerate(steps)}
+        works = [step._work or (np.asarray, (step._value,)) for step in steps]
+        flat = [(f, [position[a] if isinstance(a, Deferred) else a for a in x]) for f, x in works]
+        return _rebuild, (flat,)
+
+
+class _Earlier(int):
+    """The position of a step in a pickled list of them."""
+
+
+def _rebuild(flat: list[tuple[Callable[..., Array], list[Any]]]) -> Deferred:
+    steps: list[Deferred] = []
+    for function, arguments in flat:
+        linked = (steps[a] if isinstance(a, _Earlier) else a for a in arguments)
+        steps.append(Deferred(function, *linked))
+    return steps[-1]
 
 
 def defer(function: Callable[..., Array], *arguments: Any) -> Deferred | None:

@@ -41,14 +41,17 @@ class Loss:
     def __init__(self, matrix: LossLike, *, actions: Any = None, parameters: Any = None) -> None:
         if isinstance(matrix, Loss):
             old = matrix._table
-            actions = old.rows if actions is None else actions
-            parameters = old.columns if parameters is None else parameters
-            matrix = old.values if old.rationals is None else old.rationals
+            actions, rows = old.rows.relabelled(actions, "actions")
+            parameters, columns = old.columns.relabelled(parameters, "parameters")
+            matrix = (old.values if old.rationals is None else old.rationals)[rows][:, columns]
         table = read_table(matrix, "matrix", ("actions", actions), ("parameters", parameters))
         self.__dict__["_table"] = table
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A Loss is immutable. Make a new one.")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
 
     @classmethod
     def zero_one(cls, k: Any) -> "Loss":

@@ -1,20 +1,14 @@
 """Mixtures of transitions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from transitions.core import _algebra
-from transitions.core._axis import Axis
+from transitions.core._axis import Axis, shared_axis
 from transitions.core._errors import check_size
 from transitions.core._exact import defer
-from transitions.core._transition import (
-    Transition,
-    TransitionLike,
-    aligned,
-    prior_both_ways,
-    shared_axis,
-    trusted,
-)
+from transitions.core._stochastic import prior_both_ways
+from transitions.core._transition import Transition, TransitionLike, aligned, trusted
 
 
 def mixture(
@@ -30,6 +24,8 @@ def mixture(
     array([[1. , 0.2],
            [0. , 0.8]])
     """
+    if isinstance(transitions, Mapping) or not isinstance(transitions, Iterable):
+        raise ValueError(f"transitions must be a list; got a {type(transitions).__name__}.")
     named = {f"transitions[{i}]": part for i, part in enumerate(transitions)}
     if not named:
         raise ValueError("transitions is empty: a mixture needs at least one.")

@@ -28,13 +28,29 @@ def rational(value: Any) -> Fraction | None:
 
 def fractions(values: Array) -> Array:
     """An array of rationals as an object array of Fractions."""
+    if values.dtype.kind in "iu":  # Counts repeat, and a Fraction is slow to make.
+        distinct, where = np.unique(values, return_inverse=True)
+        return fractions(distinct.astype(object))[where.reshape(values.shape)]
     return np.frompyfunc(rational, 1, 1)(values)
+
+
+def dimensions(value: Any) -> int:
+    """As ``np.ndim``, but a sympy vector has 1 and ragged lists have 2."""
+    if hasattr(value, "free_symbols") and hasattr(value, "shape"):
+        return 1 if 1 in value.shape else len(value.shape)
+    try:
+        return int(np.ndim(value))
+    except ValueError:
+        return 2
 
 
 def frozen(array: Array) -> Array:
     """A view that cannot be written to, nor made writeable."""
     array.flags.writeable = False
-    return array.view()
+    if array.flags.owndata:
+        return array.view()
+    # numpy lets a view be made writeable if the array behind it is; this hides that array.
+    return np.lib.stride_tricks.as_strided(array, writeable=False)
 
 
 @dataclass(frozen=True)
@@ -67,7 +83,7 @@ def _refuse(name: str, entry: str, row: Any, column: Any, problem: str) -> NoRet
 def _array(matrix: Any, name: str) -> Array:
     if sparse.issparse(matrix):
         check_size(int(np.prod(matrix.shape, dtype=object)), name, "Merge or drop outcomes.")
-        return matrix.toarray()
+        matrix = matrix.toarray()
     if np.ma.is_masked(matrix):
         raise ValueError(f"{name} has masked entries. Fill them in.")
     try:
@@ -126,5 +142,7 @@ def read_table(
     elif array.dtype.kind == "O":
         rationals = fractions(array)
         rationals = None if any(entry is None for entry in rationals.flat) else rationals
-    epsilon = max(float(np.finfo(array.dtype).eps), EPSILON) if array.dtype.kind == "f" else EPSILON
+    dtypes = set(matrix.dtypes) if isinstance(matrix, pd.DataFrame) else {array.dtype}
+    floats = [getattr(dtype, "numpy_dtype", dtype.type) for dtype in dtypes if dtype.kind == "f"]
+    epsilon = max([EPSILON, *(float(np.finfo(dtype).eps) for dtype in floats)])
     return Table(name, values, rationals, axes[0], axes[1], epsilon)

@@ -101,8 +101,13 @@ def minimax_rule(experiment: TransitionLike, loss: LossLike) -> DecisionRule:
     experiment, loss = _problem(experiment, loss)
     E, L = experiment.matrix, loss.matrix
     check_size(E.size * len(L), "The minimax program", "Reduce the experiment first.")
+    rules, priors = [], []
     for solver in ("simplex", "ipm"):
         rule, prior = minimax.solve(E, L, solver)
+        rules.append(rule)
+        priors.append(prior)
+        rule = min(rules, key=lambda rule: _risks(rule, E, L).max())
+        prior = max(priors, key=lambda prior: certificate.bayes_risk(E, L, prior))
         risks = _risks(rule, E, L)
         gap = risks.max() - certificate.bayes_risk(E, L, prior)
         if gap <= 1e-8 * np.ptp(L) + 1e-13 * np.abs(L).max():

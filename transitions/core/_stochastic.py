@@ -1,5 +1,6 @@
 """What it takes for numbers to be probabilities or counts."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from lp.types import Array
 from transitions.core._axis import Axis, listing
-from transitions.core._numbers import Table, fractions, read_table
+from transitions.core._numbers import Table, dimensions, fractions, read_table
 
 
 def _slack(table: Table) -> float:
@@ -58,6 +59,14 @@ def distributions(table: Table, side: str) -> Array:
     )
 
 
+def refuse_margins(table: Table) -> None:
+    """Refuse totals, such as those of ``pandas.crosstab(margins=True)``, among counts."""
+    for side, part in (("row", table), ("column", table.transposed())):
+        label, values = part.rows.keys[-1], part.values
+        if label in ("All", "Total") and np.allclose(values[:-1].sum(axis=0), values[-1]):
+            raise ValueError(f"The {side} {label!r} of {table.name} holds totals. Drop it.")
+
+
 def frequencies(table: Table, smoothing: float) -> Array:
     """Counts with inputs on columns, smoothed and normalised."""
     values = table.values + smoothing
@@ -78,13 +87,14 @@ def as_prior(
     if isinstance(prior, str) and prior == "uniform":
         weights = fractions(np.ones(axis.size, dtype=int)) if exact else np.ones(axis.size)
         return weights / axis.size
-    prior = pd.Series(prior) if isinstance(prior, dict) else prior
-    if hasattr(prior, "free_symbols") and 1 in getattr(prior, "shape", ()):
-        prior = list(prior)
-    if isinstance(prior, pd.Series):
+    if isinstance(prior, Mapping) and prior:
+        # Not through a Series: pandas turns the keys 0, 1, ... into an index without labels.
+        table = read_table([[value] for value in prior.values()], name, (name, list(prior)))
+    elif isinstance(prior, pd.Series):
         table = read_table(prior.to_frame(0), name)
-    elif np.ndim(prior) == 1:
-        table = read_table(np.asarray(prior)[:, None], name)
+    elif dimensions(prior) == 1:
+        column = prior[:, None] if isinstance(prior, np.ndarray) else [[value] for value in prior]
+        table = read_table(column, name)
     else:
         raise ValueError(
             f'{name} must be "uniform" or one probability for each of the {axis.size} {over}; '
@@ -109,3 +119,14 @@ def not_rational(name: str) -> ValueError:
         f"{name} holds floats, and an exact answer needs rationals. Give Fractions, such as "
         'Fraction("0.1"), sympy rationals, or integer counts through Transition.from_counts.'
     )
+
+
+def prior_both_ways(
+    prior: Any, axis: Axis, name: str = "prior", **options: Any
+) -> tuple[Array, Array | None]:
+    """A prior as floats, and as Fractions if it is rational."""
+    weights = as_prior(prior, axis, name, **options)
+    try:
+        return weights, as_prior(prior, axis, name, exact=True, **options)
+    except ValueError:
+        return weights, None

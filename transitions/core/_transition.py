@@ -9,8 +9,8 @@ import pandas as pd
 
 from lp.types import Array, Operator
 from transitions.core import _algebra, _exact, _stochastic
-from transitions.core._axis import Axis, as_samples, plain
-from transitions.core._display import html_view, table_text
+from transitions.core._axis import Axis, as_samples, plain, shared_axis, tabulate
+from transitions.core._display import clipped, html_view, table_text
 from transitions.core._errors import (
     OrientationWarning,
     check_choice,
@@ -20,7 +20,15 @@ from transitions.core._errors import (
     warn,
 )
 from transitions.core._exact import Deferred, defer
-from transitions.core._numbers import EPSILON, Table, fractions, frozen, rational, read_table
+from transitions.core._numbers import (
+    EPSILON,
+    Table,
+    dimensions,
+    fractions,
+    frozen,
+    rational,
+    read_table,
+)
 
 Seed: TypeAlias = int | np.random.Generator | None
 TransitionLike: TypeAlias = Any  # a Transition, nested lists, an array, a sparse array, a DataFrame
@@ -40,7 +48,8 @@ class Transition:
         Each column sums to 1. Integers, Fractions and sympy rationals are also kept exactly.
     inputs, outputs : sequence of labels, optional
         By default a DataFrame's own. Two labelled axes match by label, others by position.
-        The name of a pandas Index names the axis.
+        The name of a pandas Index names the axis. If ``matrix`` is a Transition, new labels
+        rename it, and its own labels in another order reorder it.
 
     Examples
     --------
@@ -61,14 +70,14 @@ class Transition:
 
     def __init__(self, matrix: TransitionLike, *, inputs: Any = None, outputs: Any = None) -> None:
         if isinstance(matrix, Transition):
-            self.__dict__.update(matrix.__dict__)
-            for side, labels, name in (("_in", inputs, "inputs"), ("_out", outputs, "outputs")):
-                if labels is not None:
-                    own = self.__dict__[side]
-                    self.__dict__[side] = Axis.of(labels, own.size, name).merged(own)
-            return
-        table = read_table(matrix, "matrix", ("outputs", outputs), ("inputs", inputs))
-        self.__dict__.update(_from_table(table, "columns").__dict__)
+            if inputs is not None or outputs is not None:
+                in_axis, columns = matrix._in.relabelled(inputs, "inputs")
+                out_axis, rows = matrix._out.relabelled(outputs, "outputs")
+                matrix = matrix._select(rows, columns, in_axis, out_axis)
+        else:
+            table = read_table(matrix, "matrix", ("outputs", outputs), ("inputs", inputs))
+            matrix = _from_table(table, "columns")
+        self.__dict__.update(matrix.__dict__)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A Transition is immutable. Make a new one.")
@@ -177,9 +186,7 @@ class Transition:
         return np.array(self.matrix, dtype=dtype, copy=copy)
 
     def __matmul__(self, other: Any) -> Any:
-        if not isinstance(other, Transition) and (
-            isinstance(other, str | dict) or np.ndim(other) < 2
-        ):
+        if not isinstance(other, Transition) and dimensions(other) < 2:
             return self._operator @ _stochastic.as_prior(
                 other, self._in, "the distribution", over="inputs"
             )
@@ -189,11 +196,14 @@ class Transition:
             columns = self._in.locate(first.outputs, "In S @ T, T", "the inputs of S")
         else:
             columns = self._in.order_of(first._out, "In S @ T, the inputs of S", "the outputs of T")
+        check_size(self._in.size * first._in.size, "The composition", "Restrict S first.")
         spread = np.zeros((self._in.size, first._in.size))
         spread[columns] = first.matrix
         exact = defer(_exact.product, self._exactly(_ALL, columns), first._exact)
         epsilon = max(self._epsilon, first._epsilon)
-        return trusted(self._operator @ spread, first._in, self._out, exact, epsilon)
+        product = self._operator @ spread
+        product /= product.sum(axis=0)  # Or repeated squaring doubles the rounding each time.
+        return trusted(product, first._in, self._out, exact, epsilon)
 
     def __rmatmul__(self, other: Any) -> "Transition":
         try:
@@ -229,7 +239,7 @@ class Transition:
         """
         n = check_integer(n, "n", 0)
         c, k = self.shape
-        outcomes = math.comb(n + c - 1, n)
+        outcomes = _algebra.count_compositions(n, c)
         # Every outcome holds k probabilities and a label of c counts, several times over at peak.
         what = f"replicate({n}) of {c} outcomes"
         check_size(outcomes * (k + c), what, "Use fewer replications or outcomes.", 20_000_000)
@@ -242,7 +252,7 @@ class Transition:
 
         An output of probability zero is sent to the prior.
         """
-        weights, exact = prior_both_ways(prior, self._in)
+        weights, exact = _stochastic.prior_both_ways(prior, self._in)
         matrix = _algebra.posterior(self.matrix, weights)
         return trusted(
             matrix,
@@ -280,7 +290,10 @@ class Transition:
                [0.7, 0.4]])
         """
         classes = self._classes()
-        return combined(_algebra.merge_rows, [self], self._in, self._merged(classes), classes)
+        # Rows that were matched as floats may differ as rationals.
+        exact = defer(_algebra.merge_rows, self._exact, classes) if self._has_fractions() else None
+        merged = _algebra.merge_rows(self.matrix, classes)
+        return trusted(merged, self._in, self._merged(classes), exact, self._epsilon)
 
     def sample(self, x: Any, *, rng: Seed = None) -> Any:
         """Draw one output for each input in the sequence ``x``, or for a single input."""
@@ -301,7 +314,7 @@ class Transition:
             return NotImplemented
         if (self.shape, self.inputs, self.outputs) != (other.shape, other.inputs, other.outputs):
             return False
-        if self.is_exact and other.is_exact:
+        if self._has_fractions() and other._has_fractions():
             return np.allclose(self, other) and np.array_equal(self.fractions, other.fractions)
         return np.array_equal(self.matrix, other.matrix)
 
@@ -317,7 +330,7 @@ class Transition:
         return html_view(self._title(), tables={"": self.to_frame()} if dense else None)
 
     def _title(self) -> str:
-        names = f"{self._in.name or 'input'} → {self._out.name or 'output'}"
+        names = f"{clipped(self._in.name or 'input')} → {clipped(self._out.name or 'output')}"
         held = "" if isinstance(self._operator, np.ndarray) else ", held in factors"
         sizes = f"{self._in.size} inputs on columns, {self._out.size} outputs"
         return f"Transition {names} ({sizes}{held})"
@@ -337,8 +350,11 @@ class Transition:
         matrix = _algebra.select(self.matrix, rows, columns)
         return trusted(matrix, inputs, outputs, self._exactly(rows, columns), self._epsilon, counts)
 
+    def _has_fractions(self) -> bool:
+        return self.is_exact and math.prod(self.shape) <= _exact.MAX_FRACTIONS
+
     def _classes(self) -> Array:
-        matrix = self.fractions if self.is_exact else self.matrix
+        matrix = self.fractions if self._has_fractions() else self.matrix
         return _algebra.proportional_classes(matrix, max(1e-12, 8 * self._epsilon))
 
     def _merged(self, classes: Array) -> Axis:
@@ -393,6 +409,7 @@ def _from_table(table: Table, side: str) -> Transition:
 def from_count_table(table: Table, inputs_on: str, smoothing: Any) -> Transition:
     amount = check_number(smoothing, "smoothing", 0)
     table.refuse(table.values < 0, "a count cannot be negative")
+    _stochastic.refuse_margins(table)
     table = table.transposed() if inputs_on == "rows" else table
     whole = bool((table.values % 1 == 0).all() and table.values.max() < 2**53)
     counts = table.values.astype(np.int64) if whole else table.values
@@ -405,19 +422,6 @@ def from_count_table(table: Table, inputs_on: str, smoothing: Any) -> Transition
     return trusted(
         matrix, table.columns, table.rows, exact, EPSILON if whole else table.epsilon, counts
     )
-
-
-def tabulate(values: Any, labels: Any, name: str, side: str) -> tuple[Axis, Array]:
-    samples = as_samples(values, name)
-    if not len(samples):
-        raise ValueError(f"{name} is empty.")
-    if (gaps := pd.isna(samples)).any():
-        raise ValueError(f"{name}[{np.argmax(gaps)}] is missing. Drop it, or give it a label.")
-    if labels is None:
-        seen = pd.Index(pd.unique(samples), name=getattr(values, "name", None), tupleize_cols=False)
-        labels = pd.factorize(seen, sort=True)[1].rename(seen.name)
-    axis = Axis.of(labels, None, side)
-    return axis, axis.locate(samples, name, side)
 
 
 def as_transition(value: TransitionLike, name: str) -> Transition:
@@ -436,16 +440,6 @@ def as_transition(value: TransitionLike, name: str) -> Transition:
     return transition
 
 
-def shared_axis(axes: dict[str, Axis], what: str) -> tuple[Axis, list[Array]]:
-    """One axis for several, and the order that lines each up with it: the first labelled one's."""
-    lead = next((name for name, axis in axes.items() if axis.labels), next(iter(axes)))
-    shared, orders = axes[lead], []
-    for name, axis in axes.items():
-        orders.append(shared.order_of(axis, f"the {what} of {lead}", f"the {what} of {name}"))
-        shared = shared.merged(axis)
-    return shared, orders
-
-
 def aligned(values: dict[str, TransitionLike], what: str = "parameters") -> list[Transition]:
     """Check the named arguments, and give them the same inputs in the same order."""
     parts = {name: as_transition(value, name) for name, value in values.items()}
@@ -462,14 +456,3 @@ def exact_matrix(transition: Transition, name: str) -> Array:
         raise _stochastic.not_rational(name)
     _exact.check_exact_size(math.prod(transition.shape), name)
     return transition._exact.get()
-
-
-def prior_both_ways(
-    prior: Any, axis: Axis, name: str = "prior", **options: Any
-) -> tuple[Array, Array | None]:
-    """A prior as floats, and as Fractions if it is rational."""
-    weights = _stochastic.as_prior(prior, axis, name, **options)
-    try:
-        return weights, _stochastic.as_prior(prior, axis, name, exact=True, **options)
-    except ValueError:
-        return weights, None

@@ -12,14 +12,15 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lp.types import Array
 from transitions.core import _algebra
-from transitions.core._axis import Axis, as_samples
+from transitions.core._axis import Axis, as_samples, tabulate
 from transitions.core._errors import check_integer, check_number, check_size
 from transitions.core._loss import classes
 from transitions.core._numbers import rational
-from transitions.core._transition import Transition, combined, from_numbers, indicator, tabulate
+from transitions.core._transition import Transition, combined, from_numbers, indicator
 
 __all__ = [
     "binary_flips",
@@ -136,7 +137,7 @@ def erasure(k: Any, p: Any, *, missing: Hashable = None) -> Transition:
     if missing in axis.keys:
         raise ValueError(f"{missing!r} is a class. Name the lost label otherwise, with missing=.")
     which = np.vstack([np.eye(axis.size, dtype=np.int8), np.full(axis.size, 2, dtype=np.int8)])
-    return _pattern([0, 1 - p, p], which, axis, Axis(axis.size + 1, (*axis.keys, missing)))
+    return _pattern([0, 1 - p, p], which, axis, Axis.of((*axis.keys, missing), None, "missing"))
 
 
 def partial_labels(k: Any, p: Any) -> Transition:
@@ -197,8 +198,13 @@ def discretised(family: Callable[[Any], Any], parameters: Any, edges: Any) -> Tr
            [0.341, 0.341],
            [0.159, 0.5  ]])
     """
+    if not callable(family):
+        raise ValueError(
+            "family must make a distribution from a parameter, as scipy.stats.norm or "
+            f"lambda scale: scipy.stats.norm(0, scale) does; got a {type(family).__name__}."
+        )
     axis = Axis.of(parameters, None, "parameters")
-    cuts = as_samples(edges, "edges").astype(float)
+    cuts = np.asarray(pd.to_numeric(as_samples(edges, "edges"), errors="coerce"), dtype=float)
     if not (axis.size and len(cuts) and np.isfinite(cuts).all() and (np.diff(cuts) > 0).all()):
         raise ValueError(
             "edges must be finite and increasing, and neither they nor parameters empty."
