@@ -6,13 +6,18 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from lp.types import Array
 from transitions.core import (
     AccuracyWarning,
+    Transition,
     TransitionLike,
+    as_sample_weight,
+    as_samples,
+    as_transition,
     check_choice,
     listing,
     warn,
@@ -21,6 +26,7 @@ from transitions.mean._compression import Compression, compress
 from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows, dense
 from transitions.mean._rule import ROUNDING, Rule, class_weights
 from transitions.mean._sample import Sample, array_checks, canonical, joined
+from transitions.mean._threshold import with_thresholds
 from transitions.mean._width import chosen_width
 
 
@@ -47,7 +53,8 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
     class_weight : dict, "balanced" or None
         A factor on each class's score. ``"balanced"`` gives all classes the same total weight.
     fit_threshold : bool
-        Give each binary problem the intercept of least weighted error on the training data.
+        Give each binary problem the intercept of least weighted error on the training data,
+        where no row votes for its own label.
     multi_class : "ovr" or "ovo"
         The binary problems: each class against the rest, or each pair. The predictions differ
         only with ``fit_threshold``, where ``"ovo"`` alone stays immune to symmetric noise.
@@ -111,6 +118,8 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = self.kernel not in DENSE_ONLY
         tags.input_tags.positive_only = self.kernel in DENSE_ONLY
         tags.input_tags.pairwise = self.kernel == "precomputed"
+        # A plane through the origin cannot part every pair of clusters.
+        tags.classifier_tags.poor_score = self.kernel == "linear" and not self.fit_threshold
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -147,7 +156,7 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         return self._learn(kernel, joined([past, batch]))
 
     def _start(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
-        vars(self).pop("_sample", None)  # A fit that fails must not leave half of the last one.
+        self.__dict__.pop("_sample", None)  # A fit that fails must not leave half of the last one.
         kernel, X = self._unfitted_kernel(), self._checked(X, reset=True)
         sample = Sample.of(kernel, X, y, sample_weight, self.corruption, classes)
         if sample.points is X and self.kernel != "linear":
@@ -184,7 +193,7 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         """Derive the model from its sample."""
         prior = sample.masses / sample.total
         factors = class_weights(self.class_weight, sample.classes, prior)
-        if self.class_weight == "balanced" and (negative := prior < -ROUNDING).any():
+        if isinstance(self.class_weight, str) and (negative := prior < -ROUNDING).any():
             warn(
                 f"The corrected share of {listing(sample.classes[negative].tolist())} is negative, "
                 "so balancing gives it no weight. Add data, or check the corruption.",
@@ -196,8 +205,7 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         coefficients, rule = kept.targets @ scale, Rule.of(len(prior), self.multi_class)
         if self.fit_threshold:
             X = sample.points if gram is None else gram
-            g = kernel.sums(kept.points, coefficients, X, self.n_jobs)
-            rule = rule.with_thresholds(g, sample.targets @ scale)
+            rule = with_thresholds(rule, kernel, sample, X, factors, self.n_jobs)
 
         self._kernel, self._sample, self._coefficients = kernel, kept, coefficients
         self._rule, self._compressed = rule, False
@@ -231,6 +239,24 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         """The class of each row. An exact tie goes to the first."""
         g = self._class_scores(self._checked(X, reset=False))
         return self.classes_[self._rule.winners(g)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Plain accuracy, which warns if it would mislead on the corruption's observed labels.
+
+        For those, use :func:`transitions.labels.clean_accuracy_scorer`.
+        """
+        predicted = self.predict(X)
+        if self.corruption is None:
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        y = as_samples(y, "y").astype(object)
+        check_consistent_length(y, predicted)
+        if _misleading(as_transition(self.corruption, "corruption"), y):
+            warn(
+                "Accuracy on the observed labels of this corruption is misleading. Score on true "
+                "labels, or with transitions.labels.clean_accuracy_scorer(corruption).",
+                UserWarning,
+            )
+        return float(np.average(y == predicted, weights=as_sample_weight(sample_weight, len(y))))
 
     def compress(
         self, *, size: int | None = None, error: float | None = None, gram: Any = None
@@ -279,3 +305,10 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         """The coefficient of each kept row in each binary problem, as (n_problems, n_kept)."""
         self._terms("dual_coef_", linear=False)
         return dense(self._rule.contrasts @ self._coefficients.T)
+
+
+def _misleading(T: Transition, y: Array) -> bool:
+    """Whether a label in ``y`` is no class, or a class more often gets another's name."""
+    table = T.to_frame()
+    named = table.reindex(table.columns, fill_value=0).to_numpy()
+    return not set(y) <= set(table.columns) or bool((np.diag(named) < named.max(axis=0)).any())

@@ -17,9 +17,27 @@ Rows: TypeAlias = Any  # a 2-D array, or a CSR array
 
 _SIDE = 1024  # of a square block of kernel values, which then takes 8 MiB
 
+
+def _squared_euclidean(A: Rows, B: Rows) -> Array:
+    """Like scikit-learn's, in fewer passes over the result, and accurate far from the origin."""
+    if sparse.issparse(A) or sparse.issparse(B):
+        return pairwise.euclidean_distances(A, B, squared=True)
+    if A[0] @ A[0] > 100 * np.square(A[0] - A[-1]).sum():
+        A, B = A - A[0], B - A[0]
+    D = A @ (-2 * B).T
+    D += np.einsum("ij,ij->i", A, A)[:, None]
+    D += np.einsum("ij,ij->i", B, B)
+    return np.abs(D, out=D)  # Only rounding is negative.
+
+
+def decayed(distances: Array, gamma: Any, out: Array) -> Array:
+    """exp(−gamma · distances), written to ``out``: a fresh block would double the cost."""
+    return np.exp(np.multiply(distances, -gamma, out=out), out=out)
+
+
 # The kernels exp(−gamma · distance), whose gamma is an inverse width.
 DISTANCES: dict[str, Callable[[Rows, Rows], Array]] = {
-    "rbf": lambda A, B: pairwise.euclidean_distances(A, B, squared=True),
+    "rbf": _squared_euclidean,
     "laplacian": pairwise.manhattan_distances,
     "chi2": lambda A, B: -pairwise.additive_chi2_kernel(A, B),
 }
@@ -45,6 +63,15 @@ def weighted(values: Array, coefficients: Rows) -> Array:
     if sparse.issparse(coefficients) and coefficients.nnz > 2 * coefficients.shape[0]:
         coefficients = coefficients.toarray()  # Corrected labels are dense, and BLAS is faster.
     return (coefficients.T @ values).T
+
+
+def own_entries(block: slice, rows: Array) -> tuple[Array, Array]:
+    """Where a point meets itself in ``[point of the block, point in rows]``.
+
+    These are masked, since subtracting them later would leave only rounding of a narrow kernel.
+    """
+    inside = np.flatnonzero((block.start <= rows) & (rows < block.stop))
+    return rows[inside] - block.start, inside
 
 
 def finite(values: Array) -> Array:
@@ -109,9 +136,12 @@ class Kernel:
                     f"kernel(A, B) must return a matrix with an entry for each row of A and each "
                     f"row of B, here of shape {shape}; got shape {values.shape}."
                 )
-            return values
+            return values.copy()  # The function may have handed out an array that it keeps.
         options = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         with config_context(assume_finite=True, skip_parameter_validation=True):
+            if self.function in DISTANCES:
+                distances = DISTANCES[self.function](points, X)
+                return decayed(distances, self.gamma, out=distances)
             return pairwise.pairwise_kernels(
                 points, X, metric=self.function, filter_params=True, **options
             )
@@ -128,13 +158,28 @@ class Kernel:
         for block in batches(points.shape[0], _SIDE**2 // max(X.shape[0], features)):
             yield block, self(points[block], X)
 
-    def sums(self, points: Rows, coefficients: Rows, X: Rows, n_jobs: int | None = None) -> Array:
-        """Σ_i coefficients[i, c] K(points[i], x), as ``[row x of X, c]``."""
+    def sums(
+        self,
+        points: Rows,
+        coefficients: Rows,
+        X: Rows,
+        n_jobs: int | None,
+        *,
+        leave_out: bool = False,
+    ) -> Array:
+        """Σ_i coefficients[i, c] K(points[i], x), as ``[row x of X, c]``.
+
+        With ``leave_out``, ``X`` is the points themselves and each sum lacks its own term.
+        """
 
         def over_points(rows: slice) -> Array:
+            total = np.zeros((rows.stop - rows.start, coefficients.shape[1]))
             with np.errstate(over="ignore", invalid="ignore"):
-                blocks = self.columns(points, X[rows])
-                return finite(np.asarray(sum(weighted(K, coefficients[b]) for b, K in blocks)))
+                for block, K in self.columns(points, X[rows]):
+                    if leave_out:
+                        K[own_entries(block, np.arange(rows.start, rows.stop))] = 0
+                    total += weighted(K, coefficients[block])
+            return finite(total)
 
         slices = list(batches(X.shape[0]))
         if len(slices) == 1:

@@ -118,9 +118,7 @@ def mmd(
         products -= T.T @ (T * K.diagonal(sample.points, X)[:, None])
         pairs -= T.T @ T
     sizes = np.abs(T).sum(axis=0)
-    empty = (sample.masses <= ROUNDING * sizes) | (pairs <= ROUNDING * np.outer(sizes, sizes)).any(
-        1
-    )
+    empty = (sample.masses <= ROUNDING * sizes) | (np.diag(pairs) <= ROUNDING * sizes**2)
     if empty.any():
         raise ValueError(
             f"y has too little weight on {listing(sample.classes[empty].tolist())} to give a mean. "

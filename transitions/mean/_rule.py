@@ -5,7 +5,7 @@ g_b − g_a, and class c against the rest has g_c − Σ_{j ≠ c} g_j. Two clas
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy import sparse
 
 from lp.types import Array
 from transitions.core import Axis, check_number, listing
-from transitions.mean._kernel import Rows, batches, dense
+from transitions.mean._kernel import Rows, batches
 
 ROUNDING = 1e-12  # of a long sum, relative to the size of its terms
 
@@ -40,24 +40,6 @@ def class_weights(class_weight: Any, classes: Array, masses: Array) -> Array:
     return np.array([check_number(class_weight.get(c, 1), f"class_weight[{c!r}]", 0) for c in keys])
 
 
-def best_threshold(scores: Array, gains: Array) -> float:
-    """The θ nearest 0, among 0 and the middles of gaps, that maximises Σ gains · [scores > θ]."""
-    if not gains.any():
-        return 0.0
-    scores, gains = scores[gains != 0], gains[gains != 0]
-    order = np.argsort(scores)
-    scores, above = scores[order], np.append(np.cumsum(gains[order][::-1])[::-1], 0)
-    sizes = np.abs(scores)
-    # Equal points have scores that differ by rounding, and no cut may part them.
-    gaps = np.diff(scores) > ROUNDING * (sizes[1:] + sizes[:-1])
-    beyond = sizes.max() or 1.0
-    middles = (scores[1:] + scores[:-1])[gaps] / 2
-    cuts = np.concatenate([[0, scores[0] - beyond, scores[-1] + beyond], middles])
-    values = above[np.searchsorted(scores, cuts, side="right")]
-    best = cuts[values >= values.max() - ROUNDING * np.abs(gains).sum()]
-    return float(best[np.argmin(np.abs(best))])
-
-
 @dataclass(frozen=True)
 class Rule:
     """The binary problems of k classes, and how their scores decide."""
@@ -72,12 +54,6 @@ class Rule:
             return cls(False, 2 * np.eye(k) - 1, np.zeros(k))
         (first, second), unit = np.triu_indices(k, 1), sparse.eye_array(k, format="csr")
         return cls(True, unit[second] - unit[first], np.zeros(len(first)))
-
-    def with_thresholds(self, g: Array, coefficients: Rows) -> "Rule":
-        """Give each problem the intercept of least weighted error on the training points."""
-        contrasts = (dense(self.contrasts[[p]])[0] for p in range(len(self.intercepts)))
-        thresholds = np.array([best_threshold(g @ c, coefficients @ c) for c in contrasts])
-        return replace(self, intercepts=0 - thresholds)
 
     def binary_scores(self, g: Array) -> Array:
         return g @ self.contrasts.T + self.intercepts

@@ -10,7 +10,16 @@ from scipy import sparse
 
 from lp.types import Array
 from transitions.core import check_number, progress_bar
-from transitions.mean._kernel import DISTANCES, WITH_GAMMA, Kernel, batches, double, weighted
+from transitions.mean._kernel import (
+    DISTANCES,
+    WITH_GAMMA,
+    Kernel,
+    batches,
+    decayed,
+    double,
+    own_entries,
+    weighted,
+)
 from transitions.mean._rule import ROUNDING, class_weights
 from transitions.mean._sample import Sample
 
@@ -96,9 +105,8 @@ def _sums_without(rows: Array, sample: Sample, distance: Any, gammas: Array) -> 
     sums = np.zeros((len(gammas), len(rows), len(sample.classes)))
     for block in batches(len(sample.weights)):
         D, targets = distance(double(sample.points[block]), X), sample.targets[block]
-        # Subtracting the own term afterwards would leave only rounding under a narrow kernel.
-        inside = np.flatnonzero((block.start <= rows) & (rows < block.stop))
-        D[rows[inside] - block.start, inside] = np.inf
+        D[own_entries(block, rows)] = np.inf
+        K = np.empty_like(D)
         for total, gamma in zip(sums, gammas, strict=True):
-            total += weighted(np.exp(-gamma * D), targets)
+            total += weighted(decayed(D, gamma, out=K), targets)
     return sums
