@@ -3,10 +3,16 @@ from . import labels as labels
 from . import mcf as mcf
 from . import mean as mean
 from . import pacbayes as pacbayes
+from .comparison import Comparison as Comparison
+from .comparison import Deficiency as Deficiency
+from .comparison import Interval as Interval
+from .comparison import LeCamDistance as LeCamDistance
+from .comparison import RestrictedDeficiency as RestrictedDeficiency
 from .comparison import compare as compare
 from .comparison import deficiency as deficiency
 from .comparison import dominates as dominates
 from .comparison import le_cam_distance as le_cam_distance
+from .comparison import restricted_deficiency as restricted_deficiency
 from .core import AccuracyWarning as AccuracyWarning
 from .core import DecisionRule as DecisionRule
 from .core import Loss as Loss

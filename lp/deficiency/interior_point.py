@@ -50,8 +50,8 @@ class _Iterate:
         (n, k), m = E.shape, len(F)
         self.F, self.A = F, np.vstack([E, np.eye(k), -np.eye(k)])
         self.N = n + k if weights is None else n  # the columns with a sum constraint
-        self.sums = (np.arange(self.N) < n).astype(float)
-        self.e = 1 - self.sums if weights is None else None
+        self.b = np.r_[F.ravel(), np.arange(self.N) < n]
+        self.e = (np.arange(self.N) >= n).astype(float) if weights is None else None
 
         prior = np.full(k, 1 / k) if weights is None else weights
         source, target = _softened(E @ prior), _softened(F @ prior)[:, None]
@@ -72,22 +72,54 @@ class _Iterate:
         free = self.D[:, N:].reshape(len(self.D), -1, k).sum(axis=1)
         self.system = normal_equations.factor(self.A[:N], self.D[:, :N], free, self.e)
 
-    def _fall(self, X: Array) -> Array:
-        """The relative fall q in Z such that X + self.X∘q is feasible."""
-        U, v = self.system.solve(self.F - X @ self.A, self.sums - X[:, : self.N].sum(axis=0))
-        q = U @ self.A.T
-        q[:, : self.N] += v
-        q /= self.Z
-        return q
+    def _image(self, X: Array) -> Array:
+        """The left sides of the constraints, as one vector; t takes up the mean of its rows."""
+        sums = X[:, : self.N].sum(axis=0)
+        if self.e is not None:
+            sums -= self.e * (sums @ self.e) / self.e.sum()
+        return np.concatenate([(X @ self.A).ravel(), sums])
+
+    def _correction(self, residual: Array) -> Array:
+        """The least change in X, as the scaling measures it, whose image is the residual."""
+        f, g = residual[: self.F.size].reshape(self.F.shape), residual[self.F.size :]
+        U, v = self.system.solve(f, g)
+        change = U @ self.A.T
+        change[:, : self.N] += v
+        change *= self.D
+        return change
+
+    def _refine(self, X: Array) -> None:
+        """Restore X's feasibility by conjugate residuals, with the factor as the preconditioner.
+
+        Near-identical experiments need differences that the normal equations square away.
+        """
+        residual = self.b - self._image(X)
+        basis: list[tuple[Array, Array]] = []
+        for _ in range(int(np.clip(2**26 // X.size, 2, 30))):
+            if np.abs(residual).sum() < max(0.01 * self.gap, 1e-13):
+                return
+            change = self._correction(residual)
+            image = self._image(change)
+            for old_change, old_image in basis:
+                overlap = image @ old_image
+                change -= overlap * old_change
+                image -= overlap * old_image
+            if not (norm := np.linalg.norm(image)) > 0:
+                return
+            basis.append((change / norm, image / norm))
+            amount = residual @ image / norm**2
+            X += amount * change
+            residual -= amount * image
 
     def direction(self, aim: Array) -> _Step:
         """The Newton step that multiplies each product X∘Z by ``aim``."""
-        q = self._fall(self.X * aim)
-        if self.gap < 1e-5:  # The system is ill-conditioned by now: refine once.
-            q += self._fall(self.X * (aim + q))
-        x = aim + q
+        X = self.X * aim
+        X += self._correction(self.b - self._image(X))
+        if self.gap < 1e-4:
+            self._refine(X)
+        x = np.divide(X, self.X, out=X)
+        z = aim - x
         x -= 1
-        z = np.negative(q, out=q)
         return _Step(x, z, 1 / max(-x.min(), 1e-9), 1 / max(-z.min(), 1e-9))
 
     def advance(self) -> None:
@@ -120,7 +152,9 @@ def solve(search: Search) -> None:
     """Iterate until the search is done, or rounding stops the certificate from following."""
     (n, k), weights = search.E.shape, search.weights
     kept = np.full(k, True) if weights is None else weights > 1e-15  # else the dual has no interior
-    point = _Iterate(search.E[:, kept], search.F[:, kept], None if weights is None else weights[kept])
+    point = _Iterate(
+        search.E[:, kept], search.F[:, kept], None if weights is None else weights[kept]
+    )
     U = np.zeros_like(search.F)
     with np.errstate(all="ignore"):
         for _ in range(_MOST_ITERATIONS):

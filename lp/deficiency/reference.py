@@ -16,7 +16,7 @@ def solve(search: Search, solver: str | None = None, **options: Any) -> None:
     G = cp.Variable((len(F), len(E)), nonneg=True)  # the garbling
     S = cp.Variable(F.shape, nonneg=True)  # by how much GE falls short of F
     errors = cp.sum(S, axis=0)  # in total variation, at each parameter
-    shortfall = S >= F - G @ E  # noqa: SIM300
+    shortfall = S >= F - G @ E
     objective = cp.max(errors) if prior is None else errors @ prior
     problem = cp.Problem(cp.Minimize(objective), [shortfall, cp.sum(G, axis=0) == 1])
 

@@ -8,13 +8,19 @@ Mass that G leaves unused can go anywhere without adding to the shortfall, so it
 equations. With every row an inequality, every basis is one of ordinary columns and slacks.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
+import highspy
 import numpy as np
 
 from lp import highs
 from lp.deficiency.search import Search
 from lp.types import Array
+
+_DUAL = {"solver": "simplex", "simplex_strategy": 1}
+_PRIMAL = {"solver": "simplex", "simplex_strategy": 4}
+_INTERIOR = {"solver": "ipm"}
 
 
 class Program(NamedTuple):
@@ -60,14 +66,27 @@ def unpack(x: Array, multipliers: Array, E: Array, F: Array) -> tuple[Array, Arr
     return x[: len(F) * len(E)].reshape(len(F), -1), multipliers[: F.size].reshape(F.shape)
 
 
-def solve(search: Search) -> None:
-    """Try the simplex method and HiGHS's interior point, the likelier to be quick first."""
-    E, F = search.E, search.F
-    cost, A, b = program(E, F, search.weights)
-    for solver in ("simplex", "ipm") if len(A.data) < 30_000 else ("ipm", "simplex"):
-        model = highs.load(
-            cost, A, (b, np.inf), solver=solver, presolve="off", time_limit=search.time_left
+def models(search: Search, floats: Program) -> Iterator[highspy.Highs]:
+    """The program set up for each of HiGHS's algorithms, the likeliest to be quick first."""
+    cost, A, b = floats
+    algorithms: list[dict[str, Any]] = [_DUAL, _PRIMAL, _INTERIOR]
+    for options in algorithms if len(A.data) < 30_000 else algorithms[::-1]:
+        yield highs.load(
+            cost,
+            A,
+            (b, np.inf),
+            presolve="off",
+            simplex_scale_strategy=0,  # Errors count in absolute terms, and rescaling hides some.
+            simplex_iteration_limit=100 * len(b),  # On near-identical experiments it can cycle.
+            ipm_iteration_limit=300,
+            time_limit=search.time_left,
+            **options,
         )
+
+
+def solve(search: Search) -> None:
+    E, F = search.E, search.F
+    for model in models(search, program(E, F, search.weights)):
         search.offer_solution(*unpack(*highs.run(model), E, F))
         if search.done:
             return

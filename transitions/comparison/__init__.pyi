@@ -1,0 +1,10 @@
+from ._compare import compare as compare
+from ._comparison import Comparison as Comparison
+from ._deficiency import deficiency as deficiency
+from ._deficiency import dominates as dominates
+from ._deficiency import le_cam_distance as le_cam_distance
+from ._restricted import RestrictedDeficiency as RestrictedDeficiency
+from ._restricted import restricted_deficiency as restricted_deficiency
+from ._results import Deficiency as Deficiency
+from ._results import Interval as Interval
+from ._results import LeCamDistance as LeCamDistance
