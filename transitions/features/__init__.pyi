@@ -1,0 +1,14 @@
+from ._curve import FeatureCurve as FeatureCurve
+from ._curve import feature_curve as feature_curve
+from ._curve import fewest_features as fewest_features
+from ._encoder import DeficiencyEncoder as DeficiencyEncoder
+from ._generic import entropy_bound as entropy_bound
+from ._generic import generic_features as generic_features
+from ._generic import reconstruction_error as reconstruction_error
+from ._generic import stacked_bound as stacked_bound
+from ._learn import learn_features as learn_features
+from ._losses import feature_gap as feature_gap
+from ._losses import features_for_losses as features_for_losses
+from ._losses import information_bottleneck as information_bottleneck
+from ._results import Features as Features
+from ._results import LossFeatures as LossFeatures

@@ -1,0 +1,225 @@
+"""A scikit-learn transformer that merges the levels of categorical columns."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from lp.features.partitions import totals
+from lp.types import Array
+from transitions.core import (
+    Axis,
+    Transition,
+    as_sample_weight,
+    check_choice,
+    check_integer,
+    check_number,
+    check_size,
+    listing,
+    progress_bar,
+    trusted,
+)
+from transitions.features._learn import learn_features
+from transitions.features._problem import check_jobs
+
+
+class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Merge the levels of each categorical column into a few that lose little about the class.
+
+    Each column becomes a column of integer codes. Its levels are partitioned by
+    :func:`~transitions.features.learn_features`, with the classes' frequencies as the prior. The
+    columns are treated one at a time, so what they say only together may be lost.
+
+    Parameters
+    ----------
+    n_features : int
+        The most codes for one column.
+    smoothing : float
+        The number of imaginary samples that each level gets, spread over the classes by their
+        frequencies. It draws rare levels towards saying nothing.
+    handle_unknown : {"neutral", "error"}
+        What ``transform`` does with a level that ``fit`` did not see: give it the code whose class
+        distribution is nearest to the prior, or refuse. Missing values (None, NaN, NA, NaT) are
+        one level, which is unknown unless ``fit`` saw it.
+    n_restarts : int
+        The number of random starts for each column.
+    n_jobs : int, optional
+        The number of joblib workers for the columns.
+    random_state : int, Generator or RandomState, optional
+
+    Attributes
+    ----------
+    categories_ : list of arrays
+        The levels of each column, sorted, with NaN last if any value was missing.
+    codes_ : list of arrays
+        The code of each of those levels. Codes rise with the mean position of the class in
+        ``classes_``, so for two classes with the rate of the second.
+    unknown_codes_ : array, shape (n_features_in_,)
+        The code of an unknown level in each column.
+    deficiencies_ : array, shape (n_features_in_,)
+        For each column, the most that a loss in [0, 1] loses by the merging, on the smoothed
+        training counts.
+    classes_ : array
+    n_features_in_ : int
+    feature_names_in_ : array
+        Only if X had column names that are all strings.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import transitions as tr
+    >>> X = pd.DataFrame({"town": ["Ayr", "Bath", "Cork", "Derry"] * 5})
+    >>> encoder = tr.DeficiencyEncoder(n_features=2).fit(X, [0, 1, 0, 1] * 5)
+    >>> encoder.transform(X[:4]).ravel()
+    array([0, 1, 0, 1])
+    >>> encoder.deficiencies_.round(6)
+    array([0.])
+    """
+
+    def __init__(
+        self,
+        n_features: int = 8,
+        *,
+        smoothing: float = 1.0,
+        handle_unknown: str = "neutral",
+        n_restarts: int = 4,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_features = n_features
+        self.smoothing = smoothing
+        self.handle_unknown = handle_unknown
+        self.n_restarts = n_restarts
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the codes from the class labels ``y``. A weight counts as that many samples."""
+        z = check_integer(self.n_features, "n_features")
+        smoothing = check_number(self.smoothing, "smoothing", 0)
+        n_restarts = check_integer(self.n_restarts, "n_restarts", 0)
+        check_choice(self.handle_unknown, "handle_unknown", ("neutral", "error"))
+        check_jobs(self.n_jobs)
+        columns = self._columns(X, y=y, reset=True)
+        y = column_or_1d(y, warn=True)
+        check_consistent_length(columns[0], y)
+        if (gaps := pd.isna(y)).any():
+            raise ValueError(f"y[{gaps.argmax()}] is missing (NaN). Drop it, or give it a label.")
+        check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
+        weights = as_sample_weight(sample_weight, len(y))
+        used = weights > 0
+        self.classes_, classes = np.unique(y[used], return_inverse=True)
+
+        tables = [
+            _counts(column[used], classes, weights[used], self._name(j))
+            for j, column in enumerate(columns)
+        ]
+        seed = _seed(self.random_state)
+        merged = Parallel(n_jobs=self.n_jobs, return_as="generator")(
+            delayed(_merge)(counts, z, smoothing, n_restarts, seed) for _, counts in tables
+        )
+        shown = progress_bar(merged, description="Merging levels", total=len(tables))
+        codes, unknown, deficiencies = zip(*shown, strict=True)
+        self.categories_, self.codes_ = [levels for levels, _ in tables], list(codes)
+        self.unknown_codes_, self.deficiencies_ = np.array(unknown), np.array(deficiencies)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Replace each level by its code."""
+        check_is_fitted(self, "codes_")
+        encoded = []
+        for j, column in enumerate(self._columns(X, reset=False)):
+            rows, levels = _levels(column, self._name(j))
+            known = pd.Index(self.categories_[j], dtype=object, tupleize_cols=False)
+            places = known.get_indexer(pd.Index(levels, dtype=object, tupleize_cols=False))
+            if self.handle_unknown == "error" and (places < 0).any():
+                raise ValueError(
+                    f"{self._name(j)} has {listing(levels[places < 0])}, which fit did not see. "
+                    'Use handle_unknown="neutral" to encode unknown levels.'
+                )
+            encoded.append(
+                np.where(places < 0, self.unknown_codes_[j], self.codes_[j][places])[rows]
+            )
+        return np.column_stack(encoded)
+
+    def _columns(self, X: Any, **options: Any) -> list[Array]:
+        """X by columns, each with values of its own type."""
+        if isinstance(X, pd.DataFrame) and X.size:
+            columns = [column.to_numpy(dtype=object) for _, column in X.items()]
+        else:
+            dtype = object if isinstance(X, list | tuple) else None  # or NaN becomes "nan"
+            columns = list(check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self).T)
+        validate_data(self, X, skip_check_array=True, **options)
+        return columns
+
+    def _name(self, j: int) -> str:
+        return f"Column {getattr(self, 'feature_names_in_', range(j + 1))[j]!r} of X"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def _seed(random_state: Any) -> int:
+    """One seed for every column, so that a column's codes do not depend on the other columns."""
+    if isinstance(random_state, np.random.RandomState):
+        return random_state.randint(2**31 - 1)
+    return int(np.random.default_rng(random_state).integers(2**31))
+
+
+def _levels(column: Array, name: str) -> tuple[Array, Array]:
+    """Each sample's level, and the levels in order, with one NaN for all that are missing."""
+    try:
+        rows, levels = pd.factorize(column, sort=True)
+    except TypeError as error:
+        raise TypeError(f"{name}: the argument must be a string or a number ({error}).") from None
+    if (rows < 0).any():
+        return np.where(rows < 0, len(levels), rows), np.append(levels.astype(object), np.nan)
+    return rows, levels.astype(object)
+
+
+def _counts(column: Array, classes: Array, weights: Array, name: str) -> tuple[Array, Array]:
+    """The levels, and their weights in each class."""
+    rows, levels = _levels(column, name)
+    shape = len(levels), int(classes.max()) + 1
+    check_size(shape[0] * shape[1], f"{name} against y", "Bin the column or the classes.")
+    counts = np.zeros(shape)
+    np.add.at(counts, (rows, classes), weights)
+    return levels, counts
+
+
+def _experiment(joint: Array) -> Transition:
+    return trusted(joint / joint.sum(axis=0), Axis(joint.shape[1]), Axis(len(joint)))
+
+
+def _merge(
+    counts: Array, z: int, smoothing: float, n_restarts: int, seed: int
+) -> tuple[Array, int, float]:
+    """The levels' codes, the code for an unknown level, and the deficiency."""
+    prior = counts.sum(axis=0) / counts.sum()
+    smoothed = counts + smoothing * prior
+    # Levels that say the same about the class must share a code, and many rare ones do.
+    alike = _experiment(smoothed)._classes()
+    reduced = _experiment(totals(smoothed, alike, alike.max() + 1))
+    features = learn_features(
+        reduced, z, prior, deterministic=True, n_restarts=n_restarts, rng=seed, progress=False
+    )
+    labels = features.encoder.matrix.argmax(axis=0)[alike]
+    joint = totals(smoothed, labels, labels.max() + 1)
+    posteriors = joint / joint.sum(axis=1, keepdims=True)
+    codes = np.argsort(np.argsort(posteriors @ np.arange(len(prior)), kind="stable"))
+    neutral = np.abs(posteriors - prior).sum(axis=1).argmin()
+    return codes[labels], int(codes[neutral]), features.value

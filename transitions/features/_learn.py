@@ -1,0 +1,193 @@
+"""Features that lose little for every loss."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lp.features import partitions
+from lp.features.partitions import one_hot
+from lp.types import Array
+from transitions.comparison import deficiency
+from transitions.core import (
+    Seed,
+    TooLargeError,
+    TransitionLike,
+    check_choice,
+    check_integer,
+    check_number,
+    check_size,
+    frozen,
+    progress_bar,
+)
+from transitions.features._problem import Problem, check_jobs, is_partition
+from transitions.features._results import Features
+from transitions.features._search import STARTS, Options, Search
+
+_MOST_PARTITIONS = 3_000_000
+_CERTIFIED = 1e-8  # the gap of a certificate
+
+
+def learn_features(
+    experiment: TransitionLike,
+    n_features: int,
+    prior: Any = "uniform",
+    *,
+    deterministic: bool = False,
+    method: str = "auto",
+    init: str | TransitionLike = "auto",
+    n_restarts: int = 16,
+    max_rounds: int = 100,
+    tol: float = 1e-6,
+    n_jobs: int | None = None,
+    rng: Seed = None,
+    progress: bool = True,
+) -> Features:
+    """Find a few features of an experiment's outcomes that lose little, whatever the loss.
+
+    Minimise Σ_θ prior[θ] TV((R T E)_θ, E_θ) over an encoder T and a decoder R, where E is the
+    experiment. No loss in [0, 1] has its Bayes risk raised by more than that value.
+
+    The problem is not convex, and **the optimum found is local** unless the result's ``optimal``
+    is true. The value of the encoder returned is certified either way.
+
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+    n_features : int
+        The number of features, cut to the number of outcomes. If fewer lose nothing, the last
+        ones are left unused.
+    prior : "uniform", vector, Series or dict
+    deterministic : bool
+        Whether the encoder must be a partition of the outcomes.
+    method : {"auto", "alternating", "cvxpy", "exhaustive"}
+        ``"auto"`` moves encoder and decoder together from every start, and finishes the best with
+        linear programs. ``"alternating"`` only alternates the two programs, in sparse form, and
+        ``"cvxpy"`` alternates them as the theory writes them. ``"exhaustive"`` finds the best of
+        up to three million partitions, and needs ``deterministic=True``.
+    init : {"auto", "merging", "clustering", "random"} or Transition
+        Where to start: greedy merging of outcomes, k-means on their posteriors, random partitions,
+        or all three. Or an encoder of your own, which the result is no worse than.
+    n_restarts : int
+        The number of random starts, and of attempts at a time to move one feature elsewhere.
+    max_rounds : int
+        The most improvements by linear programs from one start.
+    tol : float
+        A round that gains no more than this is the last.
+    n_jobs : int, optional
+        The number of joblib workers for the starts. It does not change the result.
+    rng : int or Generator, optional
+    progress : bool
+        Whether to show progress once the work has taken two seconds.
+
+    Returns
+    -------
+    Features
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> E = tr.Transition([[0.3, 0], [0.5, 0.4], [0.2, 0.6]], outputs=["a", "b", "c"])
+    >>> features = tr.learn_features(E, 2, deterministic=True)
+    >>> features
+    Features(n_features=2, value=0.075, global optimum)
+    >>> features.groups
+    (('a', 'b'), ('c',))
+    >>> round(tr.learn_features(E, 2, rng=0).value, 4)
+    0.0692
+    """
+    problem = Problem(experiment, prior)
+    z = problem.n_features(n_features)
+    if isinstance(init, str):
+        check_choice(init, "init", ("auto", *STARTS))
+        starts, given = STARTS if init == "auto" else (init,), []
+    else:
+        starts, given = (), [_own_start(problem, init, z, deterministic)]
+    options = checked_options(deterministic, n_restarts, n_jobs, method, starts, max_rounds, tol)
+    with steps_bar(progress) as bar:
+        return learn(problem, z, options, np.random.default_rng(rng), bar, given)
+
+
+def steps_bar(show: bool) -> Any:
+    return progress_bar(description="Learning features", show=show, unit=" steps")
+
+
+def checked_options(
+    deterministic: bool,
+    n_restarts: int,
+    n_jobs: int | None,
+    method: str = "auto",
+    starts: Sequence[str] = STARTS,
+    max_rounds: int = 100,
+    tol: float = 1e-6,
+) -> Options:
+    if not isinstance(deterministic, bool | np.bool_):
+        raise ValueError(f"deterministic must be True or False; got {deterministic!r}.")
+    check_choice(method, "method", ("auto", "alternating", "cvxpy", "exhaustive"))
+    if method != "auto" and deterministic != (method == "exhaustive"):
+        kind = "stochastic encoders" if deterministic else "partitions"
+        raise ValueError(
+            f"method={method!r} searches {kind}. "
+            f'Use deterministic={not deterministic}, or method="auto".'
+        )
+    check_jobs(n_jobs)
+    return Options(
+        bool(deterministic),
+        method,
+        starts,
+        check_integer(n_restarts, "n_restarts", int(tuple(starts) == ("random",))),
+        check_integer(max_rounds, "max_rounds", 0),
+        check_number(tol, "tol", 0),
+        n_jobs,
+    )
+
+
+def _own_start(problem: Problem, init: TransitionLike, z: int, deterministic: bool) -> Array:
+    T = problem.read_encoder(init, "init")
+    if len(T) > z:
+        raise ValueError(f"init has {len(T)} features, but {z} are to be learned. Merge some.")
+    if deterministic and not is_partition(T):
+        raise ValueError("init is stochastic. Give a partition, or use deterministic=False.")
+    return T
+
+
+def _check_method(method: str, n: int, z: int, k: int) -> None:
+    if method == "cvxpy":
+        check_size(n * n * z * k, "The program in cvxpy", 'Use method="auto".', 10_000_000)
+    if method == "exhaustive" and partitions.count(n, z) > _MOST_PARTITIONS:
+        raise TooLargeError(
+            f'method="exhaustive" takes up to {partitions.MOST_LISTED_OUTCOMES} outcomes and '
+            f"{_MOST_PARTITIONS:,} partitions, and {n} outcomes in {z} features are more. "
+            'Use method="auto".'
+        )
+
+
+def learn(
+    problem: Problem,
+    z: int,
+    options: Options,
+    rng: np.random.Generator,
+    bar: Any,
+    given: Sequence[Array] = (),
+) -> Features:
+    """Search, also from the encoders given, which may have fewer features; certify the best."""
+    n, k = problem.E.shape
+    history: list[float] = []
+    if z == 1:
+        T, optimal = np.ones((1, n)), True
+    elif problem.sufficient.max() < z:
+        T, optimal = one_hot(problem.sufficient, z), True
+    else:
+        _check_method(options.method, n, z, k)
+        search = Search(problem, z, options, rng, bar)
+        search.run([np.vstack([T, np.zeros((z - len(T), n))]) for T in given])
+        T, optimal, history = search.best.encoder, search.optimal, search.history
+    encoder = problem.encoder(T, z)
+    certificate = deficiency(
+        encoder @ problem.experiment, problem.experiment, problem.full_prior, tol=_CERTIFIED
+    )
+    value = float(certificate.value)
+    # The last entry is certified, and may differ from the search's by the certificate's gap.
+    history = [*(max(earlier, value) for earlier in history[:-1]), value]
+    optimal |= bool(certificate.upper <= _CERTIFIED)
+    return Features(encoder, value, optimal, frozen(np.array(history)), certificate)

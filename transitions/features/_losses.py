@@ -1,0 +1,212 @@
+"""Features for given losses, log loss among them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr, softmax
+
+from lp.features import partitions
+from lp.features.partitions import Risk, one_hot, risk_of, totals
+from lp.types import Array
+from transitions.core import (
+    Loss,
+    LossLike,
+    Seed,
+    TransitionLike,
+    as_loss,
+    check_integer,
+    check_number,
+    frozen,
+    progress_bar,
+)
+from transitions.features import _starts
+from transitions.features._problem import Problem
+from transitions.features._results import LossFeatures
+
+_FEW_PARTITIONS = 200_000
+_MOST_ITERATIONS = 10_000
+
+
+def _log_risk(H: Array) -> Array:
+    """Each row's share of the conditional entropy, which is the Bayes risk of log loss."""
+    return (entr(H).sum(axis=-1) - entr(H.sum(axis=-1)))[..., None]
+
+
+def _risk(problem: Problem, losses: dict[str, LossLike]) -> Risk:
+    checked = (as_loss(loss, problem.experiment._in, name) for name, loss in losses.items())
+    return risk_of([loss.matrix[:, problem.parameters] for loss in checked])
+
+
+def _gaps(risk: Risk, P: Array, T: Array) -> Array:
+    return np.maximum(risk(T @ P).sum(axis=0) - risk(P).sum(axis=0), 0.0)
+
+
+def feature_gap(
+    experiment: TransitionLike, encoder: TransitionLike, loss: LossLike, prior: Any = "uniform"
+) -> float:
+    """How much the Bayes risk of a loss rises when the features replace the outcomes.
+
+    ``loss`` is a loss matrix, or ``"log"`` for log loss, whose gap is I(X;Y|Z) in nats.
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> E = [[0.3, 0], [0.5, 0.4], [0.2, 0.6]]
+    >>> round(tr.features.feature_gap(E, [[1, 0, 0], [0, 1, 1]], tr.Loss.zero_one(2)), 6)
+    0.05
+    """
+    problem = Problem(experiment, prior)
+    if isinstance(loss, str) and loss != "log":
+        raise ValueError(f'loss must be a loss matrix or "log"; got {loss!r}.')
+    risk = _log_risk if isinstance(loss, str) else _risk(problem, {"loss": loss})
+    return float(_gaps(risk, problem.joint, problem.read_encoder(encoder, "encoder"))[0])
+
+
+def features_for_losses(
+    experiment: TransitionLike,
+    n_features: int,
+    losses: LossLike | list[LossLike],
+    prior: Any = "uniform",
+    *,
+    n_restarts: int = 16,
+    rng: Seed = None,
+    progress: bool = True,
+) -> LossFeatures:
+    """Find a partition of the outcomes whose largest feature gap over ``losses`` is least.
+
+    ``losses`` is one loss or a list, and their actions may differ. For one loss no stochastic
+    encoder beats the best partition. Up to 200,000 partitions are all tried; past that the optimum
+    is local. The other arguments are those of :func:`learn_features`.
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> E = [[0.3, 0], [0.5, 0.4], [0.2, 0.6]]
+    >>> cautious = tr.Loss([[0, 9], [1, 0]])
+    >>> tr.features.features_for_losses(E, 2, cautious).groups
+    ((0,), (1, 2))
+    >>> tr.features.features_for_losses(E, 2, [cautious, tr.Loss.zero_one(2)]).gaps.round(6)
+    array([0.  , 0.05])
+    """
+    problem = Problem(experiment, prior)
+    z = problem.n_features(n_features)
+    several = isinstance(losses, list | tuple) and any(map(_is_matrix, losses))
+    named = {f"losses[{i}]": each for i, each in enumerate(losses)} if several else None
+    risk = _risk(problem, named or {"losses": losses})
+    labels, optimal = _partition(problem, z, risk, n_restarts, rng, progress)
+    return _result(problem, z, risk, one_hot(labels, z), optimal)
+
+
+def _is_matrix(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(hasattr(row, "__len__") for row in value)
+    return isinstance(value, Loss | pd.DataFrame) or np.ndim(value) == 2
+
+
+def information_bottleneck(
+    experiment: TransitionLike,
+    n_features: int,
+    prior: Any = "uniform",
+    *,
+    beta: float | None = None,
+    n_restarts: int = 16,
+    rng: Seed = None,
+    progress: bool = True,
+) -> LossFeatures:
+    """Find features Z of the outcome X that keep the most information on the parameter Y.
+
+    These are the features for log loss, and the result's value is I(X;Y|Z) in nats. By default
+    they are a partition, found as in :func:`features_for_losses`. Given ``beta``, that partition
+    is softened to a local minimum of I(X;Z) + beta · I(X;Y|Z).
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> tr.features.information_bottleneck([[0.3, 0], [0.5, 0.4], [0.2, 0.6]], 2).groups
+    ((0,), (1, 2))
+    """
+    problem = Problem(experiment, prior)
+    z = problem.n_features(n_features)
+    beta = None if beta is None else check_number(beta, "beta", 0, 1e12)
+    labels, optimal = _partition(problem, z, _log_risk, n_restarts, rng, progress)
+    if beta is None:
+        return _result(problem, z, _log_risk, one_hot(labels, z), optimal)
+    return _result(problem, z, _log_risk, _softened(problem.joint, one_hot(labels, z), beta), False)
+
+
+def _result(problem: Problem, z: int, risk: Risk, T: Array, optimal: bool) -> LossFeatures:
+    gaps = _gaps(risk, problem.joint, T)
+    return LossFeatures(problem.encoder(T, z), float(gaps.max()), optimal, frozen(gaps))
+
+
+def _softened(P: Array, T: Array, beta: float) -> Array:
+    """Iterate the bottleneck's equation T[z,x] ∝ p(z) exp(−β KL(p(·|x) ‖ p(·|z)))."""
+    q = P.sum(axis=1)
+    posteriors = P / q[:, None]
+    T = 0.99 * T + 0.01 / len(T)  # The iteration could never leave a zero of a posterior.
+    for _ in range(_MOST_ITERATIONS):
+        H = np.maximum(T @ P, 1e-300)
+        mass = H.sum(axis=1, keepdims=True)
+        before, T = T, softmax(np.log(mass) + beta * np.log(H / mass) @ posteriors.T, axis=0)
+        if np.abs(T - before).sum(axis=0) @ q < 1e-10:
+            break
+    return T
+
+
+def _partition(
+    problem: Problem, z: int, risk: Risk, n_restarts: int, rng: Seed, progress: bool
+) -> tuple[Array, bool]:
+    """The partition with the least largest gap that was found, and whether it is the best."""
+    P, rng = problem.joint, np.random.default_rng(rng)
+    n_restarts = check_integer(n_restarts, "n_restarts", 0)
+    if z == 1:
+        return np.zeros(len(P), dtype=np.intp), True
+    if problem.sufficient.max() < z:
+        return problem.sufficient, True
+    if partitions.count(len(P), z) <= _FEW_PARTITIONS:
+        rivals = partitions.AllPartitions(P, z)
+        gaps = rivals.risks(risk) - risk(P).sum(axis=0)
+        return rivals.labels(int(gaps.max(axis=1).argmin())), True
+
+    def rise(row: Array, rows: Array) -> Array:
+        return (risk(row + rows) - risk(row) - risk(rows)).sum(axis=1)
+
+    negligible = 1e-12 * np.abs(risk(P)).sum()
+    gap, best = _descended(risk, P, _starts.merging(P, z, rng, rise), z, negligible)
+    for i in progress_bar(range(2 * n_restarts), description="Learning features", show=progress):
+        if gap <= negligible:
+            break
+        fresh = i < n_restarts
+        start = (
+            _starts.scattered(P, z, rng) if fresh else _starts.reseeded(P, one_hot(best, z), rng)
+        )
+        new_gap, labels = _descended(risk, P, start, z, negligible)
+        if new_gap < gap:
+            gap, best = new_gap, labels
+    return best, bool(gap <= negligible)
+
+
+def _descended(risk: Risk, P: Array, labels: Array, z: int, tol: float) -> tuple[float, Array]:
+    """Move outcomes until no single move lowers the largest gap. That gap, and the labels."""
+    floor = risk(P).sum(axis=0)
+
+    def gap(labels: Array) -> float:
+        return float((risk(totals(P, labels, z)).sum(axis=0) - floor).max())
+
+    while True:
+        now = gap(labels)
+        after = partitions.risks_after_moves(risk, totals(P, labels, z), P, labels) - floor
+        largest = after.max(axis=2)
+        targets, promised = largest.argmin(axis=1), largest.min(axis=1)
+        movers = np.argsort(promised)[: np.count_nonzero(promised < now - tol)]
+        # Moves that each help may not help together, so fall back on the better half of them.
+        while len(movers):
+            moved = labels.copy()
+            moved[movers] = targets[movers]
+            if gap(moved) < now - tol:
+                break
+            movers = movers[: len(movers) // 2]
+        else:
+            return now, labels
+        labels = moved
