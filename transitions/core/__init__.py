@@ -1,7 +1,7 @@
 """Transitions, losses, priors and risks, and the input checks that every topic shares."""
 
 from transitions.core import channels
-from transitions.core._axis import Axis, as_samples, listing
+from transitions.core._axis import Axis, as_samples, listing, shared_axis
 from transitions.core._csv import read_csv, read_oriented
 from transitions.core._display import clipped, html_view, progress_bar, table_text
 from transitions.core._errors import (
