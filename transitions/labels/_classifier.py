@@ -26,7 +26,7 @@ from transitions.core import (
     trusted,
     warn,
 )
-from transitions.labels import _estimation, _softmax, _sources
+from transitions.labels import _estimation, _folds, _softmax, _sources
 from transitions.labels._corrected import corrected_targets
 from transitions.labels._reconstruction import check_reconstructible
 from transitions.labels._sources import Corruptions
@@ -52,14 +52,14 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
     alpha : float
         The weight of the penalty. The intercept has none.
     fit_intercept : bool
-    cv : int
-        The number of folds for ``"estimate"``.
+    cv : int, splitter or list of splits
+        The folds for ``"estimate"``. A number gives stratified folds that keep groups together.
     tol : float
         The largest gradient of the mean loss at convergence, in standardised features.
     max_iter : int
         The most steps of L-BFGS. Stopping short of ``tol`` gives a ConvergenceWarning.
     random_state : int or Generator, optional
-        Shuffles the folds. By default samples are dealt to them in order.
+        Shuffles a number of folds. By default samples are dealt to them in order.
 
     Attributes
     ----------
@@ -89,7 +89,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         alpha: float = 1.0,
         *,
         fit_intercept: bool = True,
-        cv: int = 5,
+        cv: Any = 5,
         tol: float = 1e-6,
         max_iter: int = 1000,
         random_state: Seed = None,
@@ -163,7 +163,6 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("alpha must be above 0: the backward loss is not bounded below.")
         check_number(self.tol, "tol", 0, ends="()")
         check_integer(self.max_iter, "max_iter")
-        check_integer(self.cv, "cv", 2)
 
     def _minimise(
         self,
@@ -195,20 +194,22 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         k = len(classes)
         origin, names = np.zeros(len(y), dtype=int), [None]
         if sources is not None:
-            origin, names = _factorized(sources, len(y), "sources")
-        folds = _folds(codes, weights, groups, self.cv, self.random_state)
+            origin, names = _sources.factorized(sources, len(y), "sources")
+        splits = _folds.splits(self.cv, X, codes, weights, groups, self.random_state)
 
         def held_out(likelihoods: Array) -> Array:
             Z = np.zeros((k, len(y)))
-            for fold in progress_bar(range(folds.max() + 1), description="Folds"):
-                train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            for train, test in splits:
                 loss = _softmax.forward_loss(likelihoods[:, train])
                 fit = self._minimise(X[train], loss, k, weights[train], max(self.tol, 1e-4))
                 Z[:, test] = _softmax.scores(X[test], fit.coef, fit.intercept, k)
+                bar.update()
             return Z
 
         axis = Axis.of(classes, k, "y")
-        matrices = _estimation.cross_validated(codes, k, origin, weights, held_out)
+        fits = (1 + _estimation.ROUNDS) * len(splits)
+        with progress_bar(description="Estimating the noise", total=fits) as bar:
+            matrices = _estimation.cross_validated(codes, k, origin, weights, held_out)
         return {name: trusted(T, axis, axis) for name, T in zip(names, matrices, strict=True)}
 
     def _scores(self, X: Any) -> Array:
@@ -300,22 +301,3 @@ def _misleads(corruption: Transition) -> bool:
         return False
     confusion = believed @ corruption.matrix
     return bool((confusion.diagonal() < confusion.max(axis=0)).any())
-
-
-def _factorized(values: Any, n: int, name: str) -> tuple[Array, list[Any]]:
-    codes, distinct = pd.factorize(_sources.as_per_label(values, n, name), sort=True)
-    if codes.min() < 0:
-        raise ValueError(f"{name}[{codes.argmin()}] is missing. Give every sample one.")
-    return codes, distinct.tolist()
-
-
-def _folds(y: Array, weights: Array, groups: Any, cv: int, seed: Seed) -> Array:
-    """Deal whole groups to the folds, a label at a time, so that even a rare label is spread."""
-    group = np.arange(len(y)) if groups is None else _factorized(groups, len(y), "groups")[0]
-    label = y[np.unique(group, return_index=True)[1]]
-    weightless = np.bincount(group, weights) == 0
-    if (~weightless).sum() < 2:
-        raise ValueError('corruption="estimate" cannot cross-validate 1 sample or 1 group.')
-    place = np.arange(len(label))
-    place = place if seed is None else np.random.default_rng(seed).permutation(place)
-    return (np.argsort(np.lexsort((place, label, weightless))) % cv)[group]

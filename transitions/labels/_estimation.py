@@ -24,6 +24,7 @@ from transitions.core import (
 from transitions.labels import _sources
 from transitions.labels._softmax import forward_loss, softmax
 
+ROUNDS = 3  # of refitting the folds under the latest estimate
 _ANCHOR_SHARE = 0.25
 _POOLED_LABELS = 5.0  # Each source starts with this many labels a class from the pooled estimate.
 
@@ -175,6 +176,6 @@ def cross_validated(
     starts = _confident(y, P, weights), _anchors(y, P, weights, _ANCHOR_SHARE)
     start = np.mean([_smoothed(_tally(y, k, members * weights)) for members in starts], axis=0)
     T = np.tile(start, (sources.max() + 1, 1, 1))
-    for _ in range(3):
+    for _ in range(ROUNDS):
         T = _most_likely(y, sources, held_out(T[sources, y].T), weights, T)
     return T

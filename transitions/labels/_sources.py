@@ -54,6 +54,14 @@ def as_per_label(values: Any, n: int, name: str) -> Array:
     return samples
 
 
+def factorized(values: Any, n: int, name: str) -> tuple[Array, list[Any]]:
+    """The position of each entry among the distinct ones, and those."""
+    codes, distinct = pd.factorize(as_per_label(values, n, name), sort=True)
+    if codes.min() < 0:
+        raise ValueError(f"{name}[{codes.argmin()}] is missing. Give every sample one.")
+    return codes, distinct.tolist()
+
+
 def split(corruptions: Corruptions, sources: Any, n: int) -> dict[Hashable, Array]:
     """The positions of the samples of each source that has some."""
     if list(corruptions) == [None]:

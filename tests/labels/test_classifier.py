@@ -1,0 +1,232 @@
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from scipy import optimize, sparse, special
+from sklearn.datasets import load_digits
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import transitions as tr
+from transitions import NoiseCorrectedClassifier, channels, labels
+
+both = pytest.mark.parametrize("correction", ["forward", "backward"])
+
+
+@parametrize_with_checks([NoiseCorrectedClassifier()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("k", [2, 3, 12])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_without_noise_it_is_logistic_regression(blobs, k, fit_intercept):
+    X, y = blobs(150, k)
+    weights = np.linspace(0, 2, 150)
+    ours = NoiseCorrectedClassifier(alpha=2, fit_intercept=fit_intercept).fit(X, y, weights)
+    peer = LogisticRegression(C=0.25, tol=1e-9, fit_intercept=fit_intercept).fit(X, y, weights)
+    assert ours.coef_ == pytest.approx(peer.coef_, abs=1e-4)
+    assert ours.predict_proba(X) == pytest.approx(peer.predict_proba(X), abs=1e-4)
+
+
+@both
+def test_it_minimises_the_stated_objective(blobs, random_corruption, correction):
+    (X, y), T = blobs(60), random_corruption(0)
+    noisy = T.sample(y, rng=0)
+    R = tr.reconstruction(T, method="least_variance")
+
+    def objective(v):
+        p = special.softmax(X @ v[:9].reshape(3, 3).T + v[9:], axis=1)
+        losses = -np.log(p @ T.matrix.T) if correction == "forward" else -np.log(p) @ R
+        return losses[np.arange(60), noisy].sum() + 0.7 * v[:9] @ v[:9]
+
+    model = NoiseCorrectedClassifier(T, correction, 0.7).fit(X, noisy)
+    best = optimize.minimize(objective, np.zeros(12))
+    assert model.coef_.ravel() == pytest.approx(best.x[:9], abs=1e-3)
+
+
+NAMES = ["dog", "ant", "cat"]
+
+
+@both
+@pytest.mark.parametrize(
+    "T",
+    [
+        tr.Transition([[0.4, 0, 0.1], [0.6, 0.9, 0], [0, 0.1, 0.9]], inputs=NAMES, outputs=NAMES),
+        channels.erasure(NAMES, 0.6),
+        channels.partial_labels(NAMES, 0.5),
+        channels.complementary_labels(NAMES),
+    ],
+)
+def test_it_recovers_the_clean_posterior(blobs, T, correction):
+    X, y = blobs(12_000, spread=1.5)
+    model = NoiseCorrectedClassifier(T, correction).fit(X, T.sample(np.array(NAMES)[y], rng=1))
+    assert model.classes_.tolist() == list(model.corruption_.inputs) == sorted(NAMES)
+    truth = special.softmax(1.5 * X, axis=1)[:, [1, 2, 0]]
+    assert np.abs(model.predict_proba(X) - truth).mean() < 0.025
+
+
+@both
+def test_sources_each_get_their_own_corruption(blobs, correction):
+    X, y = blobs(3000, spread=1.5)
+    by_source = {"not": channels.complementary_labels(3), "some": channels.erasure(3, 0.5)}
+    sources = np.array(["some", "not", "not"] * 1000)
+    noisy = np.where(sources == "not", *(T.sample(y, rng=1) for T in by_source.values()))
+    model = NoiseCorrectedClassifier(by_source, correction).fit(X, noisy, sources=sources)
+    assert np.abs(model.predict_proba(X) - special.softmax(1.5 * X, axis=1)).mean() < 0.03
+
+
+def test_forward_joins_sources_that_are_singular_alone(blobs):
+    X, y = blobs(600)
+    coarse = {i: channels.deterministic([j == i for j in range(3)]) for i in (0, 1)}
+    sources = np.arange(600) % 2
+    model = NoiseCorrectedClassifier(coarse).fit(X, y == sources, sources=sources)
+    assert np.mean(model.predict(X) == y) > 0.88
+    with pytest.raises(ValueError, match="rank 2"):
+        model.fit(X, y == 0, sources=np.zeros(600, int))
+
+
+@pytest.mark.parametrize("corruption", [channels.pair_flips(3, 0.2), "estimate"])
+def test_sparse_input_stays_sparse(blobs, corruption, monkeypatch):
+    X, y = blobs(200)
+    X[X < 0.5] = 0
+    dense = NoiseCorrectedClassifier(corruption).fit(X, y).predict_proba(X)
+    monkeypatch.setattr(sparse.csr_array, "toarray", None)
+    model = NoiseCorrectedClassifier(corruption).fit(sparse.csr_array(X), y)
+    assert model.predict_proba(sparse.csr_array(X)) == pytest.approx(dense, abs=1e-4)
+
+
+@both
+def test_weights_are_repeats(blobs, correction):
+    (X, y), T = blobs(60), channels.erasure(3, 0.3)
+    noisy, repeats = T.sample(y, rng=0), np.arange(60) % 3
+    model = NoiseCorrectedClassifier(T, correction)
+    weighted = model.fit(X, noisy, sample_weight=repeats).coef_
+    assert model.fit(X.repeat(repeats, 0), noisy.repeat(repeats)).coef_ == pytest.approx(weighted)
+
+
+def test_features_in_any_units(blobs):
+    X, y = blobs(200)
+    X = X * [1e6, 1, 1e3] + [0, 1e4, 0]
+    with warnings.catch_warnings(action="error"):
+        model = NoiseCorrectedClassifier(channels.symmetric(3, 0.1)).fit(X, y)
+        assert model.score(X, y) > 0.88 and np.isfinite(model.predict_log_proba(X * 1e3)).all()
+
+
+def test_a_class_missing_from_y(blobs):
+    X, y = blobs(150)
+    X, y, T = X[y != 1], y[y != 1], channels.symmetric(3, 0.2)
+    with warnings.catch_warnings(action="error"):
+        forward = NoiseCorrectedClassifier(T).fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="corrected count of class 1 is negative"):
+        backward = NoiseCorrectedClassifier(T, "backward").fit(X, y)
+    for model in (forward, backward):
+        assert model.classes_.tolist() == [0, 1, 2] and model.score(X, y) > 0.9
+        assert model.predict_proba(X)[:, 1].max() < 0.05
+
+
+def test_folds_that_lack_a_class(blobs):
+    X, y = blobs(90)
+    order, T = np.argsort(y), channels.symmetric(3, 0.1)
+    scorer = labels.clean_accuracy_scorer(T)
+    model = NoiseCorrectedClassifier(T)
+    assert np.isfinite(
+        cross_val_score(model, X[order], y[order], cv=KFold(2), scoring=scorer)
+    ).all()
+    y[0] = 3
+    assert NoiseCorrectedClassifier("estimate").fit(X, y).corruption_.shape == (4, 4)
+
+
+def test_one_class_and_mixed_labels():
+    X = np.array([[0.0], [1.0], [2.0], [3.0]])
+    assert NoiseCorrectedClassifier().fit(X, ["a"] * 4).predict_proba(X).tolist() == [[1]] * 4
+    model = NoiseCorrectedClassifier(channels.erasure(2, 0.5, missing="?"))
+    assert model.fit(X, [0, "?", "?", 1]).predict(X).tolist() == [0, 0, 1, 1]
+
+
+def test_it_warns_when_it_stops_early(blobs):
+    with pytest.warns(ConvergenceWarning, match="after 2 steps"):
+        NoiseCorrectedClassifier(max_iter=2).fit(*blobs(50))
+
+
+FLIPS = channels.binary_flips(0.1, 0.3)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "message"),
+    [
+        ({"corruption": channels.symmetric(2, 0.5)}, {}, "rank 1"),
+        ({"corruption": channels.symmetric(2, 0.5), "correction": "backward"}, {}, "rank 1"),
+        ({"corruption": FLIPS}, {"y": [0, 1, -1]}, "y has -1, not among"),
+        ({"corruption": FLIPS}, {"y": [0, 1, np.nan]}, "y has nan"),
+        ({"corruption": FLIPS}, {"y": [0, 1]}, "y has 2 entries"),
+        ({"corruption": channels.erasure(2, 0)}, {"y": [0, 1, -1]}, "probability 0"),
+        ({"corruption": FLIPS}, {"sources": [0, 0, 0]}, "needs corruption to be a dict"),
+        ({"corruption": {"a": FLIPS}}, {}, "sources must give"),
+        ({"corruption": {"a": FLIPS}}, {"sources": list("aab")}, "sources has 'b'"),
+        ({"corruption": {}}, {}, "empty dict"),
+        ({"corruption": "guess"}, {}, "corruption must be"),
+        ({"corruption": "estimate"}, {"groups": [1, 1, 1]}, "1 group"),
+        ({"corruption": FLIPS, "correction": "backward", "alpha": 0}, {}, "not bounded below"),
+        ({"corruption": "estimate", "cv": [([0, 1], [2])]}, {}, "exactly once"),
+        ({"correction": "both"}, {}, "correction must be"),
+        ({"alpha": -1}, {}, "alpha must be"),
+    ],
+)
+def test_refusals(parameters, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        NoiseCorrectedClassifier(**parameters).fit(np.eye(3), **{"y": [0, 1, 1], **arguments})
+
+
+@pytest.mark.parametrize("T", [channels.erasure(3, 0.4), channels.complementary_labels(3)])
+def test_model_selection_without_clean_labels(blobs, T):
+    X, y = blobs(900)
+    noisy, scorer = T.sample(y, rng=0), labels.clean_accuracy_scorer(T)
+    grid = {"fit_intercept": [False, True]}  # Far from the origin, only an intercept will do.
+    search = GridSearchCV(NoiseCorrectedClassifier(T, alpha=3), grid, scoring=scorer, cv=3)
+    X[:, 0] = X[:, 0] / 3 + 50
+    X = X[:, :2]
+    model = search.fit(X, noisy).best_estimator_
+    assert model.fit_intercept
+    assert search.best_score_ == pytest.approx(np.mean(model.predict(X) == y), abs=0.08)
+    with pytest.warns(UserWarning, match="clean_accuracy_scorer"):
+        assert model.score(X, noisy) == np.mean(model.predict(X) == noisy)
+
+
+def test_clean_accuracy_is_unbiased(random_corruption):
+    T = random_corruption(0)
+    confusion = np.random.default_rng(0).dirichlet(np.ones(9)).reshape(3, 3)  # truth × prediction
+    observed, predicted = np.indices((5, 3)).reshape(2, -1)
+    weights = (T.matrix @ confusion).ravel()
+    estimate = labels.clean_accuracy(observed, predicted, T, sample_weight=weights)
+    assert estimate == pytest.approx(np.trace(confusion))
+
+
+def test_sources_are_routed_to_the_scorer(blobs):
+    X, y = blobs(600)
+    by_source = {"yes": channels.identity(3), "not": channels.complementary_labels(3)}
+    sources = pd.Series(["yes", "not"] * 300, index=np.arange(600)[::-1])
+    noisy = np.where(sources == "yes", y, by_source["not"].sample(y, rng=0))
+    with sklearn.config_context(enable_metadata_routing=True):
+        scores = cross_val_score(
+            NoiseCorrectedClassifier(by_source).set_fit_request(sources=True, groups=False),
+            X,
+            noisy,
+            cv=GroupKFold(3),
+            scoring=labels.clean_accuracy_scorer(by_source).set_score_request(sources=True),
+            params={"sources": sources, "groups": np.arange(600) // 4},
+        )
+    assert scores.mean() == pytest.approx(0.93, abs=0.06)
+
+
+def test_digits_with_pair_flips():
+    X, y = load_digits(return_X_y=True)
+    T, train = channels.pair_flips(10, 0.4), np.arange(len(y)) % 10 < 7
+    noisy = T.sample(y[train], rng=0)
+    for corruption, least in ((T, 0.94), ("estimate", 0.87)):
+        model = NoiseCorrectedClassifier(corruption).fit(X[train] / 16, noisy)
+        assert model.score(X[~train] / 16, y[~train]) >= least

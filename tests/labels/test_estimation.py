@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+from sklearn.model_selection import GroupKFold
+
+import transitions as tr
+
+T = tr.Transition([[0.6, 0.05, 0.1], [0.3, 0.85, 0.2], [0.1, 0.1, 0.7]])
+methods = pytest.mark.parametrize("method", ["confident", "anchor"])
+
+
+@pytest.fixture(scope="module")
+def sample(blobs):
+    """Noisy labels, and their true probabilities."""
+    X, y = blobs(20_000, spread=5)
+    return T.sample(y, rng=1), special.softmax(5 * X, axis=1) @ T.matrix.T
+
+
+@methods
+def test_it_finds_the_corruption(sample, method):
+    assert tr.estimate_corruption(*sample, method=method).matrix == pytest.approx(
+        T.matrix, abs=0.03
+    )
+
+
+@methods
+def test_labels_order_and_weights(sample, method):
+    y, P = (part[:200] for part in sample)
+    names, repeats = np.array(["z", "x", "y"]), np.arange(200) % 3
+    expected = tr.estimate_corruption(y.repeat(repeats), P.repeat(repeats, 0), method=method).matrix
+    options = {"method": method, "sample_weight": repeats}
+    for estimate in (
+        tr.estimate_corruption(names[y], P[:, [1, 2, 0]], **options),
+        tr.estimate_corruption(names[y], P, classes=names, **options),
+        tr.estimate_corruption(names[y], pd.DataFrame(P, columns=names), **options),
+    ):
+        assert estimate.to_frame().loc[names, names].to_numpy() == pytest.approx(expected)
+
+
+@methods
+def test_a_class_with_no_labels(method):
+    P = [[0.9, 0, 0.1], [0.2, 0, 0.8]]
+    assert np.linalg.matrix_rank(tr.estimate_corruption([0, 2], P, method=method).matrix) == 3
+    with pytest.raises(ValueError, match="No sample counts for class 1"):
+        tr.estimate_corruption([0, 2], P, method=method, smoothing=0)
+
+
+@pytest.mark.parametrize(
+    ("y", "P", "message"),
+    [
+        ([0, 1], [[0.9, 0.3], [0.1, 0.7]], "row 0 sums to 1.2"),
+        ([0, 1], [[1.5, -0.5], [0, 1]], "negative"),
+        ([0, 1, 1], np.eye(2), "3 entries"),
+        (["a", "a"], np.eye(2), "classes="),
+    ],
+)
+def test_refusals(y, P, message):
+    with pytest.raises(ValueError, match=message):
+        tr.estimate_corruption(y, P)
+
+
+@pytest.mark.parametrize("noise", [T, tr.channels.identity(3)])
+def test_the_classifier_finds_the_corruption_when_classes_overlap(blobs, noise):
+    X, y = blobs(3000)
+    model = tr.NoiseCorrectedClassifier("estimate", random_state=np.random.default_rng(0))
+    model.fit(X, noise.sample(y, rng=1))
+    assert model.corruption_.matrix == pytest.approx(noise.matrix, abs=0.05)
+
+
+def test_each_source_gets_an_estimate(blobs):
+    X, y = blobs(3000)
+    sources = np.array(["careful", "hasty"] * 1500)
+    noisy = np.where(sources == "careful", y, T.sample(y, rng=1))
+    found = tr.NoiseCorrectedClassifier("estimate").fit(X, noisy, sources=sources).corruption_
+    assert found["careful"].matrix == pytest.approx(np.eye(3), abs=0.05)
+    assert found["hasty"].matrix == pytest.approx(T.matrix, abs=0.06)
+
+
+def test_groups_stop_repeated_answers_from_vouching_for_each_other(blobs):
+    X, y = blobs(150, spread=6)
+    X = np.hstack([X, 5 * np.eye(150)]).repeat(3, axis=0)  # A feature that names each item.
+    noisy, items = T.sample(y, rng=1).repeat(3), np.arange(150).repeat(3)
+    model = tr.NoiseCorrectedClassifier("estimate", cv=3)
+    assert model.fit(X, noisy).corruption_.matrix.diagonal().mean() > 0.95
+    assert model.fit(X, noisy, groups=items).corruption_.matrix.diagonal().mean() < 0.85
+    model.set_params(cv=GroupKFold(3))
+    assert model.fit(X, noisy, groups=items).corruption_.matrix.diagonal().mean() < 0.85
