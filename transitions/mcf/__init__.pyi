@@ -1,3 +1,5 @@
+from ._derive import Derivation as Derivation
+from ._derive import derive as derive
 from ._distributions import Blankout as Blankout
 from ._distributions import Gaussian as Gaussian
 from ._distributions import Laplace as Laplace
@@ -10,4 +12,7 @@ from ._losses import expected_loss_gradient as expected_loss_gradient
 from ._losses import explicit_loss as explicit_loss
 from ._noise import Law as Law
 from ._noise import Noise as Noise
+from ._proofs import Check as Check
 from ._search import MCFClassifierCV as MCFClassifierCV
+from ._verify import Verification as Verification
+from ._verify import verify as verify

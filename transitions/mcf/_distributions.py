@@ -9,7 +9,7 @@ from lp.types import Array
 from transitions.core import Seed, check_number
 from transitions.mcf._noise import Law, Noise
 
-_EXP_RANGE = 700.0  # exp neither overflows nor underflows within ± this
+_EXP_RANGE = 700.0  # exp does not overflow below this
 
 
 def _floats(values: ArrayLike) -> Array:
@@ -59,7 +59,7 @@ class Blankout(Noise):
         self.rescale = rescale
 
     def _survivor(self, x: ArrayLike) -> Array:
-        return _floats(x) / (1 - _floats(self.q)) if self.rescale else _floats(x)
+        return _floats(x) / (1 - _floats(self.q) * self.rescale)
 
     def mean(self, x: ArrayLike) -> Array:
         return (1 - _floats(self.q)) * self._survivor(x)
@@ -71,12 +71,18 @@ class Blankout(Noise):
     def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
         q, survivor = _floats(self.q), self._survivor(x)
         t = _floats(v) * survivor
-        # Past the clip, q counts for nothing in log(q + (1 − q) exp(t)), which has slope 1.
-        # This is several times faster than logaddexp.
-        clipped = t.clip(np.where(q > 0, -np.inf, -_EXP_RANGE), _EXP_RANGE)
-        kept = (1 - q) * np.exp(clipped)
+        if not q.all() or t.max(initial=0) > _EXP_RANGE:
+            with np.errstate(divide="ignore"):
+                log_kept = np.log1p(-q) + t
+                value = np.logaddexp(np.log(q), log_kept)
+            return value, np.exp(log_kept - value) * survivor
+        # The same without logarithms, and in place: this is the estimators' inner loop.
+        kept = np.exp(t)
+        kept *= 1 - q
         mgf = q + kept
-        return np.log(mgf) + (t - clipped), kept / mgf * survivor
+        kept /= mgf
+        kept *= survivor
+        return np.log(mgf), kept
 
     def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
         shape = np.broadcast_shapes(np.shape(x), np.shape(self.q))

@@ -15,10 +15,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from lp.types import Array
 from transitions.core import as_sample_weight, check_choice, check_integer, check_number, warn
 from transitions.mcf._distributions import as_noise
-from transitions.mcf._newton import minimise
 from transitions.mcf._noise import Matrix, Noise, canonical, for_data
 from transitions.mcf._objectives import LOSSES, class_codes, objective
 from transitions.mcf._quadratic import Quadratic
+from transitions.mcf._solvers import minimise
 
 _LARGEST = 1e100  # of a feature, whose square must be summed without overflow
 
@@ -146,12 +146,12 @@ class MCFClassifier(LinearClassifier, _OneNoise):
     fit_intercept : bool, default True
         Whether to add a constant to the scores.
     tol : float, default 1e-8
-        Stop once a Newton step promises less than this relative decrease in the objective.
+        Stop once five steps together lower the objective by less than this fraction of it.
         For the quadratic loss, the relative residual of conjugate gradients, if they are used.
-    max_iter : int, default 1000
-        The most Newton steps, or conjugate-gradient steps for the quadratic loss.
+    max_iter : int, default 5000
+        The most steps of L-BFGS, or of conjugate gradients for the quadratic loss.
     warm_start : bool, default False
-        Start Newton's method from the last fit, if that is better than starting from zero.
+        Start L-BFGS from the last fit, if that is better than starting from zero.
 
     Attributes
     ----------
@@ -183,7 +183,7 @@ class MCFClassifier(LinearClassifier, _OneNoise):
         *,
         fit_intercept: bool = True,
         tol: float = 1e-8,
-        max_iter: int = 1000,
+        max_iter: int = 5000,
         warm_start: bool = False,
     ) -> None:
         self.loss = loss
@@ -243,7 +243,7 @@ class MCFRegressor(RegressorMixin, _OneNoise):
         Whether to add a constant, which is neither corrupted nor penalised.
     tol : float, default 1e-8
         The relative residual of conjugate gradients, which solve problems too large to factorise.
-    max_iter : int, default 1000
+    max_iter : int, default 5000
         The most conjugate-gradient steps.
 
     Attributes
@@ -272,7 +272,7 @@ class MCFRegressor(RegressorMixin, _OneNoise):
         *,
         fit_intercept: bool = True,
         tol: float = 1e-8,
-        max_iter: int = 1000,
+        max_iter: int = 5000,
     ) -> None:
         self.noise = noise
         self.alpha = alpha

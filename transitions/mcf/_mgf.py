@@ -12,8 +12,6 @@ If the noise moves zeros, a row is the sum of m_d(v, 0) over all features, which
 shares, plus m_d(v, x) − m_d(v, 0) over its non-zeros.
 """
 
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -88,60 +86,56 @@ class RowMGF:
             "The table of distinct feature values by class",
             "Round the features to fewer values, or use the quadratic or exponential loss.",
         )
+        self.sharer = self.adder.T
         self.by_slot = _one_hot(self.slots, n_slots).T
         size = _BLOCK // width + 1
         blocks = (slice(i, i + size) for i in range(0, len(self.slots), size))
         self.blocks = [(block, at_features(noise, self.slots[block] % D)) for block in blocks]
 
+    def _differences(self, terms: Array) -> Array:
+        return terms if self.differences is None else self.differences @ terms
+
+    def _at_terms(self, V: Array, block: slice) -> Array:
+        return V.take(self.slots[block], axis=0, mode="clip").T  # "clip" skips the bounds check
+
+    def _sum_by_slot(self, terms: Array) -> Array:
+        if terms.shape[1] == 1:  # twice as fast as the product
+            return np.bincount(self.slots, terms[:, 0], self.by_slot.shape[0])[:, None]
+        return self.by_slot @ terms
+
     def evaluate(self, V: Array) -> tuple[Array, Array]:
         """M, and the derivative of each term."""
         terms, slopes = np.empty((2, len(self.slots), V.shape[1]))
         for block, noise in self.blocks:
-            v = V.take(self.slots[block], axis=0).T
+            v = self._at_terms(V, block)
             terms[block].T[:], slopes[block].T[:] = noise.log_mgf(v, self.values[block])
-        return self.add_up(terms), slopes
+        return self.adder @ self._differences(terms), slopes
 
     def curvatures(self, V: Array, slopes: Array) -> Array:
         """Each term's second derivative, roughly: it steers the solver and not its answer."""
         result = np.empty_like(slopes)
         for block, noise in self.blocks:
-            v, x = V.take(self.slots[block], axis=0).T, self.values[block]
+            v, x = self._at_terms(V, block), self.values[block]
             size = np.sqrt(noise.mean(x) ** 2 + noise.variance(x))
             step = _STEP * (v + np.copysign(1 / np.maximum(size, 1), v))
             # A step towards 0 stays in the domain.
             result[block].T[:] = (slopes[block].T - noise.log_mgf(v - step, x)[1]) / step
         return result
 
-    def add_up(self, terms: Array) -> Array:
-        """From a number for each term to their sum in each row."""
-        return self.adder @ (terms if self.differences is None else self.differences @ terms)
-
-    def share_out(self, R: Array) -> Array:
-        """The transpose of ``add_up``."""
-        shares = self.adder.T @ R
-        return shares if self.differences is None else self.differences.T @ shares
-
-    def directional(self, slopes: Array, U: Array) -> Array:
-        """The derivative of M in the direction U."""
-        terms = U.take(self.slots, axis=0)
-        terms *= slopes
-        return self.add_up(terms)
-
     def gradient(self, slopes: Array, R: Array) -> Array:
         """The gradient of Σ R M in V; with curvatures for slopes, its diagonal Hessian."""
-        shares = self.share_out(R)
-        shares *= slopes
-        return self.by_slot @ shares
-
-    @cached_property
-    def _squared_adder(self) -> Matrix:
-        return self.adder**2 if self.affine else self.adder
-
-    def squared_gradient(self, slopes: Array, R: Array) -> Array:
-        """Σ_n R[n] (∂M[n]/∂V)², leaving out the part that comes from zeros."""
-        stored = slice(self.n_stored)
+        shares = self.sharer @ R
         if self.differences is not None:
-            slopes = self.differences @ slopes
-        squares = np.zeros((len(self.slots), R.shape[1]))
-        squares[stored] = (self._squared_adder.T @ R)[stored] * slopes[stored] ** 2
-        return self.by_slot @ squares
+            shares = self.differences.T @ shares
+        shares *= slopes
+        return self._sum_by_slot(shares)
+
+    def slope_moments(self, slopes: Array, R: Array) -> tuple[Array, Array]:
+        """Σ_n R[n] (∂M[n]/∂V)^p for p = 1 and 2, leaving out the part that comes from zeros."""
+        stored = slice(self.n_stored)
+        slopes = self._differences(slopes)[stored]
+        first, second = np.zeros((2, len(self.slots), R.shape[1]))
+        first[stored] = (self.sharer @ R)[stored] * slopes
+        squares = (self.sharer**2 @ R)[stored] * slopes if self.affine else first[stored]
+        second[stored] = squares * slopes
+        return self._sum_by_slot(first), self._sum_by_slot(second)

@@ -15,8 +15,8 @@ from scipy.special import expit
 
 from lp.types import Array
 from transitions.mcf._mgf import RowMGF
-from transitions.mcf._newton import Linear, Point, reciprocal
 from transitions.mcf._noise import Matrix, Noise, moment
+from transitions.mcf._solvers import Linear, Point, reciprocal
 
 LOSSES = ("quadratic", "exponential", "logistic")
 
@@ -51,9 +51,9 @@ class Objective(ABC):
     def cost(self, z: Array) -> tuple[Array, Array]:
         """Each row's cost and its gradient."""
 
-    @abstractmethod
-    def cost_hessian(self, slope: Array) -> tuple[Linear, Array]:
-        """Where the cost has this gradient: the product with its Hessian, and the diagonal."""
+    def cost_curvature(self, slope: Array) -> Array:
+        """The diagonal of the cost's Hessian where it has this gradient; here, if logistic."""
+        return slope * (1 - slope)
 
     def common_curvature(self, bend: Array) -> Array | float:
         """The curvature of the loss when one feature's weight moves in all classes at once."""
@@ -73,36 +73,34 @@ class Objective(ABC):
             value += np.vdot(self.linear, theta)
             gradient += self.linear
         value = float(value) if np.isfinite(value) else np.inf
-        return Point(value, gradient, lambda: self._curvature(V, slopes, cost_slope))
+        return Point(value, gradient, lambda: self._preconditioner(V, slopes, cost_slope))
 
-    def _curvature(self, V: Array, slopes: Array, cost_slope: Array) -> tuple[Linear, Linear]:
-        mgf = self.mgf
-        cost_product, cost_diagonal = self.cost_hessian(cost_slope)
-        # The features are corrupted independently, so M's own Hessian is diagonal.
-        bend = mgf.gradient(mgf.curvatures(V, slopes), self.weights * cost_slope).clip(0)
+    def _preconditioner(self, V: Array, slopes: Array, cost_slope: Array) -> Linear:
+        """The inverse of the Hessian's diagonal, taken as if each feature were centred."""
+        # A row that costs nothing now can cost much one step on, so each keeps a little weight.
+        R = self.weights * (cost_slope + 0.05 * cost_slope.mean())
+        H = self.weights * self.cost_curvature(cost_slope)
+        with np.errstate(all="ignore"):
+            bend = self.mgf.gradient(self.mgf.curvatures(V, slopes), R).clip(0)
+        first, second = (self.pull_back(m, H, 2) for m in self.mgf.slope_moments(slopes, H))
+        on_b = reciprocal(first[-1]) * self.fit_intercept
+        centre = first[:-1] * on_b
+        spread = np.maximum(second[:-1] - centre * first[:-1], 1e-12 * second[:-1])
+        diagonal = spread + self.pull_back(bend, H, 2)[:-1] + 2 * self.alpha
+        on_W, J = reciprocal(diagonal), len(on_b)
 
-        def product(direction: Array) -> Array:
-            U, c = self.arguments(direction)
-            R = self.weights * cost_product(mgf.directional(slopes, U) + c)
-            image = self.pull_back(mgf.gradient(slopes, R) + bend * U, R)
-            image[:-1] += 2 * self.alpha * direction[:-1]
-            return image
+        # Moving a feature's weight in all classes together is far flatter than the diagonal says.
+        common = self.common_curvature(bend) + 2 * self.alpha * J
+        together = reciprocal(np.where(common > 1e-9 * diagonal.sum(axis=1), common, 0))
 
-        H = self.weights * cost_diagonal
-        diagonal = self.pull_back(mgf.squared_gradient(slopes, H) + bend, H, power=2)
-        diagonal[:-1] += 2 * self.alpha
-        inverse = reciprocal(diagonal)
-        inverse[-1] *= self.fit_intercept
-        J = diagonal.shape[1]
-        if J == 1:
-            return product, lambda residual: inverse * residual
+        def precondition(gradient: Array) -> Array:
+            W = on_W * (gradient[:-1] - centre * gradient[-1])
+            b = on_b * gradient[-1] - np.einsum("dj,dj->j", centre, W)
+            if J > 1:
+                W += (together * (gradient[:-1] @ np.ones(J)))[:, None]
+            return np.vstack([W, b])
 
-        # Moving all classes together is far flatter than the diagonal says.
-        common = np.zeros(len(diagonal))
-        common[:-1] = self.common_curvature(bend) + 2 * self.alpha * J
-        boost = reciprocal(np.where(common > 1e-9 * diagonal.sum(axis=1), common, 0))
-        ones = np.ones(J)
-        return product, lambda residual: inverse * residual + (boost * (residual @ ones))[:, None]
+        return precondition
 
 
 class _Margin(Objective):
@@ -113,13 +111,15 @@ class _Margin(Objective):
         self.codes, self.y = codes, y
 
     def arguments(self, theta: Array) -> tuple[Array, Array]:
-        by_class = np.dot(-self.codes, theta.T)
-        return by_class[:, :-1].reshape(-1, 1), by_class[self.y, -1:]
+        W, b = theta[:-1], theta[-1]
+        V = -self.codes * W.T if len(b) == 1 else -self.codes @ W.T  # the same, but faster
+        return V.reshape(-1, 1), -(self.codes @ b)[self.y, None]
 
     def pull_back(self, on_V: Array, on_c: Array, power: int = 1) -> Array:
-        K = len(self.codes)
-        by_class = np.column_stack([on_V.reshape(K, -1), np.bincount(self.y, on_c[:, 0], K)])
-        return by_class.T @ (-self.codes) ** power
+        K, codes = len(self.codes), (-self.codes) ** power
+        return np.vstack(
+            [on_V.reshape(K, -1).T @ codes, np.bincount(self.y, on_c[:, 0], K) @ codes]
+        )
 
 
 class _Exponential(_Margin):
@@ -127,17 +127,13 @@ class _Exponential(_Margin):
         value = np.exp(z)
         return value, value
 
-    def cost_hessian(self, slope: Array) -> tuple[Linear, Array]:
-        return lambda u: slope * u, slope
+    def cost_curvature(self, slope: Array) -> Array:
+        return slope
 
 
 class _Logistic(_Margin):
     def cost(self, z: Array) -> tuple[Array, Array]:
         return np.logaddexp(0, z), expit(z)
-
-    def cost_hessian(self, slope: Array) -> tuple[Linear, Array]:
-        diagonal = slope * (1 - slope)
-        return lambda u: diagonal * u, diagonal
 
 
 class _Softmax(Objective):
@@ -159,12 +155,6 @@ class _Softmax(Objective):
         odds = np.exp(z - top)
         total = odds.sum(axis=1, keepdims=True)
         return top + np.log(total), odds / total
-
-    def cost_hessian(self, slope: Array) -> tuple[Linear, Array]:
-        def product(u: Array) -> Array:
-            return slope * (u - np.vecdot(slope, u)[:, None])
-
-        return product, slope * (1 - slope)
 
     def common_curvature(self, bend: Array) -> Array:
         return bend.sum(axis=1)

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from lp.types import Array
-from transitions.mcf._newton import conjugate_gradients, reciprocal
 from transitions.mcf._noise import Matrix, Noise, moment
+from transitions.mcf._solvers import conjugate_gradients, reciprocal
 
 # The longest side of a Gram matrix. Conjugate gradients are cheap on sparse data.
 _MOST_DENSE, _MOST_SPARSE = 3000, 500
@@ -65,17 +65,17 @@ class _Design:
         shift = self.centre * (2 * self.sums - self.root @ self.root * self.centre)
         return ((self.B**2).sum(axis=0) - shift).clip(0)
 
-    def iterative(self, ridge: Array, Y: Array, rtol: float, most: int) -> tuple[Array, int, bool]:
+    def iterative(self, ridge: Array, Y: Array, tol: float, most: int) -> tuple[Array, int, bool]:
         inverse = reciprocal(self.squared_norms() + ridge)[:, None]
         units = np.where(Y.any(axis=0), abs(Y).max(axis=0), 1)  # for the same accuracy in each
         W, count, converged = conjugate_gradients(
             lambda W: self.transpose_times(self.times(W)) + ridge[:, None] * W,
-            lambda residual: inverse * residual,
+            inverse,
             self.transpose_times(Y / units),
-            rtol,
+            tol,
             most,
         )
-        return W * units, max(count, 1), converged
+        return W * units, count, converged
 
 
 class Quadratic:
@@ -115,5 +115,5 @@ class Quadratic:
         elif most >= D:
             W = design.primal(ridge, Y)
         else:
-            W, count, converged = design.iterative(ridge, Y, max(tol, 1e-14), max_iter)
+            W, count, converged = design.iterative(ridge, Y, tol, max_iter)
         return np.vstack([W, level - (centre + self.offset) @ W]), count, converged

@@ -70,7 +70,7 @@ class MCFClassifierCV(LinearClassifier):
         As in :class:`MCFClassifier`.
     tol : float, default 1e-6
         As in :class:`MCFClassifier`.
-    max_iter : int, default 1000
+    max_iter : int, default 5000
         As in :class:`MCFClassifier`.
     progress : bool, default True
         Show a progress bar once the search has taken two seconds.
@@ -111,7 +111,7 @@ class MCFClassifierCV(LinearClassifier):
         n_jobs: int | None = None,
         fit_intercept: bool = True,
         tol: float = 1e-6,
-        max_iter: int = 1000,
+        max_iter: int = 5000,
         progress: bool = True,
     ) -> None:
         self.loss = loss

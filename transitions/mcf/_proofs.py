@@ -1,0 +1,120 @@
+"""The identities behind the estimators, proved by sympy for every value of their symbols.
+
+Losses are taken for one sample with two features, each with its own noise parameters. The
+derived side integrates over one feature after the other; the claimed side is assembled from
+the closed forms.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import sympy as sp
+
+from transitions.mcf._derive import Expr, Variable, derivation, tidy, v
+
+w = sp.symbols("w_1 w_2", real=True)
+b, y = sp.symbols("b y", real=True)
+alpha = sp.Symbol("alpha", nonnegative=True)
+_corrupted = sp.symbols("x̃_1 x̃_2", real=True)
+_score = w[0] * _corrupted[0] + w[1] * _corrupted[1] + b
+
+
+@dataclass(frozen=True)
+class Check:
+    """One claim about a noise, and whether it stood.
+
+    Attributes
+    ----------
+    name : str
+        What was checked.
+    kind : {"symbolic", "numeric"}
+        A proof by sympy, or a comparison of derived expressions with the code.
+    holds : bool
+        A symbolic check holds only if sympy proved it.
+    detail : str
+        The claim, or what was found in its place.
+    latex : str
+        The same, for LaTeX's maths mode.
+    """
+
+    name: str
+    kind: str
+    holds: bool
+    detail: str
+    latex: str
+
+
+def indexed(variable: Variable, d: int) -> dict[Expr, Expr]:
+    """The symbols of feature d, in place of the law's own."""
+    return {s: sp.Symbol(f"{s.name}_{d + 1}", **s.assumptions0) for s in variable.symbols}
+
+
+def _over_both(variable: Variable, expression: Expr) -> tuple[Expr, Expr]:
+    domain = sp.true
+    for d, corrupted in enumerate(_corrupted):
+        found = variable.expectation(expression, corrupted)
+        expression, where = (part.xreplace(indexed(variable, d)) for part in found)
+        domain &= where
+    return expression, domain
+
+
+@lru_cache(maxsize=64)
+def quadratic_loss(variable: Variable) -> Expr:
+    return _over_both(variable, (_score - y) ** 2)[0]
+
+
+@lru_cache(maxsize=64)
+def exponential_loss(variable: Variable) -> tuple[Expr, Expr]:
+    """The expected loss, and where it is finite."""
+    return _over_both(variable, sp.exp(-y * _score))
+
+
+def _identity(name: str, derived: Expr, claimed: Expr) -> Check:
+    difference = derived - claimed
+    entries = difference if isinstance(difference, sp.MatrixBase) else [difference]
+    if all(tidy(entry) == 0 or sp.simplify(entry) == 0 for entry in entries):
+        return Check(name, "symbolic", True, str(claimed), sp.latex(claimed))
+    latex = rf"{sp.latex(derived)} \neq {sp.latex(claimed)}"
+    return Check(name, "symbolic", False, f"derived {derived}, claimed {claimed}", latex)
+
+
+def _concavity() -> Check:
+    """log(c + z) is concave: c = 1 gives the bound for two classes, c = 0 that for more."""
+    z, c = sp.Symbol("z", positive=True), sp.Symbol("c", nonnegative=True)
+    second = sp.Derivative(sp.log(c + z), z, 2)
+    claim = rf"{sp.latex(second)} = {sp.latex(second.doit())} < 0"
+    holds = bool(second.doit().is_negative)
+    return Check("concavity for Jensen's bound", "symbolic", holds, f"{second.doit()} < 0", claim)
+
+
+@lru_cache(maxsize=64)
+def proofs(variable: Variable, gaussian: bool) -> tuple[Check, ...]:
+    derived = derivation(variable)
+    checks, closed = [_identity("total probability", derived.total, sp.S.One)], {}
+    for name in ("mean", "variance", "mgf"):
+        if (claimed := variable.read(name)) is not None:
+            checks.append(_identity(name, getattr(derived, name), claimed))
+        form = getattr(derived, name) if claimed is None else claimed
+        closed[name] = [form.xreplace(indexed(variable, d)) for d in range(2)]
+
+    # The intercept is the weight of a third feature, with mean 1 and no variance.
+    theta, mean = sp.Matrix([*w, b]), sp.Matrix([*closed["mean"], 1])
+    variance = sp.diag(*closed["variance"], 0)
+    quadratic = quadratic_loss(variable)
+    claimed = (mean.dot(theta) - y) ** 2 + theta.dot(variance * theta)
+    checks.append(_identity("quadratic loss", quadratic, claimed))
+
+    # A convex function is least where its gradient vanishes: at the normal equations.
+    gradient = (quadratic + alpha * (w[0] ** 2 + w[1] ** 2)).diff(theta)
+    normal = (mean * mean.T + variance + sp.diag(alpha, alpha, 0)) * theta - y * mean
+    checks.append(_identity("normal equations", gradient / 2, normal))
+
+    factors = (mgf.subs(v, -y * weight) for mgf, weight in zip(closed["mgf"], w, strict=True))
+    product = sp.exp(-y * b) * sp.Mul(*factors)
+    checks += [_identity("exponential loss", exponential_loss(variable)[0], product), _concavity()]
+
+    if gaussian:
+        (x1, sigma1), (x2, sigma2) = (indexed(variable, d).values() for d in range(2))
+        ridge = (w[0] * x1 + w[1] * x2 + b - y) ** 2 + (sigma1 * w[0]) ** 2 + (sigma2 * w[1]) ** 2
+        checks.append(_identity("ridge regression", quadratic, ridge))
+    return tuple(checks)

@@ -1,0 +1,128 @@
+"""Preconditioned L-BFGS for convex functions with a domain, and conjugate gradients.
+
+scipy's L-BFGS takes no preconditioner, and it stops or strays when a trial point has an
+infinite value, which the Laplace and Poisson noises make routine.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from lp.types import Array
+
+Linear: TypeAlias = Callable[[Array], Array]
+
+_MEMORY = 10  # steps remembered
+_WINDOW = 5  # steps between preconditioners, and over which progress is judged
+_LENGTHS = 3.0 ** -np.arange(60)
+_ROUNDING = 1e-14  # a relative decrease below this is lost in the sum over the samples
+
+
+@dataclass(frozen=True)
+class Point:
+    """A function's value and gradient, and on request a rough inverse of its Hessian."""
+
+    value: float
+    gradient: Array
+    preconditioner: Callable[[], Linear]
+
+
+def reciprocal(values: Array) -> Array:
+    """1 / values, and 0 where there is nothing to divide by."""
+    return np.divide(1, values, out=np.zeros(values.shape), where=values > 1e-300)
+
+
+class _Memory:
+    """The last steps S and changes of gradient Y, as rows of ring buffers."""
+
+    def __init__(self, size: int) -> None:
+        self.S, self.Y = np.zeros((2, _MEMORY, size))
+        self.products = np.zeros((_MEMORY, _MEMORY))  # s_i·y_j, or 0 if i is newer than j
+        self.count = 0
+
+    def add(self, step: Array, change: Array) -> None:
+        if np.vdot(step, change) > 0:
+            new, self.count = self.count % _MEMORY, self.count + 1
+            self.S[new], self.Y[new], self.products[new] = step.ravel(), change.ravel(), 0
+            self.products[: self.count, new] = self.S[: self.count] @ self.Y[new]
+
+    def direction(self, gradient: Array, precondition: Linear) -> Array:
+        """The two-loop recursion, with each loop as one triangular system."""
+        if not self.count:
+            return -precondition(gradient)
+        used, last, shape = slice(self.count), (self.count - 1) % _MEMORY, gradient.shape
+        S, Y, R = self.S[used], self.Y[used], self.products[used, used]
+        scale = R[last, last] / np.vdot(Y[last], precondition(Y[last].reshape(shape)))
+        a = np.linalg.solve(R, S @ gradient.ravel())
+        r = scale * precondition(gradient - (a @ Y).reshape(shape))
+        b = np.linalg.solve(R.T, R.diagonal() * a - Y @ r.ravel())
+        return -r - (b @ S).reshape(shape)
+
+
+def _backtrack(
+    function: Callable[[Array], Point], x: Array, point: Point, direction: Array
+) -> tuple[Array, Point] | None:
+    """The first step that lowers the value enough, and where it lands; None if none can."""
+    slope = np.vdot(point.gradient, direction)
+    for length in _LENGTHS[-slope * _LENGTHS > _ROUNDING * point.value]:
+        step = length * direction
+        trial = function(x + step)
+        if trial.value <= point.value + 1e-4 * length * slope and np.isfinite(trial.gradient).all():
+            return step, trial
+    return None
+
+
+def minimise(
+    function: Callable[[Array], Point], starts: list[Array], tol: float, max_iter: int
+) -> tuple[Array, int, bool]:
+    """From the best of the starts: the minimiser, the steps taken, and whether they converged.
+
+    They have when the last few together gained less than ``tol`` times the (positive) value.
+    """
+    x, point = min(((x, function(x)) for x in starts), key=lambda start: start[1].value)
+    memory, values = _Memory(x.size), [point.value]
+    for iteration in range(max_iter):
+        if iteration < 3 or iteration % _WINDOW == 0:
+            precondition = point.preconditioner()
+        found = _backtrack(function, x, point, memory.direction(point.gradient, precondition))
+        if found is None:  # at the minimum as far as rounding shows, or misled by the memory
+            memory, precondition = _Memory(x.size), point.preconditioner()
+            direction = -precondition(point.gradient)
+            if (found := _backtrack(function, x, point, direction)) is None:
+                promise = -np.vdot(point.gradient, direction)
+                return x, iteration + 1, bool(promise <= max(tol, 1e-10) * point.value)
+        step, trial = found
+        memory.add(step, trial.gradient - point.gradient)
+        x, point, values = x + step, trial, [*values[-_WINDOW:], trial.value]
+        if values[0] - point.value <= tol * point.value:
+            return x, iteration + 1, True
+    return x, max_iter, False
+
+
+def conjugate_gradients(
+    product: Linear, inverse_diagonal: Array, b: Array, tol: float, max_iter: int
+) -> tuple[Array, int, bool]:
+    """Solve product(x) = b: the solution, the steps taken, and whether they converged.
+
+    Unlike scipy's, the residual is measured in the preconditioner's norm, so that the features'
+    units do not matter.
+    """
+    x, residual = np.zeros(b.shape), b.copy()
+    direction = inverse_diagonal * residual
+    size = np.vdot(residual, direction)
+    target = max(tol, _ROUNDING) ** 2 * size
+    for iteration in range(1, max_iter + 1):
+        image = product(direction)
+        curvature = np.vdot(direction, image)
+        if not curvature > 0:
+            return x, iteration, bool(size <= target)
+        x += size / curvature * direction
+        residual -= size / curvature * image
+        scaled = inverse_diagonal * residual
+        previous, size = size, np.vdot(residual, scaled)
+        if size <= target:
+            return x, iteration, True
+        direction = scaled + size / previous * direction
+    return x, max_iter, False
