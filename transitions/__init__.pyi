@@ -3,6 +3,7 @@ from . import labels as labels
 from . import mcf as mcf
 from . import mean as mean
 from . import pacbayes as pacbayes
+from . import plot as plot
 from .comparison import Comparison as Comparison
 from .comparison import Deficiency as Deficiency
 from .comparison import Interval as Interval

@@ -1,0 +1,204 @@
+"""Transitions, losses, certificates and pairwise deficiencies, drawn as tables."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+
+from transitions.comparison import Comparison, Deficiency
+from transitions.comparison._results import describe
+from transitions.core import Axis, Loss, LossLike, Transition, TransitionLike, as_transition
+from transitions.plot._canvas import canvas, check_result
+from transitions.plot._heatmap import (
+    LARGEST,
+    check_drawable,
+    figure_size,
+    heatmap,
+    label_columns,
+    root_scale,
+)
+
+
+def _probability(value: float) -> str:
+    return f"{value:.2f}" if value >= 0.005 else ""
+
+
+def _draw_transition(ax: Axes, T: Transition, titles: tuple[str, str]) -> None:
+    M = T.matrix
+    heatmap(ax, M, (T._out, T._in), titles, "Blues", root_scale(M), _probability)
+
+
+def transition(T: TransitionLike, *, ax: Axes | None = None) -> Axes:
+    """Draw a transition, with its inputs on the columns.
+
+    A small one shows its probabilities, those below 0.005 left blank. A large one has a colour
+    bar. Colour follows the square root of the probability.
+
+    Parameters
+    ----------
+    T : Transition
+        With at most 4,000,000 entries.
+    ax : Axes, optional
+        By default those of a new figure, sized to fit.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> ax = tr.plot.transition(tr.channels.erasure(["cat", "dog"], 0.3))
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['cat', 'dog', 'missing']
+    """
+    T = as_transition(T, "T")
+    check_drawable(T.shape, "T")
+    ax = canvas(ax, figure_size(T._out, T._in))
+    _draw_transition(ax, T, ("output", "input"))
+    return ax
+
+
+def loss(L: LossLike, *, ax: Axes | None = None) -> Axes:
+    """Draw a loss, such as a result's witness, with its parameters on the columns.
+
+    A small one shows its entries, rounded to about a hundredth of their range.
+
+    Parameters
+    ----------
+    L : Loss
+        With at most 4,000,000 entries.
+    ax : Axes, optional
+        By default those of a new figure, sized to fit.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> [cell.get_text() for cell in tr.plot.loss([[1, 1], [10, 0]]).texts]
+    ['1', '1', '10', '0']
+    """
+    L = Loss(L)
+    check_drawable(L.shape, "L")
+    M, sides = L.matrix, (L._table.rows, L._table.columns)
+    ax = canvas(ax, figure_size(*sides))
+    low, high = min(M.min(), 0.0), max(M.max(), 0.0)
+    span = high - low or 1.0
+    places = 2 - round(math.log10(span))
+
+    def number(value: float) -> str:
+        return f"{round(float(value), places) + 0.0:g}"  # Adding 0 drops the sign of -0.
+
+    scale = Normalize(low, low + span)
+    heatmap(ax, M, sides, ("action", "parameter"), "Oranges", scale, number)
+    return ax
+
+
+def _three_panels(d: Deficiency, axes: Iterable[Axes] | None) -> list[Axes]:
+    if axes is not None:
+        given = list(axes) if isinstance(axes, Iterable) else []
+        if len(given) != 3 or not all(isinstance(ax, Axes) for ax in given):
+            raise ValueError("axes must be three matplotlib Axes: garbling, witness and prior.")
+        return given
+    left = figure_size(d.garbling._out, d.garbling._in)
+    right = figure_size(d.witness._table.rows, d.source._in)
+    widths, height = np.clip([left[0], right[0]], 3.6, 8.0), min(max(left[1], right[1]), 8.0)
+    panels = plt.subplot_mosaic(
+        [["garbling", "witness"], ["garbling", "prior"]],
+        figsize=(widths.sum(), height + 1.3),
+        width_ratios=widths,
+        height_ratios=[max(height - 1.5, 1.5), 0.8],
+        layout="constrained",
+    )[1]
+    panels["witness"].tick_params(labelbottom=False)  # The prior below has the same columns.
+    panels["witness"].xaxis.label.set_visible(False)
+    return list(panels.values())
+
+
+def deficiency(d: Deficiency, *, axes: Iterable[Axes] | None = None) -> tuple[Axes, Axes, Axes]:
+    """Draw a deficiency's certificate: the garbling, and the witness loss with its prior.
+
+    Parameters
+    ----------
+    d : Deficiency
+        A garbling or witness of over 4,000,000 entries is replaced by a note.
+    axes : three Axes, optional
+        For the garbling, the witness and the prior. By default those of a new figure.
+
+    Returns
+    -------
+    tuple of three Axes
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> d = tr.deficiency(tr.channels.erasure(2, 0.5), tr.channels.symmetric(2, 0.1))
+    >>> garbling, witness, prior = tr.plot.deficiency(d)
+    >>> garbling.get_title(), witness.get_title()
+    ('Garbling: error 0.15', 'Witness loss: risk gap 0.15')
+    """
+    check_result(d, "d", Deficiency, "deficiency (for a restricted one, use plot.loss(d.witness))")
+    garbling, witness, prior = _three_panels(d, axes)
+    if _fits(garbling, d.garbling.shape):
+        _draw_transition(garbling, d.garbling, ("target outcome", "source outcome"))
+    if _fits(witness, d.witness.shape):
+        loss(d.witness, ax=witness)
+    error = describe(d.lower, d.upper) if d.value == 0 else f"{float(d.upper):.4g}"
+    garbling.set_title(f"Garbling: error {error}", size="medium")
+    witness.set_title(f"Witness loss: risk gap {float(d.lower):.4g}", size="medium")
+
+    k = len(d.prior)
+    prior.bar(np.arange(k), d.prior.astype(float), color="tab:gray")
+    prior.set(xlim=(-0.5, k - 0.5), ylabel="prior" if d.weighted else "worst\nprior")
+    prior.tick_params("y", labelsize=8)
+    label_columns(prior, d.source._in, "parameter")
+    return garbling, witness, prior
+
+
+def _fits(ax: Axes, shape: tuple[int, int]) -> bool:
+    """Whether a table can be drawn; if not, say so on its axes."""
+    if math.prod(shape) <= LARGEST:
+        return True
+    note = "{:,} × {:,}\nis too large to draw".format(*shape)
+    ax.text(0.5, 0.5, note, ha="center", va="center", transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])
+    return False
+
+
+def pairwise(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
+    """Draw the table of deficiencies, in which the row simulates the column.
+
+    Parameters
+    ----------
+    comparison : Comparison
+    ax : Axes, optional
+        By default those of a new figure, sized to fit.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import transitions as tr
+    >>> c = tr.compare({"a": tr.channels.erasure(2, 0.5), "b": tr.channels.symmetric(2, 0.1)})
+    >>> [cell.get_text() for cell in tr.plot.pairwise(c).texts]
+    ['0', '0.15', '0.05', '0']
+    """
+    check_result(comparison, "comparison", Comparison, "compare")
+    values = comparison.deficiencies.to_numpy(dtype=float)
+    names = Axis(len(values), tuple(comparison.deficiencies.index))
+    width, height = figure_size(names, names)
+    ax = canvas(ax, (width + 0.8, height + 0.3))
+    sides, titles = (names, names), ("source", "target")
+    heatmap(ax, values, sides, titles, "Purples", root_scale(values), "{:.2g}".format)
+    ax.set_title(
+        f"Deficiency ({'weighted' if comparison.weighted else 'worst case'})", size="medium"
+    )
+    return ax
