@@ -20,6 +20,13 @@ def blocks(n: int, width: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, n, size)]
 
 
+def merge_rows(T: Array, classes: Array) -> Array:
+    """Add up the rows of each class 0, 1, ..."""
+    merged = np.zeros((classes.max() + 1, *T.shape[1:]), dtype=T.dtype)
+    np.add.at(merged, classes, T)
+    return merged
+
+
 def total_variation(P: Array, Q: Array) -> Array:
     """The distance between each column of P and the same column of Q."""
     return np.abs(P - Q).sum(axis=0) / 2

@@ -10,6 +10,7 @@ from lp.deficiency.search import Search
 from lp.types import Array
 
 _MODULES = {
+    "aggregated": "aggregated",
     "closed_form": "two_parameters",
     "cvxpy": "reference",
     "exact": "exact",
@@ -25,6 +26,7 @@ def demands(method: str, n: int, m: int, k: int) -> tuple[int, int]:
     if method == "exact":  # the entries of a basis
         return (n + m * k) ** 2, 3000**2
     return {
+        "aggregated": (m * (n + 8 * k * k), 400_000_000),
         "closed_form": (n + m, 50_000_000),
         "cvxpy": (m * n * k, 20_000_000),
         "highs": (m * n * k, 20_000_000),
@@ -34,6 +36,11 @@ def demands(method: str, n: int, m: int, k: int) -> tuple[int, int]:
     }[method]
 
 
+def fits(method: str, n: int, m: int, k: int) -> bool:
+    size, limit = demands(method, n, m, k)
+    return size <= limit
+
+
 def plan(search: Search) -> list[str]:
     """The methods worth trying, in order. The last resort is listed whatever its size."""
     (n, k), m = search.E.shape, len(search.F)
@@ -41,14 +48,16 @@ def plan(search: Search) -> list[str]:
         return ["closed_form" if k == 2 else "exact"]
     small = m * n * k <= 1500
     methods = ["highs", "interior_point"] if small else ["interior_point", "highs"]
+    if search.threshold is None and n >= 8 * m * k and m * n >= 50_000 and k >= 5:
+        methods.insert(0, "aggregated")
     if search.tol >= 1e-6 and search.threshold is None and m * n >= 100_000 and n > 4 * k:
         methods.insert(0, "smoothed")
     if search.threshold is not None or not small:
         methods.insert(0, "projection")
     if k == 2:
         methods.insert(0, "closed_form")
-    fitting = [name for name in methods if np.less_equal(*demands(name, n, m, k))]
-    return fitting if set(fitting) - {"projection"} else [*fitting, "smoothed"]
+    fitting = [name for name in methods if fits(name, n, m, k)]
+    return fitting if set(fitting) - {"aggregated", "projection"} else [*fitting, "smoothed"]
 
 
 def run(search: Search, methods: list[str], **options: Any) -> None:

@@ -48,7 +48,7 @@ def _softened(masses: Array) -> Array:
 class _Iterate:
     def __init__(self, E: Array, F: Array, weights: Array | None) -> None:
         (n, k), m = E.shape, len(F)
-        self.F, self.A = F, np.vstack([E, np.eye(k), -np.eye(k)])
+        self.F, self.A = F, np.asfortranarray(np.vstack([E, np.eye(k), -np.eye(k)]))
         self.N = n + k if weights is None else n  # the columns with a sum constraint
         self.b = np.r_[F.ravel(), np.arange(self.N) < n]
         self.e = (np.arange(self.N) >= n).astype(float) if weights is None else None
@@ -128,7 +128,7 @@ class _Iterate:
         step = self.direction(np.zeros_like(products))
         sigma = min(np.vdot(products, step.products(step.primal, step.dual)) / self.gap, 1) ** 3
         centre = np.divide(self.shares, products, out=products)
-        centre *= sigma * self.gap
+        centre *= max(sigma, 1e-12) * self.gap
         aim = centre - step.x * step.z
         step = self.direction(aim)
         for _ in range(self.correctors):
@@ -136,8 +136,10 @@ class _Iterate:
                 break
             # Look further than the step can go, and pull the outlying products back.
             ahead = step.products(1.3 * step.primal + 0.2, 1.3 * step.dual + 0.2)
-            high = 10 * centre
-            aim += np.maximum(np.maximum(np.minimum(ahead, high), 0.1 * centre) - ahead, -high)
+            ahead /= centre
+            pull = np.clip(ahead, 0.1, 10)
+            pull -= ahead
+            aim += np.multiply(np.maximum(pull, -10, out=pull), centre, out=pull)
             trial = self.direction(aim)
             if not trial.reach > 1.01 * step.reach:
                 break
@@ -161,7 +163,7 @@ def solve(search: Search) -> None:
             point.advance()
             if not np.isfinite(point.gap):
                 return
-            if search.is_due(point.gap):
+            if search.is_due(point.gap, 100):
                 U[:, kept] = point.Z[:, -kept.sum() :]
                 search.offer_solution(point.X[:, :n], U)
                 if search.done or point.gap < max(1e-4 * search.gap, 1e-17):

@@ -15,33 +15,30 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lp.deficiency.cholesky import Cholesky, inverse_factors
+from lp.deficiency.cholesky import cholesky, diagonals, inverse_factors, solve
 from lp.types import Array
 
-_CHUNK = 2**22  # entries of the tall factor formed at a time
 
-
-def _chunks(count: int, width: int) -> Iterator[slice]:
-    size = max(_CHUNK // width, 1)
+def _chunks(count: int, width: int, order: int) -> Iterator[slice]:
+    """Pieces of a tall factor: near the cache's size, but enough to repay adding up the products."""
+    size = max(min(max(2**18, 4 * order**2), 2**23) // width, 1)
     return (slice(start, start + size) for start in range(0, count, size))
 
 
 def gram_blocks(A: Array, D: Array) -> Array:
-    """Aᵀ diag(D[y]) A for every y."""
+    """Aᵀ diag(D[y]) A for every y, in one product with the products of A's pairs of columns."""
     (N, k), m = A.shape, len(D)
-    B = np.zeros((m, k, k), dtype=D.dtype)
-    if 2 * k > m:
-        for ys in _chunks(m, N * k):
-            B[ys] = ((D[ys, None, :] * A.T).reshape(-1, N) @ A).reshape(-1, k, k)
-        return B
     i, j = np.triu_indices(k)
-    B[:, i, j] = B[:, j, i] = sum(D[:, xs] @ (A[xs, i] * A[xs, j]) for xs in _chunks(N, len(i)))
-    return B
+    columns = np.ascontiguousarray(A.T)
+    pairs = sum(D[:, xs] @ (columns[i, xs] * columns[j, xs]).T for xs in _chunks(N, len(i), m))
+    where = np.empty((k, k), dtype=int)
+    where[i, j] = where[j, i] = np.arange(len(i))
+    return np.take(pairs, where, axis=1)
 
 
-def diagonals(B: Array) -> Array:
-    """A writeable view of the diagonal of each block."""
-    return np.einsum("yii->yi", B)
+def _scores(A: Array, D: Array, U: Array) -> Array:
+    """Σ_y D[y] ∘ (A U[y])."""
+    return np.einsum("kx,kx->x", U.T @ D, A.T)
 
 
 class OnSourceSide:
@@ -52,25 +49,25 @@ class OnSourceSide:
         self.A, self.D, self.e = A, D, e
         B = gram_blocks(A, D)
         diagonals(B)[:] += d
-        self.R = inverse_factors(B, 1e-15)
+        self.R = inverse_factors(B)
         totals = D.sum(axis=0)
         M = np.diag(totals)
-        for ys in _chunks(m, N * k):
+        for ys in _chunks(m, N * k, N):
             Y = (self.R[ys].reshape(-1, k) @ A.T).reshape(-1, k, N)
             Y *= D[ys, None, :]
             Y = Y.reshape(-1, N)
             M -= Y.T @ Y
         if e is not None:  # Changes no solution, as eᵀv = 0, but M alone tends to singular.
             M[-k:, -k:] += totals[-k:].min()
-        self.factor = Cholesky(M, totals)
-        self.border = None if e is None else self.factor.solve(e)
+        self.L = cholesky(M, totals)
+        self.border = None if e is None else solve(self.L, e)
 
     def _blockwise(self, f: Array) -> Array:
-        return np.einsum("yij,yi->yj", self.R, np.einsum("yij,yj->yi", self.R, f))
+        return ((self.R @ f[:, :, None]).mT @ self.R)[:, 0]
 
     def solve(self, f: Array, g: Array) -> tuple[Array, Array]:
         A, D = self.A, self.D
-        v = self.factor.solve(g - np.einsum("xk,xk->x", D.T @ self._blockwise(f), A))
+        v = solve(self.L, g - _scores(A, D, self._blockwise(f)))
         if self.border is not None:
             v -= self.border * (self.e @ v) / (self.e @ self.border)
         return self._blockwise(f - D @ (v[:, None] * A)), v
@@ -86,7 +83,7 @@ class OnTargetSide:
         shares = D / self.totals
         M = np.zeros((m * k, m * k))
         scaled = A.T * np.sqrt(self.totals)
-        for xs in _chunks(N, m * k):
+        for xs in _chunks(N, m * k, m * k):
             Y = (shares[:, None, xs] * scaled[None, :, xs]).reshape(m * k, -1)
             M -= Y @ Y.T
         # The blocks on the diagonal weigh by D(1 − share). Near the optimum one share is almost
@@ -100,7 +97,7 @@ class OnTargetSide:
         if self.border is not None:
             column = (shares[:, -k:]).ravel()
             M += np.outer(column, column / self.border.sum())
-        self.factor = Cholesky(M, M.diagonal().copy())
+        self.L = cholesky(M, M.diagonal().copy())
 
     def _diagonal(self, g: Array) -> Array:
         v = g / self.totals
@@ -108,8 +105,8 @@ class OnTargetSide:
 
     def solve(self, f: Array, g: Array) -> tuple[Array, Array]:
         A, D = self.A, self.D
-        U = self.factor.solve((f - D @ (self._diagonal(g)[:, None] * A)).ravel()).reshape(f.shape)
-        return U, self._diagonal(g - np.einsum("xk,xk->x", D.T @ U, A))
+        U = solve(self.L, (f - D @ (self._diagonal(g)[:, None] * A)).ravel()).reshape(f.shape)
+        return U, self._diagonal(g - _scores(A, D, U))
 
 
 def factor(A: Array, D: Array, d: Array, e: Array | None) -> OnSourceSide | OnTargetSide:

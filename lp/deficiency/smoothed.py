@@ -12,14 +12,14 @@ diagonal as the preconditioner. The temperature is halved until the gap, about Ï
 A point is one array: the rows of U, then Ï€.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from lp.certificate import total_variation
-from lp.deficiency.cholesky import inverse_factors
-from lp.deficiency.normal_equations import diagonals, gram_blocks
+from lp.deficiency.cholesky import diagonals, inverse_factors
+from lp.deficiency.normal_equations import gram_blocks
 from lp.deficiency.search import Search
 from lp.deficiency.softmax import Softmax
 from lp.types import Array
@@ -56,8 +56,8 @@ def _conjugate_gradients(
     return x
 
 
-class _Path:
-    def __init__(self, search: Search) -> None:
+class _State:
+    def __init__(self, search: Search, dtype: type) -> None:
         self.E, self.F, self.worst = search.E, search.F, search.weights is None
         (n, k), m = self.E.shape, len(self.F)
         given = np.full(k, 1 / k) if search.weights is None else search.weights
@@ -65,7 +65,7 @@ class _Path:
         self.mass = np.maximum(self.E @ self.prior, 1e-300)
         self.ratios = np.c_[self.E / self.mass[:, None], np.ones(n)]
         self.shares = (self.F @ self.prior + 0.1 / m)[:, None] / 1.1
-        self.dtype = np.float32 if search.tol >= 1e-4 else float
+        self.dtype = dtype
         self.tau = 0.1
         self.point = np.vstack([np.tile(self.prior / 2, (m, 1)), self.prior])
         self.previous = self.point
@@ -175,20 +175,26 @@ class _Path:
         self.value = self.evaluate(self.point)
 
 
+def path(search: Search, dtype: type) -> Iterator[tuple[Array, float]]:
+    """U at each temperature, until that is far below a gap that stays open."""
+    state, gap = _State(search, dtype), search.gap
+    while state.tau > max(1e-2 * gap, 1e-10):
+        for _ in range(_MOST_NEWTON_STEPS):
+            if not (search.time_left and state.residual() > 0.3 * min(state.tau, gap)):
+                break
+            with np.errstate(all="ignore"):
+                state.newton_step()
+        search.offer_multipliers(state.point[:-1])
+        errors = total_variation(state.value.GE, state.F)
+        error = errors.max() if state.worst else errors @ state.prior
+        gap = min(error, search.upper) - search.lower
+        if search.is_due(gap, 1.1):
+            search.offer_garbling(state.value.garbling)
+        yield state.point[:-1], state.tau
+        state.cool()
+
+
 def solve(search: Search) -> None:
-    """Cool until the search is done, or the temperature is far below a gap that stays open."""
-    path = _Path(search)
-    with np.errstate(all="ignore"):
-        while path.tau > max(1e-2 * search.gap, 1e-10):
-            for _ in range(_MOST_NEWTON_STEPS):
-                if not (search.time_left and path.residual() > 0.3 * min(path.tau, search.gap)):
-                    break
-                path.newton_step()
-            search.offer_multipliers(path.point[:-1])
-            errors = total_variation(path.value.GE, path.F)
-            estimate = errors.max() if path.worst else errors @ path.prior
-            if search.is_due(estimate - search.lower):
-                search.offer_garbling(path.value.garbling)
-            if search.done:
-                return
-            path.cool()
+    for _ in path(search, np.float32 if search.tol >= 1e-4 else float):
+        if search.done:
+            return
