@@ -17,7 +17,7 @@ from transitions import NoiseCorrectedClassifier, channels, labels
 both = pytest.mark.parametrize("correction", ["forward", "backward"])
 
 
-@parametrize_with_checks([NoiseCorrectedClassifier()])
+@parametrize_with_checks([NoiseCorrectedClassifier(), NoiseCorrectedClassifier(None, "backward")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -180,6 +180,15 @@ FLIPS = channels.binary_flips(0.1, 0.3)
 def test_refusals(parameters, arguments, message):
     with pytest.raises(ValueError, match=message):
         NoiseCorrectedClassifier(**parameters).fit(np.eye(3), **{"y": [0, 1, 1], **arguments})
+
+
+def test_a_refused_fit_leaves_the_model_as_it_was(blobs):
+    X, y = blobs(60)
+    model = NoiseCorrectedClassifier().fit(X, y)
+    before = model.predict(X)
+    with pytest.raises(ValueError, match="y has 2"):
+        model.set_params(corruption=FLIPS).fit(X[:, :2], y)
+    assert model.predict(X).tolist() == before.tolist()
 
 
 @pytest.mark.parametrize("T", [channels.erasure(3, 0.4), channels.complementary_labels(3)])

@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
-from sklearn.model_selection import GroupKFold
+from sklearn.datasets import load_digits
+from sklearn.model_selection import GroupKFold, train_test_split
 
 import transitions as tr
+from transitions.labels import _estimation
 
 T = tr.Transition([[0.6, 0.05, 0.1], [0.3, 0.85, 0.2], [0.1, 0.1, 0.7]])
 methods = pytest.mark.parametrize("method", ["confident", "anchor"])
@@ -86,3 +88,27 @@ def test_groups_stop_repeated_answers_from_vouching_for_each_other(blobs):
     assert model.fit(X, noisy, groups=items).corruption_.matrix.diagonal().mean() < 0.85
     model.set_params(cv=GroupKFold(3))
     assert model.fit(X, noisy, groups=items).corruption_.matrix.diagonal().mean() < 0.85
+
+
+def test_a_class_that_its_neighbour_absorbs_is_found_again():
+    X, y = load_digits(return_X_y=True)
+    X, _, y, _ = train_test_split(X / 16, y, test_size=0.3, random_state=101, stratify=y)
+    noisy = tr.channels.pair_flips(10, 0.4).sample(y, rng=101)  # The first search loses the 8s.
+    predicted = tr.NoiseCorrectedClassifier("estimate").fit(X, noisy).predict(X)
+    assert np.mean(predicted[y == 8] == 8) > 0.8
+
+
+def test_a_rare_class_stays_rare():
+    rng, noise = np.random.default_rng(0), tr.channels.binary_flips(0.3, 0.1)
+    y = (rng.random(3000) < 0.05).astype(int)
+    X = 5 * y[:, None] + rng.normal(size=(3000, 2))
+    model = tr.NoiseCorrectedClassifier("estimate").fit(X, noise.sample(y, rng=1))
+    assert model.score(X, y) > 0.99
+    assert model.corruption_.matrix == pytest.approx(noise.matrix, abs=0.06)
+
+
+def test_classes_are_named_so_that_labels_are_mostly_right():
+    truth = np.arange(3000) % 3
+    y, swapped = T.sample(truth, rng=0), 20 * np.eye(3)[:, np.array([1, 2, 0])[truth]]
+    (found,) = _estimation.cross_validated(y, 3, 0 * y, np.ones(3000), lambda _: swapped)
+    assert found == pytest.approx(T.matrix, abs=0.04)

@@ -121,9 +121,8 @@ def _le_cam(first: Array, second: Array, distance: Any, information: float) -> f
 def hardest_pair_bound(L: Array, information: float) -> float:
     """Le Cam's bound at mixtures of two classes, either side of a change in the best action."""
     best = 0.0
-    for start in progress_bar(
-        L.T, description="Classes"
-    ):  # The mixture moves from this class to each of the others.
+    for start in progress_bar(L.T, description="Classes"):
+        # The mixture moves from this class to each of the others.
         slopes, lead = L - start[:, None], start - start.min()
         gain = slopes[lead == 0].min(axis=0) - slopes
         crossings = np.divide(lead[:, None], gain, out=np.ones_like(L), where=gain > 0)

@@ -8,7 +8,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_is_fitted,
+    check_X_y,
+    column_or_1d,
+    validate_data,
+)
 
 from lp.types import Array
 from transitions.core import (
@@ -118,11 +124,12 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         """
         self._check_parameters()
         known = not (self.corruption is None or isinstance(self.corruption, str))
+        given = X  # Nothing is recorded until the fit succeeds, so a refusal changes nothing.
         if known:
-            X = validate_data(self, X, **_X)
+            X = check_array(X, input_name="X", estimator=self, **_X)
             y = _sources.as_per_label(_flat(y), X.shape[0], "y")
         else:
-            X, y = validate_data(self, X, y, **_X)
+            X, y = check_X_y(X, y, estimator=self, **_X)
             check_classification_targets(y)
         weights = as_sample_weight(sample_weight, len(y))
         if known:
@@ -132,11 +139,12 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         else:
             corruptions = self._estimate(X, y, weights, groups, sources)
         classes = as_samples(_sources.classes_of(corruptions).keys, "classes")
-        self.classes_ = _tightened(classes) if known else np.unique(y)
+        classes = _tightened(classes) if known else np.unique(y)
 
         if self.correction == "backward":
             targets = corrected_targets(y, corruptions, sources=sources).T
-            loss, intercept_alpha = _softmax.backward_loss(targets), self._brake(targets @ weights)
+            loss = _softmax.backward_loss(targets)
+            intercept_alpha = self._brake(targets @ weights, classes)
         else:
             likelihoods = _likelihoods(corruptions, y, sources, weights)
             loss, intercept_alpha = _softmax.forward_loss(likelihoods), 0.0
@@ -147,7 +155,8 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
                 f"{fit.gradient:.2g}, above tol={self.tol:g}. Raise alpha, max_iter or tol.",
                 ConvergenceWarning,
             )
-        self.corruption_ = corruptions.get(None, corruptions)
+        validate_data(self, given, skip_check_array=True)
+        self.classes_, self.corruption_ = classes, corruptions.get(None, corruptions)
         self.coef_, self.intercept_, self.n_iter_ = fit.coef, fit.intercept, fit.iterations
         return self
 
@@ -176,14 +185,14 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         options = float(self.alpha), bool(self.fit_intercept), intercept_alpha
         return _softmax.Objective(X, loss, k, weights, *options).minimise(tol, self.max_iter)
 
-    def _brake(self, counts: Array) -> float:
+    def _brake(self, counts: Array, classes: Array) -> float:
         """The intercept's penalty. A class of negative corrected count would sink it for ever."""
         negative = counts < -1e-9 * np.abs(counts).sum()
         if not (self.fit_intercept and negative.any()):
             return 0.0
         warn(
             f"The backward loss has no minimum, as the corrected count of class "
-            f"{listing(self.classes_[negative].tolist())} is negative, so the intercepts were "
+            f"{listing(classes[negative].tolist())} is negative, so the intercepts were "
             'penalised too. Add labels, or use correction="forward".',
             ConvergenceWarning,
         )
@@ -207,8 +216,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
             return Z
 
         axis = Axis.of(classes, k, "y")
-        fits = (1 + _estimation.ROUNDS) * len(splits)
-        with progress_bar(description="Estimating the noise", total=fits) as bar:
+        with progress_bar(description="Estimating the noise", unit=" fits") as bar:
             matrices = _estimation.cross_validated(codes, k, origin, weights, held_out)
         return {name: trusted(T, axis, axis) for name, T in zip(names, matrices, strict=True)}
 

@@ -5,7 +5,7 @@ Probabilities P and memberships are classes × samples.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,9 @@ from transitions.core import (
 from transitions.labels import _sources
 from transitions.labels._softmax import forward_loss, softmax
 
-ROUNDS = 3  # of refitting the folds under the latest estimate
+_ROUNDS = 3  # of refitting the folds under the latest estimate
 _ANCHOR_SHARE = 0.25
+_LOST = 0.25  # A class with fewer members than this share of its labels may have been absorbed.
 _POOLED_LABELS = 5.0  # Each source starts with this many labels a class from the pooled estimate.
 
 
@@ -140,7 +141,13 @@ def _smoothed(counts: Array, smoothing: float = 1.0) -> Array:
     return counts / counts.sum(axis=0)
 
 
-def _most_likely(y: Array, sources: Array, Z: Array, weights: Array, T: Array) -> Array:
+class _Estimate(NamedTuple):
+    T: Array  # sources × labels × classes
+    counts: Array  # labels × classes, over all sources
+    misfit: float  # the held-out negative log-likelihood
+
+
+def _most_likely(y: Array, sources: Array, Z: Array, weights: Array, T: Array) -> _Estimate:
     """Improve T[source] by EM, for clean scores Z that are fixed but for a temperature.
 
     A penalised model is underconfident. Without the temperature, its doubt would be taken to
@@ -161,7 +168,7 @@ def _most_likely(y: Array, sources: Array, Z: Array, weights: Array, T: Array) -
             pooled = _smoothed(counts.sum(axis=0))
             T = pooled[None] if len(T) == 1 else counts + _POOLED_LABELS * pooled
             T = T / T.sum(axis=1, keepdims=True)
-    return T
+    return _Estimate(T, counts.sum(axis=0), -np.log(joint.sum(axis=0)) @ weights)
 
 
 def cross_validated(
@@ -172,10 +179,21 @@ def cross_validated(
     ``held_out(likelihoods)`` gives each sample's scores from a model fitted without it. Confident
     counts and anchors fail in different ways, so the search starts from their mean.
     """
+
+    def refined(start: Array) -> _Estimate:
+        T = np.tile(start, (sources.max() + 1, 1, 1))
+        for _ in range(_ROUNDS):
+            estimate = _most_likely(y, sources, held_out(T[sources, y].T), weights, T)
+            T = estimate.T
+        return estimate
+
     P = softmax(held_out(np.eye(k)[:, y]))[1]
     starts = _confident(y, P, weights), _anchors(y, P, weights, _ANCHOR_SHARE)
-    start = np.mean([_smoothed(_tally(y, k, members * weights)) for members in starts], axis=0)
-    T = np.tile(start, (sources.max() + 1, 1, 1))
-    for _ in range(ROUNDS):
-        T = _most_likely(y, sources, held_out(T[sources, y].T), weights, T)
-    return T
+    best = refined(np.mean([_smoothed(_tally(y, k, m * weights)) for m in starts], axis=0))
+    if (lost := best.counts.sum(axis=0) < _LOST * best.counts.sum(axis=1)).any():
+        # A local optimum, unless the class is rare: start again with its labels handed back.
+        counts = np.where(lost[:, None] | lost, np.diag(best.counts.sum(axis=1)), best.counts)
+        best = min(best, refined(_smoothed(counts)), key=lambda estimate: estimate.misfit)
+    # Renaming the classes leaves the likelihood as it is. Labels are assumed to be mostly right.
+    order = optimize.linear_sum_assignment(_smoothed(best.counts), maximize=True)[1]
+    return best.T[:, :, order]

@@ -6,14 +6,21 @@ A loss maps Z to its value at each sample and its gradient in Z.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import optimize, sparse
+from threadpoolctl import ThreadpoolController
 
 from lp.types import Array
 
 ScoreLoss: TypeAlias = Callable[[Array], tuple[Array, Array]]
+
+# numpy and scipy each bring a pool of BLAS threads, and L-BFGS sets them against each other. Below
+# this many multiplications a step, that costs more than the threads gain.
+_THREADED = 2e8
+_pools = cache(ThreadpoolController)
 
 
 def softmax(Z: Array) -> tuple[Array, Array]:
@@ -111,5 +118,7 @@ class Objective:
     def minimise(self, tol: float, max_iter: int) -> Fit:
         options = {"gtol": tol, "ftol": 0, "maxiter": max_iter, "maxfun": 50 * max_iter}
         start = np.zeros(self.shape).ravel()
-        result = optimize.minimize(self, start, jac=True, method="L-BFGS-B", options=options)
+        threaded = not sparse.issparse(self.X) and self.X.size * self.shape[0] > _THREADED
+        with _pools().limit(limits=None if threaded else 1, user_api="blas"):
+            result = optimize.minimize(self, start, jac=True, method="L-BFGS-B", options=options)
         return Fit(*self.model(result.x), result.nit, float(np.abs(result.jac).max()))
