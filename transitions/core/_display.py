@@ -13,13 +13,13 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A terminal would obey these.
 
 
 def clipped(label: Any, widest: int = _WIDEST) -> str:
-    """A label as one short line."""
-    text = _CONTROL.sub(" ", " ".join(str(label).splitlines()))
-    return text if len(text) <= widest else text[: widest - 1] + "…"
+    """A label as one short line. It keeps both ends, since long names often start alike."""
+    text, tail = _CONTROL.sub(" ", " ".join(str(label).splitlines())), widest // 3
+    return text if len(text) <= widest else f"{text[: widest - tail - 1]}…{text[-tail:]}"
 
 
-def _cell(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else clipped(value, 120)
+def _cell(value: Any, widest: int = 120) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else clipped(value, widest)
 
 
 def _corner(frame: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -50,7 +50,7 @@ def html_view(
     """A title, a list of facts and some captioned tables, escaped and truncated."""
     parts = [f"<p><strong>{html.escape(title)}</strong></p>"]
     if facts:
-        items = (html.escape(f"{key}: {_cell(value)}") for key, value in facts.items())
+        items = (html.escape(f"{key}: {_cell(value, 600)}") for key, value in facts.items())
         parts.append("<ul>" + "".join(f"<li>{item}</li>" for item in items) + "</ul>")
     for caption, frame in (tables or {}).items():
         if line := f"{caption} {_cut(frame, _MOST)}".strip():

@@ -14,10 +14,9 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 LETTER = 0.62  # the width of an average character, as a share of the font's size
 
 
-def short(label: Any, widest: int = 24) -> str:
-    """A label as one short line. It keeps both ends, since long names often start alike."""
-    text, tail = clipped(label, 10_000), widest // 3
-    return text if len(text) <= widest else clipped(text, widest - tail) + text[-tail:]
+def short(label: Any) -> str:
+    """A label that fits at a tick or in a legend."""
+    return clipped(label, 24)
 
 
 def check_result(value: Any, name: str, kind: type, maker: str) -> None:
@@ -43,8 +42,8 @@ def canvas(ax: Axes | None, size: tuple[float, float] = (5.5, 3.8)) -> Axes:
 
 def room(ax: Axes) -> tuple[float, float]:
     """The width and height of the axes, in points."""
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
-    return width, height
+    points = 72 / ax.figure.dpi
+    return ax.bbox.width * points, ax.bbox.height * points
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Artist, Any]], loc: str) -> None:
@@ -63,4 +62,4 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, Any]], loc: str) -> None:
 
 def legend_width(entries: int) -> float:
     """The inches that a legend needs beside the axes."""
-    return 2.4 * -(-entries // 16) if entries > 6 else 0.0
+    return 2.1 * -(-entries // 16) if entries > 6 else 0.0

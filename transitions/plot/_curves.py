@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from transitions import features, labels
-from transitions.core import LossLike, TransitionLike, aligned, check_number
+from transitions.core import LossLike, TransitionLike, aligned, as_transition, check_number
 from transitions.plot._canvas import (
     LITERAL,
     canvas,
@@ -58,18 +58,18 @@ def roc(
         raise ValueError(f"An ROC region needs 2 parameters, not {k}. Pick two with restrict.")
     ax = canvas(ax, (4.4 + legend_width(len(given)), 4.2))
     entries = []
-    for name, T in zip(given, tables, strict=True):
+    for i, (name, T) in enumerate(zip(given, tables, strict=True)):
         E = T.matrix
         # Neyman and Pearson: the best tests take outcomes in order of their likelihood ratio.
         best = np.cumsum(np.vstack([[0, 0], E[np.argsort(np.arctan2(*E.T))]]), axis=0)
         outline = np.vstack([best, 1 - best[1:]]).T
-        (line,) = ax.plot(*outline, linewidth=1.3)
+        (line,) = ax.plot(*outline, linewidth=1.3, linestyle=("-", "--", ":")[i // 10 % 3])
         ax.fill(*outline, color=line.get_color(), alpha=0.25 / len(given), linewidth=0)
         entries.append((line, name))
     negative, positive = map(short, tables[0]._in.keys)
     ax.set_xlabel(f"P(say {positive} | {negative})", **LITERAL)
     ax.set_ylabel(f"P(say {positive} | {positive})", **LITERAL)
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     legend(ax, entries, "lower right")
     return ax
 
@@ -162,7 +162,8 @@ def bounds(
     """
     given, sizes = named(corruption, "corruption"), _sample_sizes(n)
     curves = {}
-    for name, T in given.items():
+    for name, each in given.items():
+        T = as_transition(each, "corruption" if name is None else f"corruption[{name!r}]")
         # One reconstruction serves every n, since the upper bound falls as its square root.
         first = labels.regret_upper_bound(T, 1, loss=loss, n_hypotheses=n_hypotheses, method=method)
         lower = [labels.regret_lower_bound(T, m, loss=loss, experiment=experiment) for m in sizes]
@@ -177,7 +178,7 @@ def bounds(
     if np.any(list(curves.values())):
         ax.set_yscale("log", nonpositive="mask")
     ink = line.get_color() if len(curves) == 1 else "0.4"
-    for style, kind in (("-", "upper bound"), ("--", "lower bound")):
-        entries.append((Line2D([], [], color=ink, linestyle=style), kind))
+    entries.append((Line2D([], [], color=ink), "upper bound"))
+    entries.append((Line2D([], [], color=ink, linestyle="--"), "lower bound"))
     legend(ax, entries, "lower left")
     return ax

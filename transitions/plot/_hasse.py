@@ -10,9 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from transitions.comparison import Comparison
-from transitions.plot._canvas import LETTER, LITERAL, canvas, check_result, room, short
+from transitions.core import clipped
+from transitions.plot._canvas import LETTER, LITERAL, canvas, check_result, room
 
 _FONT = 9
+_BEND = 0.25  # the room for a line that crosses a layer, as a share of that for a box
 _MOST_NAMES = 4  # in one box
 
 
@@ -43,7 +45,7 @@ def _across(layers: list[list[int]], paths: list[list[int]], n: int) -> dict[int
     x: dict[int, float] = {}
 
     def spread(layer: list[int]) -> None:
-        widths = np.where(np.array(layer) < n, 1.0, 0.25)
+        widths = np.where(np.array(layer) < n, 1.0, _BEND)
         x.update(zip(layer, (np.cumsum(widths) - widths / 2) / widths.sum(), strict=True))
 
     for layer in layers:
@@ -56,7 +58,7 @@ def _across(layers: list[list[int]], paths: list[list[int]], n: int) -> dict[int
 
 
 def _caption(names: Sequence[Hashable]) -> str:
-    texts = [textwrap.fill(short(name, 36), 20) for name in names[:_MOST_NAMES]]
+    texts = [textwrap.fill(clipped(name, 36), 20) for name in names[:_MOST_NAMES]]
     if len(names) > _MOST_NAMES:
         texts[-1] = f"{len(names) - _MOST_NAMES + 1} more"
     return "\n= ".join(texts)
@@ -92,17 +94,22 @@ def hasse(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     y = {node: -level for level, layer in enumerate(layers) for node in layer}
 
     captions = [_caption(names) for names in classes]
-    # In units of the font's size: a box takes a share of the width twice its gap to a neighbour.
+    # Lengths are in units of the font's size.
     sizes = [(max(map(len, c.split("\n"))) * LETTER + 2, c.count("\n") + 1) for c in captions]
-    slots = [sum(1.0 if node < n else 0.25 for node in layer) for layer in layers]
+    slots = [sum(1.0 if node < n else _BEND for node in layer) for layer in layers]
     width = max(size[0] * slots[-y[node]] for node, size in enumerate(sizes))
-    height = len(layers) * (1.2 * max(size[1] for size in sizes) + 3.5)
+    tallest = 1.2 * max(size[1] for size in sizes) + 0.8
+    pitch = tallest + max(2.5, width / 20)
+    height = len(layers) * pitch
     inches = np.clip(np.array([width, height]) * _FONT / 72 / 0.77, (3.0, 1.5), 30.0)
     ax = canvas(ax, tuple(inches))
     font = min(_FONT, *(np.array(room(ax)) / (width, height)))
 
+    # A line is upright within a layer, so that it passes behind no box but its own two.
+    half = tallest * font * len(layers) / room(ax)[1] / 2
     for path in paths:
-        ax.plot([x[node] for node in path], [y[node] for node in path], color="0.45", linewidth=1)
+        corners = [(x[node], y[node] + dy) for node in path for dy in (half, 0, -half)]
+        ax.plot(*np.transpose(corners[1:-1]), color="0.45", linewidth=1)
     box = {"boxstyle": "round,pad=0.4", "facecolor": "#e3eef9", "edgecolor": "tab:blue"}
     for node, caption in enumerate(captions):
         style = {"ha": "center", "va": "center", "size": font, "color": "black", **LITERAL}

@@ -10,10 +10,10 @@ from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.ticker import Formatter, Locator
 
 from lp.types import Array
-from transitions.core import Axis, check_size
+from transitions.core import Axis, clipped
 from transitions.plot._canvas import LETTER, LITERAL, room, short
 
-LARGEST = 4_000_000  # entries; matplotlib holds several copies of an image
+_MOST_CELLS = 300  # along a side of the image
 _MOST_NUMBERS = 16  # rows or columns of a table whose entries are written out
 _FONT = 8
 
@@ -69,17 +69,21 @@ def figure_size(rows: Axis, columns: Axis) -> tuple[float, float]:
     )
 
 
-def check_drawable(shape: tuple[int, int], name: str) -> None:
-    check_size(math.prod(shape), f"A picture of {name}", "Draw a part of it.", LARGEST)
-
-
 def label_columns(ax: Axes, columns: Axis, title: str) -> None:
-    width = _text_width(columns) + 4
+    width = _text_width(columns) + 8
     upright = columns.labels is not None and width > 0.75 * room(ax)[0] / columns.size
     ax.xaxis.set_major_locator(_Ticks(columns.size, _FONT if upright else width))
     ax.xaxis.set_major_formatter(_Names(columns.keys))
     ax.tick_params("x", labelsize=_FONT, labelrotation=90 if upright else 0, length=2)
-    ax.set_xlabel(short(columns.name or title, 40), **LITERAL)
+    ax.set_xlabel(clipped(columns.name or title), **LITERAL)
+
+
+def _pooled(values: Array) -> Array:
+    """The largest entry of each block, where single cells would fall between the pixels."""
+    for axis, size in enumerate(values.shape):
+        if size > _MOST_CELLS:
+            values = np.maximum.reduceat(values, np.arange(_MOST_CELLS) * size // _MOST_CELLS, axis)
+    return values
 
 
 def heatmap(
@@ -96,15 +100,21 @@ def heatmap(
     ``titles`` stand in for the names of the rows and the columns.
     """
     rows, columns = sides
-    image = ax.imshow(values, cmap=colours, norm=norm, aspect="auto", origin="upper")
-    if max(values.shape) <= 300:  # Smoothing is for cells smaller than a pixel.
-        image.set_interpolation("nearest")
+    image = ax.imshow(
+        _pooled(values),
+        cmap=colours,
+        norm=norm,
+        aspect="auto",
+        interpolation="nearest",
+        origin="upper",
+        extent=(-0.5, columns.size - 0.5, rows.size - 0.5, -0.5),
+    )
     ax.grid(False)
     label_columns(ax, columns, titles[1])
     ax.yaxis.set_major_locator(_Ticks(rows.size, _FONT if rows.labels else 1.5 * _FONT))
     ax.yaxis.set_major_formatter(_Names(rows.keys))
     ax.tick_params("y", labelsize=_FONT, length=2)
-    ax.set_ylabel(short(rows.name or titles[0], 40), **LITERAL)
+    ax.set_ylabel(clipped(rows.name or titles[0]), **LITERAL)
 
     size = 0.0
     if max(values.shape) <= _MOST_NUMBERS:

@@ -10,16 +10,24 @@ from matplotlib.colors import Normalize
 
 from transitions.comparison import Comparison, Deficiency
 from transitions.comparison._results import describe
-from transitions.core import Axis, Loss, LossLike, Transition, TransitionLike, as_transition
+from transitions.core import (
+    Axis,
+    Loss,
+    LossLike,
+    Transition,
+    TransitionLike,
+    as_transition,
+    check_size,
+)
 from transitions.plot._canvas import canvas, check_result
 from transitions.plot._heatmap import (
-    LARGEST,
-    check_drawable,
     figure_size,
     heatmap,
     label_columns,
     root_scale,
 )
+
+_LARGEST_GARBLING = 25_000_000  # entries; a large one is held in factors until it is drawn
 
 
 def _probability(value: float) -> str:
@@ -35,12 +43,12 @@ def transition(T: TransitionLike, *, ax: Axes | None = None) -> Axes:
     """Draw a transition, with its inputs on the columns.
 
     A small one shows its probabilities, those below 0.005 left blank. A large one has a colour
-    bar. Colour follows the square root of the probability.
+    bar. Colour follows the square root of the probability. A side longer than 300 is pooled into
+    300 blocks, each shown by its largest entry.
 
     Parameters
     ----------
     T : Transition
-        With at most 4,000,000 entries.
     ax : Axes, optional
         By default those of a new figure, sized to fit.
 
@@ -56,7 +64,7 @@ def transition(T: TransitionLike, *, ax: Axes | None = None) -> Axes:
     ['cat', 'dog', 'missing']
     """
     T = as_transition(T, "T")
-    check_drawable(T.shape, "T")
+    check_size(math.prod(T.shape), "A picture of T", "Draw a part of it, with restrict.")
     ax = canvas(ax, figure_size(T._out, T._in))
     _draw_transition(ax, T, ("output", "input"))
     return ax
@@ -70,7 +78,6 @@ def loss(L: LossLike, *, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     L : Loss
-        With at most 4,000,000 entries.
     ax : Axes, optional
         By default those of a new figure, sized to fit.
 
@@ -85,7 +92,6 @@ def loss(L: LossLike, *, ax: Axes | None = None) -> Axes:
     ['1', '1', '10', '0']
     """
     L = Loss(L)
-    check_drawable(L.shape, "L")
     M, sides = L.matrix, (L._table.rows, L._table.columns)
     ax = canvas(ax, figure_size(*sides))
     low, high = min(M.min(), 0.0), max(M.max(), 0.0)
@@ -127,7 +133,7 @@ def deficiency(d: Deficiency, *, axes: Iterable[Axes] | None = None) -> tuple[Ax
     Parameters
     ----------
     d : Deficiency
-        A garbling or witness of over 4,000,000 entries is replaced by a note.
+        A garbling of over 25 million entries is replaced by a note.
     axes : three Axes, optional
         For the garbling, the witness and the prior. By default those of a new figure.
 
@@ -145,10 +151,13 @@ def deficiency(d: Deficiency, *, axes: Iterable[Axes] | None = None) -> tuple[Ax
     """
     check_result(d, "d", Deficiency, "deficiency (for a restricted one, use plot.loss(d.witness))")
     garbling, witness, prior = _three_panels(d, axes)
-    if _fits(garbling, d.garbling.shape):
+    if math.prod(d.garbling.shape) <= _LARGEST_GARBLING:
         _draw_transition(garbling, d.garbling, ("target outcome", "source outcome"))
-    if _fits(witness, d.witness.shape):
-        loss(d.witness, ax=witness)
+    else:
+        note = "{:,} × {:,}\nis too large to draw".format(*d.garbling.shape)
+        garbling.text(0.5, 0.5, note, ha="center", va="center", transform=garbling.transAxes)
+        garbling.set(xticks=[], yticks=[])
+    loss(d.witness, ax=witness)
     error = describe(d.lower, d.upper) if d.value == 0 else f"{float(d.upper):.4g}"
     garbling.set_title(f"Garbling: error {error}", size="medium")
     witness.set_title(f"Witness loss: risk gap {float(d.lower):.4g}", size="medium")
@@ -159,16 +168,6 @@ def deficiency(d: Deficiency, *, axes: Iterable[Axes] | None = None) -> tuple[Ax
     prior.tick_params("y", labelsize=8)
     label_columns(prior, d.source._in, "parameter")
     return garbling, witness, prior
-
-
-def _fits(ax: Axes, shape: tuple[int, int]) -> bool:
-    """Whether a table can be drawn; if not, say so on its axes."""
-    if math.prod(shape) <= LARGEST:
-        return True
-    note = "{:,} × {:,}\nis too large to draw".format(*shape)
-    ax.text(0.5, 0.5, note, ha="center", va="center", transform=ax.transAxes)
-    ax.set(xticks=[], yticks=[])
-    return False
 
 
 def pairwise(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
