@@ -1,4 +1,4 @@
-"""What the benchmarks share: timing, peak memory, time limits and tables."""
+"""What the benchmarks share: random problems, timing, peak memory, time limits and tables."""
 
 import multiprocessing
 import os
@@ -7,6 +7,14 @@ import resource
 import statistics
 import time
 from importlib import metadata
+
+import numpy as np
+
+
+def random_pair(n, m, k, seed=0):
+    """A source and a target whose columns are uniform on the simplex."""
+    rng = np.random.default_rng(seed)
+    return tuple(rng.dirichlet(np.ones(size), k).T.copy() for size in (n, m))
 
 
 def timed(function, *, budget=1.0, most=200):

@@ -50,7 +50,7 @@ def plan(search: Search) -> list[str]:
     methods = ["highs", "interior_point"] if small else ["interior_point", "highs"]
     if search.threshold is None and n >= 8 * m * k and m * n >= 50_000 and k >= 5:
         methods.insert(0, "aggregated")
-    if search.tol >= 1e-6 and search.threshold is None and m * n >= 100_000 and n > 4 * k:
+    if search.tol >= 1e-4 and search.threshold is None and m * n >= 100_000 and n > 4 * k:
         methods.insert(0, "smoothed")
     if search.threshold is not None or not small:
         methods.insert(0, "projection")

@@ -163,7 +163,7 @@ def solve(search: Search) -> None:
             point.advance()
             if not np.isfinite(point.gap):
                 return
-            if search.is_due(point.gap, 100):
+            if search.is_due(point.gap):
                 U[:, kept] = point.Z[:, -kept.sum() :]
                 search.offer_solution(point.X[:, :n], U)
                 if search.done or point.gap < max(1e-4 * search.gap, 1e-17):

@@ -104,10 +104,10 @@ class Search:
     def done(self) -> bool:
         return self.converged or not self.time_left
 
-    def is_due(self, estimated_gap: float, margin: float) -> bool:
+    def is_due(self, estimated_gap: float) -> bool:
         """Whether an iterate is worth checking: it may be the last, or progress is overdue."""
         overdue = time.monotonic() > min(self._checked + 0.5, self._deadline)
-        return overdue or self.threshold is not None or estimated_gap <= margin * self.tol
+        return overdue or self.threshold is not None or estimated_gap <= 100 * self.tol
 
     def offer_garbling(self, G: Array | Operator, error: Any = None) -> None:
         """G must be column-stochastic. ``error`` is for a G that is not yet worked out."""

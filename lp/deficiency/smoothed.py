@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lp.certificate import total_variation
 from lp.deficiency.cholesky import diagonals, inverse_factors
 from lp.deficiency.normal_equations import gram_blocks
 from lp.deficiency.search import Search
@@ -149,7 +148,9 @@ class _State:
         gradient = np.vstack([miss + mu / room - mu / U, pressure.mean() - pressure])
         # Damping in proportion to a row's residual keeps it where the softmax is nearly quadratic.
         damping = 0.1 * (np.abs(miss + S - W) @ self.prior)[:, None] / (self.tau * self.prior)
-        d = self._direction(gradient, S / room, W / U + damping)
+        # It is shared between the walls, so that a U near π is free to move with π.
+        near = damping * U / self.point[-1]
+        d = self._direction(gradient, S / room + near, W / U + damping - near)
         rounding = 0.1 * np.finfo(self.dtype).eps
         for length in 0.4 ** np.arange(12):
             point = self._moved(length * d, 0.05)
@@ -177,19 +178,15 @@ class _State:
 
 def path(search: Search, dtype: type) -> Iterator[tuple[Array, float]]:
     """U at each temperature, until that is far below a gap that stays open."""
-    state, gap = _State(search, dtype), search.gap
-    while state.tau > max(1e-2 * gap, 1e-10):
+    state = _State(search, dtype)
+    while state.tau > max(1e-2 * search.gap, 1e-10):
         for _ in range(_MOST_NEWTON_STEPS):
-            if not (search.time_left and state.residual() > 0.3 * min(state.tau, gap)):
+            if not (search.time_left and state.residual() > 0.3 * min(state.tau, search.gap)):
                 break
             with np.errstate(all="ignore"):
                 state.newton_step()
         search.offer_multipliers(state.point[:-1])
-        errors = total_variation(state.value.GE, state.F)
-        error = errors.max() if state.worst else errors @ state.prior
-        gap = min(error, search.upper) - search.lower
-        if search.is_due(gap, 1.1):
-            search.offer_garbling(state.value.garbling)
+        search.offer_garbling(state.value.garbling)
         yield state.point[:-1], state.tau
         state.cool()
 

@@ -1,0 +1,115 @@
+"""Many experiments at once, and experiments that were estimated from counts."""
+
+import pickle
+from fractions import Fraction
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import transitions as tr
+from transitions import channels
+
+ERASED = channels.erasure(2, Fraction(1, 2))
+FAMILY = {
+    "noisier": channels.symmetric(2, Fraction(3, 10)),
+    "erased": ERASED,
+    "perfect": channels.identity(2),
+    "flipped": channels.symmetric(2, Fraction(1, 10)),
+    "mirrored": channels.symmetric(2, Fraction(9, 10)),
+}
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("prior", [None, "uniform", [1, 0]])
+def test_blackwell_order_does_not_depend_on_the_prior(prior, exact):
+    c = pickle.loads(pickle.dumps(tr.compare(FAMILY, prior, exact=exact)))
+    assert c.classes == (("noisier",), ("erased",), ("perfect",), ("flipped", "mirrored"))
+    assert set(c.hasse) == {
+        ("perfect", "erased"),
+        ("perfect", "flipped"),
+        ("erased", "noisier"),
+        ("flipped", "noisier"),
+    }
+    assert list(c.incomparable) == [("erased", "flipped"), ("erased", "mirrored")]
+    for (a, b), witnesses in c.incomparable.items():
+        for d, (worse, better) in zip(witnesses, [(a, b), (b, a)], strict=True):
+            risks = [tr.bayes_risk(FAMILY[x], d.witness, d.prior) for x in (worse, better)]
+            assert risks[0] > risks[1] + 1e-8
+    relations = [c.relation("flipped", other) for other in ("noisier", "perfect", "mirrored")]
+    assert relations == ["dominates", "dominated", "equivalent"]
+    assert "flipped = mirrored" in repr(c)
+
+
+def test_the_row_simulates_the_column():
+    c = tr.compare(FAMILY, exact=True)
+    assert c.deficiencies.loc["erased", "flipped"] == Fraction(3, 20)
+    assert c.deficiencies.loc["flipped", "erased"] == Fraction(1, 20)
+    assert c.to_identity.astype(float).tolist() == [0.3, 0.25, 0, 0.1, 0.1]
+
+
+def test_bad_input_is_named():
+    with pytest.raises(ValueError, match="dict"):
+        tr.compare([ERASED, ERASED])
+    with pytest.raises(ValueError, match="'three'"):
+        tr.compare({"two": ERASED, "three": channels.identity(3)})
+    with pytest.raises(ValueError, match="no experiment 'b'"):
+        tr.compare({"a": ERASED}).relation("a", "b")
+
+
+def test_a_dask_cluster_gives_the_serial_result(random_pair, tmp_path):
+    tables = {f"t{i}": random_pair(4 + 9 * i, 1, 5, seed=i)[0] for i in range(4)}
+    serial = tr.compare(tables)
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            local_directory=tmp_path,
+        ) as cluster,
+        Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
+        remote = tr.compare(tables, n_jobs=-1)
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(executed) == 2 and sum(executed.values()) > 0
+    pd.testing.assert_frame_equal(remote.deficiencies, serial.deficiencies, atol=1e-8, rtol=0)
+    assert remote.hasse == serial.hasse
+
+
+def drawn(rng, table, size, smoothing=0):
+    counts = rng.multinomial(size, table.T)
+    return tr.Transition.from_counts(counts, inputs_on="rows", smoothing=smoothing)
+
+
+@pytest.mark.parametrize("prior", [None, "uniform"])
+@pytest.mark.parametrize(("size", "smoothing"), [(10, 0), (40, 20), (2000, 0)])
+def test_intervals_cover_the_truth(prior, size, smoothing):
+    # Columns near one half vary most, so this is where the interval has least to spare.
+    source, target = np.array([[0.5, 0.5], [0.5, 0.5]]), np.array([[0.9, 0.3], [0.1, 0.7]])
+    rng, truth = np.random.default_rng(0), 0.3
+    assert tr.deficiency(source, target, prior).value == pytest.approx(truth)
+    results = [
+        tr.deficiency(drawn(rng, source, size), drawn(rng, target, size, smoothing), prior)
+        for _ in range(100)
+    ]
+    for confidence in (0.5, 0.95):
+        low, high = np.array([d.confidence_interval(confidence) for d in results]).T
+        assert np.mean((low <= truth) & (truth <= high)) >= confidence
+    assert size < 2000 or (high - low).max() < 0.15
+
+
+def test_eleven_answers_make_no_sure_winner():
+    few = tr.Transition.from_counts([[5, 0], [0, 6]], inputs_on="rows")
+    many = tr.Transition.from_counts([[9000, 1000], [1000, 9000]], inputs_on="rows")
+    c = tr.compare({"few": few, "many": many, "known": ERASED})
+    assert c.to_identity.idxmin() == "few"
+    assert c.to_identity_intervals.loc["few", "upper"] > 0.5
+    assert c.to_identity_intervals.loc["many"].tolist() == pytest.approx([0.1, 0.1], abs=0.02)
+    assert c.intervals.loc[("many", "few"), "lower"] == 0
+    assert "95% confidence" in repr(c)
+    with pytest.raises(ValueError, match="counts"):
+        tr.deficiency(ERASED, ERASED).confidence_interval()
