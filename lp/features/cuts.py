@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from lp.certificate import risk_gap
 from lp.features.partitions import AllPartitions, one_hot, risk_of, risks_after_moves
 from lp.features.steps import TIE, Solution, Steps
 
 _MOST_MOVABLE = 128
+_SOLVED = 1e-7  # A partition whose loss comes this close to its error has no better decoder.
 
 
 def best_partition(
@@ -19,18 +21,20 @@ def best_partition(
 ) -> tuple[Solution, bool]:
     """The better of ``best`` and all partitions, and whether ``budget`` programs settled it."""
     rivals = AllPartitions(steps.E, steps.z)
-    bounds, latest = np.zeros(len(rivals)), best
+    bounds, latest, proved = np.zeros(len(rivals)), best, True
     while True:
         risk = risk_of([latest.loss * steps.prior])
         bounds = np.maximum(bounds, rivals.risks(risk)[:, 0] - risk(steps.E).sum())
         hopeful = bounds < best.value - TIE
         if not hopeful.any() or budget <= 0:
-            return best, not hopeful.any()
+            return best, proved and not hopeful.any()
         rivals.keep(hopeful)
         bounds = bounds[hopeful]
         i = int(bounds.argmin())
         latest = steps.decode(one_hot(rivals.labels(i), steps.z))
         bounds[i], budget = np.inf, budget - 1
+        gap = risk_gap(latest.encoder @ steps.E, steps.E, latest.loss, steps.prior)
+        proved &= bool(latest.value - gap <= _SOLVED)
         if latest.value < best.value - TIE:
             best = latest
         report(best.value)

@@ -11,6 +11,7 @@ RH₀ + R₀H − R₀H₀, which is RH to first order about the current point (
 import math
 from typing import Any
 
+import highspy
 import numpy as np
 from scipy import sparse
 
@@ -86,10 +87,14 @@ class Simplex:
         """S comes first among the variables, and its rows first; the other rows are equations."""
         cost, upper = np.zeros(matrix.shape[1]), lower.copy()
         cost[: self.E.size], upper[: self.E.size] = np.tile(self.prior, len(self.E)), np.inf
-        model = highs.load(cost, matrix, (lower, upper), bounds, presolve="off")
-        if name in self._bases:
-            model.setBasis(self._bases.pop(name))
-        solution = highs.run(model)
-        if (basis := model.getBasis()).valid:
-            self._bases[name] = basis
+        # The matrix changes between solves, and HiGHS may give up on a basis that no longer suits.
+        attempts = [("simplex", self._bases.pop(name))] if name in self._bases else []
+        for solver, basis in [*attempts, ("simplex", None), ("ipm", None)]:
+            model = highs.load(cost, matrix, (lower, upper), bounds, presolve="off", solver=solver)
+            if basis is not None:
+                model.setBasis(basis)
+            solution = highs.run(model)
+            if model.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+                self._bases[name] = model.getBasis()
+                break
         return solution

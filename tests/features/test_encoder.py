@@ -87,6 +87,15 @@ def test_columns_keep_their_own_types():
     assert encoder.get_feature_names_out().tolist() == [*X]
 
 
+def test_a_refused_fit_changes_nothing():
+    X = pd.DataFrame({"town": ["a", "b", "b"]})
+    encoder = tr.DeficiencyEncoder().fit(X, [0, 1, 1])
+    with pytest.raises(ValueError, match="continuous"):
+        encoder.fit([[1, 2], [3, 4]], [0.5, 1.5])
+    assert encoder.get_feature_names_out().tolist() == ["town"]
+    assert encoder.transform(X).ravel().tolist() == [0, 1, 1]
+
+
 def test_one_class_gives_one_code():
     assert not tr.DeficiencyEncoder().fit_transform([["a"], ["b"], ["b"]], [1, 1, 1]).any()
 

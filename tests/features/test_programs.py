@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from lp import highs
 from lp.certificate import garbling_error, risk_gap
 from lp.features import cuts, descent, interior, partitions, reference
 from lp.features.simplex import Simplex
@@ -29,6 +30,26 @@ def test_sparse_steps_match_the_programs_in_cvxpy_and_never_rise(draw, shape):
         assert error(R, T) == pytest.approx(error(R, reference.best_encoder(R, E, prior)), abs=1e-6)
         assert error(R, T) <= decoded + 1e-9 <= last + 2e-9
         last = error(R, T)
+
+
+@pytest.mark.parametrize("failures", [1, 2])
+def test_a_solve_that_highs_gives_up_is_tried_afresh(draw, plain_deficiency, monkeypatch, failures):
+    E, prior = draw(0, 9, 4)
+    steps, T = Steps(E, prior, 3), draw(1, 3, 9)[0]
+    steps.decode(draw(2, 3, 9)[0])
+    limits, load = iter([{"simplex_iteration_limit": 0}] * failures), highs.load
+    monkeypatch.setattr(
+        highs, "load", lambda *a, **options: load(*a, **options, **next(limits, {}))
+    )
+    assert steps.decode(T).value == pytest.approx(plain_deficiency(T, E, prior), abs=1e-8)
+
+
+def test_a_partition_that_was_not_solved_proves_nothing(draw, monkeypatch):
+    steps = Steps(*draw(0, 5, 3), 2)
+    start = steps.decode(partitions.one_hot(np.arange(5) % 2, 2))
+    assert cuts.best_partition(steps, start, np.inf, print)[1]
+    monkeypatch.setattr(steps, "_decoder", lambda T: (np.full((5, 2), 0.2), np.zeros((1, 3))))
+    assert not cuts.best_partition(steps, start, np.inf, print)[1]
 
 
 @pytest.mark.parametrize("seed", range(6))

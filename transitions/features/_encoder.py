@@ -1,5 +1,6 @@
 """A scikit-learn transformer that merges the levels of categorical columns."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -110,7 +111,8 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         n_restarts = check_integer(self.n_restarts, "n_restarts", 0)
         check_choice(self.handle_unknown, "handle_unknown", ("neutral", "error"))
         check_jobs(self.n_jobs)
-        columns = self._columns(X, y=y, reset=True)
+        trial = copy.copy(self)  # It records X's features, so that a refused fit changes nothing.
+        columns = trial._columns(X, y=y, reset=True)
         y = column_or_1d(y, warn=True)
         check_consistent_length(columns[0], y)
         if (gaps := pd.isna(y)).any():
@@ -118,10 +120,10 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
         weights = as_sample_weight(sample_weight, len(y))
         used = weights > 0
-        self.classes_, classes = np.unique(y[used], return_inverse=True)
+        labels, classes = np.unique(y[used], return_inverse=True)
 
         tables = [
-            _counts(column[used], classes, weights[used], self._name(j))
+            _counts(column[used], classes, weights[used], trial._name(j))
             for j, column in enumerate(columns)
         ]
         seed = _seed(self.random_state)
@@ -130,6 +132,8 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         )
         shown = progress_bar(merged, description="Merging levels", total=len(tables))
         codes, unknown, deficiencies = zip(*shown, strict=True)
+        validate_data(self, X, y, skip_check_array=True)
+        self.classes_ = labels
         self.categories_, self.codes_ = [levels for levels, _ in tables], list(codes)
         self.unknown_codes_, self.deficiencies_ = np.array(unknown), np.array(deficiencies)
         return self
