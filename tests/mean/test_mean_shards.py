@@ -66,11 +66,13 @@ def test_sparse_and_dense_shards_mix(blobs, kernel):
     assert_same(model, MeanClassifier(kernel).fit(X, y), new)
 
 
-def test_a_refused_batch_changes_nothing(blobs):
+def test_a_refused_batch_or_fit_changes_nothing(blobs):
     X, y, _, new = blobs(2)
     model = MeanClassifier().partial_fit(X, y, classes=[0, 1])
     with pytest.raises(ValueError, match="y has 2, not among the classes"):
         model.partial_fit(X, y + 1)
+    with pytest.raises(ValueError, match="give one each"):
+        model.fit(X[:, :1], y[1:])
     assert_same(model, MeanClassifier().fit(X, y), new)
 
 

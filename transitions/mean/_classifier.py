@@ -1,5 +1,6 @@
 """The mean classifier as a scikit-learn estimator."""
 
+import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -156,13 +157,15 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         return self._learn(kernel, joined([past, batch]))
 
     def _start(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
-        self.__dict__.pop("_sample", None)  # A fit that fails must not leave half of the last one.
-        kernel, X = self._unfitted_kernel(), self._checked(X, reset=True)
+        # The check records X's features, so a copy takes it: a refused fit must change nothing.
+        given, kernel, X = X, self._unfitted_kernel(), copy.copy(self)._checked(X, reset=True)
         sample = Sample.of(kernel, X, y, sample_weight, self.corruption, classes)
         if sample.points is X and self.kernel != "linear":
             sample = replace(sample, points=X.copy())
         gram = sample.queries(X) if self.kernel == "precomputed" else None
-        return self._learn(kernel, sample, gram, closed=classes is not None)
+        self._learn(kernel, sample, gram, closed=classes is not None)
+        validate_data(self, given, skip_check_array=True)
+        return self
 
     def _unfitted_kernel(self) -> Kernel:
         check_choice(self.multi_class, "multi_class", ("ovr", "ovo"))
@@ -252,8 +255,8 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(y, predicted)
         if _misleading(as_transition(self.corruption, "corruption"), y):
             warn(
-                "Accuracy on the observed labels of this corruption is misleading. Score on true "
-                "labels, or with transitions.labels.clean_accuracy_scorer(corruption).",
+                "score is plain accuracy, which misleads on this corruption's observed labels. "
+                "Unless y is clean, use transitions.labels.clean_accuracy_scorer(corruption).",
                 UserWarning,
             )
         return float(np.average(y == predicted, weights=as_sample_weight(sample_weight, len(y))))
