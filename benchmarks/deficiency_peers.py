@@ -51,10 +51,19 @@ def as_written(E, F, prior):
     return time.perf_counter() - start, value
 
 
+def priors(k):
+    return {"worst case": None, "uniform": np.full(k, 1 / k)}
+
+
+def in_turns(*functions, rounds=5):
+    """Each one's median seconds and result. Taking turns evens out a machine's changing pace."""
+    runs = [[timed(function, budget=0.2) for function in functions] for _ in range(rounds)]
+    return [sorted(own, key=lambda run: run[0])[rounds // 2] for own in zip(*runs, strict=True)]
+
+
 def forms(pair):
     """For the worst case and the uniform prior: a name, the prior, our seconds and our value."""
-    k = pair[0].shape[1]
-    for name, prior in {"worst case": None, "uniform": np.full(k, 1 / k)}.items():
+    for name, prior in priors(pair[0].shape[1]).items():
         seconds, d = timed(partial(tr.deficiency, *pair, prior, progress=False), budget=2)
         assert d.converged
         yield name, prior, seconds, d.value
@@ -99,16 +108,13 @@ def against_dit(_):
     print_row("problem", "form", "ours, ms", "dit, ms", "dit / ours", header=True)
     for shape in [(100, 100, 10), (4, 4, 3)]:
         E, F = random_pair(*shape)
-        for name, prior, seconds, value in forms((E, F)):
+        for name, prior in priors(shape[2]).items():
             if prior is None:
-                theirs, found = timed(partial(le_cam_deficiency, E.T, F.T), budget=2)
+                peer = partial(le_cam_deficiency, E.T, F.T)
             else:
-                theirs, found = timed(
-                    partial(weighted_le_cam_deficiency, E.T, F.T, prior), budget=2
-                )
-            print_row(
-                shape, name, 1e3 * seconds, 1e3 * theirs, cell(theirs / seconds, found, value)
-            )
+                peer = partial(weighted_le_cam_deficiency, E.T, F.T, prior)
+            (ours, d), (theirs, found) = in_turns(partial(tr.deficiency, E, F, prior), peer)
+            print_row(shape, name, 1e3 * ours, 1e3 * theirs, cell(theirs / ours, found, d.value))
 
 
 def against_qif(_):
@@ -119,8 +125,8 @@ def against_qif(_):
         for concentration in (1, 0.3, 0.1):
             E = random_pair(n, m, k)[0]
             F = np.random.default_rng(1).dirichlet(np.full(m, concentration), n).T @ E
-            ours, said = timed(partial(tr.dominates, E, F))
-            theirs, agreed = timed(partial(refined_by, E.T.copy(), F.T.copy()))
+            calls = partial(tr.dominates, E, F), partial(refined_by, E.T.copy(), F.T.copy())
+            (ours, said), (theirs, agreed) = in_turns(*calls)
             assert said and agreed
             kind = f"Dirichlet({concentration})"
             print_row((n, m, k), kind, 1e3 * ours, 1e3 * theirs, theirs / ours)
@@ -129,7 +135,7 @@ def against_qif(_):
 
 
 if __name__ == "__main__":
-    parts = dict(highs=against_highs, cvxpy=against_cvxpy, dit=against_dit, qif=against_qif)
+    parts = {"highs": against_highs, "cvxpy": against_cvxpy, "dit": against_dit, "qif": against_qif}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -35,7 +35,7 @@ def inverse_factors(B: Array, least: float = 1e-15) -> Array:
 
 
 def _inverted(L: Array) -> Array:
-    """Invert triangular matrices. Stacking their halves takes log k products for the whole stack."""
+    """Invert a stack of triangular matrices in log k products, by stacking their halves."""
     count, k, _ = L.shape
     if k == 1:
         return 1 / L

@@ -20,7 +20,7 @@ from lp.types import Array
 
 
 def _chunks(count: int, width: int, order: int) -> Iterator[slice]:
-    """Pieces of a tall factor: near the cache's size, but enough to repay adding up the products."""
+    """Pieces of a tall factor: near the cache's size, but enough to repay adding up products."""
     size = max(min(max(2**18, 4 * order**2), 2**23) // width, 1)
     return (slice(start, start + size) for start in range(0, count, size))
 

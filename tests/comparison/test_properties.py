@@ -42,7 +42,12 @@ def test_methods_agree_with_each_other_and_with_scipy(certified, plain_program, 
     E, F, prior = problem
     value = certified(tr.deficiency(E, F, prior))
     assert value == pytest.approx(plain_program(E.matrix, F.matrix, prior), abs=1e-6)
-    for method, tol in dict(highs=1e-8, interior_point=1e-8, cvxpy=1e-8, smoothed=1e-4).items():
+    for method, tol in {
+        "highs": 1e-8,
+        "interior_point": 1e-8,
+        "cvxpy": 1e-8,
+        "smoothed": 1e-4,
+    }.items():
         d = tr.deficiency(E, F, prior, method=method, tol=tol)
         assert certified(d, gap=tol) == pytest.approx(value, abs=tol + 1e-8)
 
