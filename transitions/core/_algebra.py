@@ -96,9 +96,3 @@ def _levels(values: Array, tol: float) -> Array:
     levels = np.empty(len(values), dtype=np.intp)
     levels[order] = np.cumsum(starts)
     return levels
-
-
-def merge_rows(T: Array, classes: Array) -> Array:
-    merged = np.zeros((classes.max() + 1, T.shape[1]), dtype=T.dtype)
-    np.add.at(merged, classes, T)
-    return merged

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from lp.certificate import merge_rows
 from lp.types import Array, Operator
 from transitions.core import _algebra, _exact, _stochastic
 from transitions.core._axis import Axis, as_samples, plain, shared_axis, tabulate
@@ -291,8 +292,8 @@ class Transition:
         """
         classes = self._classes()
         # Rows that were matched as floats may differ as rationals.
-        exact = defer(_algebra.merge_rows, self._exact, classes) if self._has_fractions() else None
-        merged = _algebra.merge_rows(self.matrix, classes)
+        exact = defer(merge_rows, self._exact, classes) if self._has_fractions() else None
+        merged = merge_rows(self.matrix, classes)
         return trusted(merged, self._in, self._merged(classes), exact, self._epsilon)
 
     def sample(self, x: Any, *, rng: Seed = None) -> Any:

@@ -75,6 +75,8 @@ def _numeric(label: str) -> int | float | None:
 
 
 def find_layout(sheet: Sheet) -> Layout:
+    if _labels_come_last(sheet):
+        sheet = sheet[:, np.roll(np.arange(len(sheet.columns)), 1)]
     top, left = (int(has) for has in _header_and_labels(sheet))
     body = sheet[top:, left:]
     if not body.cells.size:
@@ -87,6 +89,13 @@ def find_layout(sheet: Sheet) -> Layout:
     if not top:
         _refuse_split_decimals(body)
     return Layout(body, labels, sheet.cells[0, 0] if top and left else "")
+
+
+def _labels_come_last(sheet: Sheet) -> bool:
+    """Whether the last column, and not the first, names classes that the header also has."""
+    header, first, last = sheet.cells[0, :-1], sheet.cells[1:, 0], sheet.cells[1:, -1]
+    classes = set(last) <= set(header) and not any(map(is_number, last))
+    return len(last) > 1 and classes and all(map(is_number, first)) and header[0] in last
 
 
 def _refuse_split_decimals(body: Sheet) -> None:

@@ -50,8 +50,8 @@ def read_values(sheet: Sheet) -> Array:
     point, comma = (_each(pattern.fullmatch, cells) for pattern in _PATTERNS.values())
     sheet.refuse(
         ~point & ~comma,
-        ", which is not a number. Only the header row and the first column may hold labels, "
-        "and the top left cell must then be empty or a name.",
+        ", which is not a number. Correct it, or delete a row or column of notes. Labels belong "
+        "in one header row and the first column, with the top left cell empty or a name.",
     )
     if not (point.all() or comma.all()):
         raise ValueError(
