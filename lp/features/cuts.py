@@ -23,7 +23,7 @@ def best_partition(
     rivals = AllPartitions(steps.E, steps.z)
     bounds, latest, proved = np.zeros(len(rivals)), best, True
     while True:
-        risk = risk_of([latest.loss * steps.prior])
+        risk = risk_of(latest.loss * steps.prior)
         bounds = np.maximum(bounds, rivals.risks(risk)[:, 0] - risk(steps.E).sum())
         hopeful = bounds < best.value - TIE
         if not hopeful.any() or budget <= 0:
@@ -50,7 +50,7 @@ def move_outcomes(steps: Steps, now: Solution, tol: float) -> Iterator[Solution]
         if latest is now:
             labels, bounds = now.encoder.argmax(axis=0), np.zeros((len(movable), z))
             bounds[np.arange(len(movable)), labels[movable]] = np.inf
-        risk = risk_of([latest.loss * steps.prior])
+        risk = risk_of(latest.loss * steps.prior)
         risks = risks_after_moves(risk, now.encoder @ E, E[movable], labels[movable])
         bounds = np.maximum(bounds, risks[..., 0] - risk(E).sum())
         goal = now.value - max(tol, TIE)

@@ -32,16 +32,15 @@ def totals(P: Array, labels: Array, z: int) -> Array:
     return H
 
 
-def risk_of(losses: list[Array]) -> Risk:
-    """The Bayes risks of loss matrices."""
+def risk_of(L: Array) -> Risk:
+    """The Bayes risk of a loss matrix."""
 
     def risk(H: Array) -> Array:
         rows = H.reshape(-1, H.shape[-1])
-        shares = np.empty((len(rows), len(losses)))
-        for i, L in enumerate(losses):
-            for part in blocks(len(rows), len(L)):
-                shares[part, i] = (L @ rows[part].T).min(axis=0)
-        return shares.reshape(*H.shape[:-1], len(losses))
+        shares = np.empty(len(rows))
+        for part in blocks(len(rows), len(L)):
+            shares[part] = (L @ rows[part].T).min(axis=0)
+        return shares.reshape(*H.shape[:-1], 1)
 
     return risk
 

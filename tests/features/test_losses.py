@@ -119,3 +119,10 @@ def test_stacked_layers_match_by_label():
 def test_bad_arguments(example, call, message):
     with pytest.raises(ValueError, match=message):
         call(example)
+
+
+def test_log_loss_mixes_with_loss_matrices(example):
+    found = tr.features.features_for_losses(example, 2, ["log", 10 * (1 - np.eye(2))])
+    lost = tr.mutual_information(example) - tr.mutual_information(found.encoder @ example)
+    assert found.groups == ((1, 2), (3,)) and found.gaps == pytest.approx([lost, 0])
+    assert tr.features.features_for_losses(example, 2, "log").groups == ((1,), (2, 3))

@@ -34,8 +34,18 @@ def _log_risk(H: Array) -> Array:
 
 
 def _risk(problem: Problem, losses: dict[str, LossLike]) -> Risk:
-    checked = (as_loss(loss, problem.experiment._in, name) for name, loss in losses.items())
-    return risk_of([loss.matrix[:, problem.parameters] for loss in checked])
+    """The Bayes risks of a user's losses, which are keyed by their names as arguments."""
+
+    def checked(name: str, loss: LossLike) -> Risk:
+        if not isinstance(loss, str):
+            matrix = as_loss(loss, problem.experiment._in, name).matrix
+            return risk_of(matrix[:, problem.parameters])
+        if loss != "log":
+            raise ValueError(f'{name} must be a loss matrix or "log"; got {loss!r}.')
+        return _log_risk
+
+    risks = [checked(name, loss) for name, loss in losses.items()]
+    return lambda H: np.concatenate([risk(H) for risk in risks], axis=-1)
 
 
 def _gaps(risk: Risk, P: Array, T: Array) -> Array:
@@ -57,9 +67,7 @@ def feature_gap(
     0.05
     """
     problem = Problem(experiment, prior)
-    if isinstance(loss, str) and loss != "log":
-        raise ValueError(f'loss must be a loss matrix or "log"; got {loss!r}.')
-    risk = _log_risk if isinstance(loss, str) else _risk(problem, {"loss": loss})
+    risk = _risk(problem, {"loss": loss})
     return float(_gaps(risk, problem.joint, problem.read_encoder(encoder, "encoder"))[0])
 
 
@@ -75,9 +83,9 @@ def features_for_losses(
 ) -> LossFeatures:
     """Find a partition of the outcomes whose largest feature gap over ``losses`` is least.
 
-    ``losses`` is one loss or a list, and their actions may differ. For one loss no stochastic
-    encoder beats the best partition. Up to 200,000 partitions are all tried; past that the optimum
-    is local. The other arguments are those of :func:`learn_features`.
+    ``losses`` is one loss or a list. Each is a loss matrix, with any actions, or ``"log"``. For one
+    loss no stochastic encoder beats the best partition. Up to 200,000 partitions are all tried;
+    past that the optimum is local. The other arguments are those of :func:`learn_features`.
 
     Examples
     --------
@@ -91,17 +99,17 @@ def features_for_losses(
     """
     problem = Problem(experiment, prior)
     z = problem.n_features(n_features)
-    several = isinstance(losses, list | tuple) and any(map(_is_matrix, losses))
+    several = isinstance(losses, list | tuple) and any(map(_is_loss, losses))
     named = {f"losses[{i}]": each for i, each in enumerate(losses)} if several else None
     risk = _risk(problem, named or {"losses": losses})
     labels, optimal = _partition(problem, z, risk, n_restarts, rng, progress)
     return _result(problem, z, risk, one_hot(labels, z), optimal)
 
 
-def _is_matrix(value: Any) -> bool:
+def _is_loss(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(hasattr(row, "__len__") for row in value)
-    return isinstance(value, Loss | pd.DataFrame) or np.ndim(value) == 2
+    return isinstance(value, Loss | pd.DataFrame | str) or np.ndim(value) == 2
 
 
 def information_bottleneck(
