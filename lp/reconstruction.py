@@ -9,7 +9,7 @@ R is flattened by columns, and split into R⁺ − R⁻ in the first program. Ma
 and a vertex favours some classes by their order, so a strictly convex program breaks the tie.
 """
 
-import clarabel  # type: ignore[import-untyped]
+import clarabel
 import highspy
 import numpy as np
 from scipy import sparse
