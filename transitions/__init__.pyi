@@ -4,6 +4,7 @@ from . import mcf as mcf
 from . import mean as mean
 from . import pacbayes as pacbayes
 from . import plot as plot
+from . import theorems as theorems
 from .comparison import Comparison as Comparison
 from .comparison import Deficiency as Deficiency
 from .comparison import Interval as Interval

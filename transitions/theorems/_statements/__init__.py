@@ -1,0 +1,15 @@
+"""The theorems, a module for each topic.
+
+One side of each comes from the library's public functions. The other comes from the definition,
+by enumeration, quadrature or another program, and so repeats the library's formulas on purpose.
+"""
+
+from transitions.theorems._statements import comparison, features, labels, mcf, mean, pacbayes
+from transitions.theorems._theorem import Theorem
+
+THEOREMS = {
+    value.name: value
+    for topic in (comparison, features, labels, mean, pacbayes, mcf)
+    for value in vars(topic).values()
+    if isinstance(value, Theorem)
+}

@@ -1,0 +1,181 @@
+"""Learning from corrupted labels."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+import transitions as tr
+from lp.types import Array
+from transitions.core import Loss, Transition, check_size
+from transitions.theorems._inputs import (
+    Distribution,
+    corruption,
+    loss,
+    number,
+    real_table,
+    transition,
+    whole,
+)
+from transitions.theorems._statements.definitions import largest_n, samples
+from transitions.theorems._theorem import Sides, theorem
+
+_NOISY_LOSS = {"corruption": corruption(), "loss": loss("classes")}
+_METHODS = ("least_bound", "least_variance", "pinv")
+_FLIP = number("0 1/20 1/10 1/5 3/10 2/5", 1, "[)")
+
+
+@theorem(
+    "The corrected loss is unbiased: its mean over the observed label is the loss on the true one.",
+    "=",
+    left="the mean of corrected_loss, for each reconstruction",
+    right="the loss",
+    inputs=_NOISY_LOSS,
+    mutation="the transpose of the corruption in place of an inverse",
+    mutant={"correct": lambda L, T, **options: Loss(L.matrix @ T.matrix.T)},
+)
+def unbiasedness(corruption: Transition, loss: Loss, *, correct: Any = None) -> Sides:
+    corrected = [
+        (correct or tr.corrected_loss)(loss, corruption, method=method, convex=convex).matrix
+        for method in _METHODS
+        for convex in (False, True)
+    ]
+    return corrected @ corruption.matrix, loss.matrix
+
+
+@theorem(
+    "Softmax cross-entropy stays convex when corrected by an R whose columns sum to 1.",
+    "≤",
+    left="corrected_loss midway between two score vectors",
+    right="the mean at the two ends, from corrected_targets",
+    inputs={"corruption": corruption(), "scores": real_table("points", "classes", 0.5)},
+    mutation="1 − softmax, which is not canonical, in place of the cross-entropy",
+    mutant={"losses": lambda scores: 1 - special.softmax(scores, axis=-1)},
+)
+def convexity(
+    corruption: Transition,
+    scores: Array,
+    *,
+    losses: Any = lambda scores: -special.log_softmax(scores, axis=-1),
+) -> Sides:
+    if len(scores) < 2:
+        raise ValueError("scores has one row. Give at least two score vectors.")
+    observed = np.arange(corruption.shape[0])
+    corrected = tr.corrected_loss(lambda y, v: losses(v)[y], corruption, method="pinv", convex=True)
+    middles = [corrected(observed, v) for v in (scores[:-1] + scores[1:]) / 2]
+    ends = losses(scores) @ tr.labels.corrected_targets(observed, corruption, method="pinv").T
+    return middles, (ends[:-1] + ends[1:]) / 2
+
+
+@theorem(
+    "Minimising the corrected loss L̃ on n labels has expected regret at most ‖L̃‖ √(2 ln|A| / n).",
+    "≤",
+    left="the regret, averaged over every possible sample",
+    right="regret_upper_bound",
+    inputs=_NOISY_LOSS
+    | {
+        "distribution": Distribution("classes"),
+        "n": whole(1, lambda case: largest_n(case["corruption"].shape[0], 2000)),
+    },
+    mutation="the worst action is taken in place of the best",
+    mutant={"choose": np.argmax},
+)
+def upper_bound(
+    corruption: Transition, loss: Loss, distribution: Array, n: int, *, choose: Any = np.argmin
+) -> Sides:
+    counts, probabilities = samples(corruption @ distribution, n)
+    chosen = choose(counts @ tr.corrected_loss(loss, corruption).matrix.T, axis=1)
+    risks = loss.matrix @ distribution
+    bound = tr.labels.regret_upper_bound(corruption, n, loss=loss)
+    return probabilities @ risks[chosen] - risks.min(), bound
+
+
+@theorem(
+    "With n corrupted labels, the minimax regret is at least ½ ρ (1 − n α(T) TV) for every pair.",
+    "≤",
+    left="regret_lower_bound",
+    right="minimax_risk of the regrets, a linear program",
+    inputs={
+        "corruption": transition("classes", "observed labels"),
+        "loss": loss("classes"),
+        "experiment": transition("parameters", "classes"),
+        "n": whole(1, lambda case: min(2, largest_n(case["corruption"].shape[0], 200))),
+    },
+    mutation="1 in place of ½",
+    mutant={"factor": 2},
+)
+def lower_bound(
+    corruption: Transition, loss: Loss, experiment: Transition, n: int, *, factor: float = 1
+) -> Sides:
+    risks = loss.matrix @ experiment.matrix
+    minimax = tr.minimax_risk((corruption @ experiment).replicate(n), risks - risks.min(axis=0))
+    bound = tr.labels.regret_lower_bound(corruption, n, loss=loss, experiment=experiment)
+    return factor * bound, minimax
+
+
+@theorem(
+    "Every reconstruction has a column whose absolute sum is at least 1/α(T).",
+    "≤",
+    left="1 over contraction",
+    right="the norm of the least reconstruction, from a linear program",
+    inputs={"corruption": corruption()},
+    mutation="1/α² in place of 1/α",
+    mutant={"power": 2},
+)
+def reconstruction_norm(corruption: Transition, *, power: int = 1) -> Sides:
+    if corruption.shape[1] < 2:
+        raise ValueError("reconstruction_norm needs a corruption of at least two classes.")
+    norm = np.abs(tr.reconstruction(corruption)).sum(axis=0).max()
+    return tr.contraction(corruption) ** -power, norm
+
+
+@theorem(
+    "Correcting for an estimate of T biases the loss by at most ‖L‖ times the norm of R − R̂.",
+    "≤",
+    left="the bias of corrected_loss under the true corruption",
+    right="misspecification_bound",
+    inputs=_NOISY_LOSS | {"estimate": corruption()},
+    mutation="a quarter of the bound",
+    mutant={"share": 0.25},
+)
+def misspecification(
+    corruption: Transition, loss: Loss, estimate: Transition, *, share: float = 1
+) -> Sides:
+    corrected = tr.corrected_loss(loss, estimate, method="least_variance").matrix
+    bound = tr.labels.misspecification_bound(corruption, estimate, loss=loss)
+    return np.abs(corrected @ corruption.matrix - loss.matrix).max(), share * bound
+
+
+@theorem(
+    "Binary noise multiplies a Bernstein constant by at most ((1 + |σ₋ − σ₊|) / (1 − σ₋ − σ₊))².",
+    "≤",
+    left="bernstein_factor of the 0-1 loss",
+    right="the closed form",
+    inputs={"flip_first": _FLIP, "flip_second": _FLIP},
+    mutation="the square is left out",
+    mutant={"power": 1},
+)
+def bernstein_factor(flip_first: float, flip_second: float, *, power: int = 2) -> Sides:
+    factor = tr.labels.bernstein_factor(tr.channels.binary_flips(flip_first, flip_second))
+    ratio = (1 + abs(flip_first - flip_second)) / abs(1 - flip_first - flip_second)
+    return factor, ratio**power
+
+
+@theorem(
+    "One fixed R₀ undoes partial labels of every rate σ, up to the factor 1 − σ^(k−1).",
+    "=",
+    left="the scale and residual that immunity fits",
+    right="the closed form, and no residual",
+    inputs={"n_classes": whole(2, 5), "rate": number("1/10 1/4 1/2 3/4 9/10", 1, "[)")},
+    mutation="σ^k in place of σ^(k−1)",
+    mutant={"extra": 1},
+)
+def partial_label_immunity(n_classes: int, rate: float, *, extra: int = 0) -> Sides:
+    k = n_classes
+    check_size(2 ** min(k, 64), "Listing the label sets", "Lower n_classes.", 2**14)
+    T = tr.channels.partial_labels(k, rate)
+    member = np.array([[str(y) in str(S).split("|") for S in T.outputs or ()] for y in range(k)])
+    size = member.sum(axis=0)
+    R = np.where(member, 1, (1 - size) / np.maximum(k - size, 1)) * (size < k)
+    fit = tr.labels.immunity(Loss.zero_one(k), T, reconstruction=R)
+    return [fit.scales[0], fit.residuals[0]], [1 - rate ** (k - 1 + extra), 0]

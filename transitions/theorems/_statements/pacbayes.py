@@ -1,0 +1,216 @@
+"""PAC-Bayes. Expectations and probabilities are sums over every possible sample.
+
+The hypotheses are the actions of ``loss[action, outcome]``, and the posterior is Gibbs's.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+import transitions as tr
+from lp.types import Array
+from transitions.core import Loss, Transition
+from transitions.theorems._inputs import Case, Distribution, loss, number, transition, whole
+from transitions.theorems._statements.definitions import largest_n, samples
+from transitions.theorems._theorem import Sides, theorem
+
+
+def _small_n(case: Case) -> int:
+    return largest_n(case["loss"].shape[1], 40)
+
+
+_PROBLEM = {
+    "loss": loss("outcomes"),
+    "distribution": Distribution("outcomes"),
+    "n": whole(1, _small_n),
+}
+_GIBBS = _PROBLEM | {"prior": Distribution("actions"), "beta": number("1/4 1 2 5")}
+_DELTA = {"delta": number("1/20 1/5 1/2", 1)}
+
+
+@dataclass(frozen=True)
+class _Gibbs:
+    """For each possible sample: its probability, the posterior, and what the bounds take."""
+
+    probability: Array
+    posterior: Array
+    empirical: Array
+    risk: Array
+    kl: Array
+
+    @classmethod
+    def of(cls, L: Array, distribution: Array, n: int, prior: Array, beta: float) -> "_Gibbs":
+        counts, probability = samples(distribution, n)
+        empirical = counts @ L.T / n
+        Q = special.softmax(special.xlogy(1, prior) - beta * n * empirical, axis=1)
+        kl = special.rel_entr(Q, prior).sum(axis=1).clip(0)
+        return cls(probability, Q, (Q * empirical).sum(axis=1), Q @ L @ distribution, kl)
+
+    def failure(self, bound: Callable[..., float], **options: Any) -> float:
+        """The probability of a sample on which the risk is above the bound."""
+        pairs = zip(self.empirical, self.kl, strict=True)
+        bounds = np.array([bound(empirical, kl=kl, **options) for empirical, kl in pairs])
+        return float(self.probability @ (self.risk > bounds + 1e-12))
+
+
+def _in_unit_interval(loss: Loss) -> Array:
+    return (loss.matrix - loss.matrix.min()) / (np.ptp(loss.matrix) or 1)
+
+
+@theorem(
+    "In expectation, the annealed risk is at most the empirical risk plus KL/(βn).",
+    "≤",
+    left="annealed_risk of the mean posterior",
+    right="annealed_bound at the means over every possible sample",
+    inputs=_GIBBS,
+    mutation="the KL term is left out",
+    mutant={"share": 0},
+)
+def pac_bayes_annealed(
+    loss: Loss, distribution: Array, n: int, prior: Array, beta: float, *, share: float = 1
+) -> Sides:
+    gibbs = _Gibbs.of(loss.matrix, distribution, n, prior, beta)
+    p = gibbs.probability
+    annealed = tr.pacbayes.annealed_risk(loss, distribution, p @ gibbs.posterior, beta=beta)
+    empirical, kl = float(p @ gibbs.empirical), share * float(p @ gibbs.kl)
+    return annealed, tr.pacbayes.annealed_bound(empirical, kl=kl, n=n, beta=beta)
+
+
+@theorem(
+    "The expected gap between risk and empirical risk is at most ‖ℓ‖ √(2 E[KL] / n).",
+    "≤",
+    left="the gap, averaged over every possible sample",
+    right="expected_gap_bound",
+    inputs=_GIBBS,
+    mutation="the square root is left out",
+    mutant={"power": 2},
+)
+def pac_bayes_gap(
+    loss: Loss, distribution: Array, n: int, prior: Array, beta: float, *, power: int = 1
+) -> Sides:
+    L = loss.matrix - (loss.matrix.min() + loss.matrix.max()) / 2  # The same gap, a lower bound.
+    gibbs = _Gibbs.of(L, distribution, n, prior, beta)
+    kl, size = float(gibbs.probability @ gibbs.kl), np.abs(L).max() or 1
+    bound = tr.pacbayes.expected_gap_bound(kl=kl, n=n, loss_bound=size)
+    return gibbs.probability @ (gibbs.risk - gibbs.empirical), size * (bound / size) ** power
+
+
+@theorem(
+    "But for probability δ, the gap is at most (KL + ln(1/δ))/(βn) + βr²/8, r the loss's range.",
+    "≤",
+    left="the probability of the samples on which bounded_loss_bound fails",
+    right="δ",
+    inputs=_GIBBS | _DELTA,
+    mutation="the annealed bound is taken for a bound on the risk",
+    mutant={"bound": "annealed_bound"},
+)
+def pac_bayes_bounded_loss(
+    loss: Loss,
+    distribution: Array,
+    n: int,
+    prior: Array,
+    beta: float,
+    delta: float,
+    *,
+    bound: str = "bounded_loss_bound",
+) -> Sides:
+    gibbs = _Gibbs.of(_in_unit_interval(loss), distribution, n, prior, beta)
+    return gibbs.failure(getattr(tr.pacbayes, bound), n=n, beta=beta, delta=delta), delta
+
+
+@theorem(
+    "But for probability δ, kl(empirical risk ‖ risk) ≤ (KL + ln(2√n/δ))/n for a loss in [0, 1].",
+    "≤",
+    left="the probability of the samples on which kl_bound fails",
+    right="δ",
+    inputs=_GIBBS | _DELTA,
+    mutation="each sample is counted a hundred times",
+    mutant={"copies": 100},
+)
+def pac_bayes_kl(
+    loss: Loss,
+    distribution: Array,
+    n: int,
+    prior: Array,
+    beta: float,
+    delta: float,
+    *,
+    copies: int = 1,
+) -> Sides:
+    gibbs = _Gibbs.of(_in_unit_interval(loss), distribution, n, prior, beta)
+    return gibbs.failure(tr.pacbayes.kl_bound, n=copies * n, delta=delta), delta
+
+
+@theorem(
+    "Under a Bernstein constant K, ERM has (1 − gK) E[excess risk] ≤ b ln|A| / (βn).",
+    "≤",
+    left="the excess risk, averaged over every possible sample",
+    right="fast_rate_bound, at the least K",
+    inputs=_PROBLEM,
+    mutation="each sample is counted a hundred times",
+    mutant={"copies": 100},
+)
+def fast_rate(loss: Loss, distribution: Array, n: int, *, copies: int = 1) -> Sides:
+    L = loss.matrix
+    excess = L - L[np.argmin(L @ distribution)]
+    mean, square = excess @ distribution, excess**2 @ distribution
+    ratios = np.divide(square, mean, out=np.full(len(L), np.inf), where=mean > 0)
+    counts, probability = samples(distribution, n)
+    bound = tr.pacbayes.fast_rate_bound(
+        n_hypotheses=len(L),
+        n=copies * n,
+        bernstein=ratios[square > 0].max(initial=0) or 1,
+        excess_bound=np.abs(excess).max() or 1,
+    )
+    return probability @ mean[np.argmin(counts @ L.T, axis=1)], bound
+
+
+@theorem(
+    "The Gibbs posterior attains the least annealed bound, −ln E_P exp(−βn empirical risk) / (βn).",
+    "=",
+    left="annealed_bound at gibbs_posterior",
+    right="the closed form",
+    inputs=_GIBBS,
+    mutation="the posterior leaves out the factor n",
+    mutant={"power": 0},
+)
+def gibbs_posterior(
+    loss: Loss, distribution: Array, n: int, prior: Array, beta: float, *, power: int = 1
+) -> Sides:
+    empirical = loss.matrix @ distribution
+    Q = tr.pacbayes.gibbs_posterior(empirical, n=n**power, beta=beta, prior=prior)
+    kl = tr.pacbayes.kl_divergence(Q, prior)
+    least = -special.logsumexp(-beta * n * empirical, b=prior) / (beta * n)
+    return tr.pacbayes.annealed_bound(Q @ empirical, kl=kl, n=n, beta=beta), least
+
+
+@theorem(
+    "No rule has less expected loss than the best action against the Bayesian predictive.",
+    "=",
+    left="the loss of predictive_decision, averaged over every parameter and sample",
+    right="bayes_risk of the replicated model",
+    inputs={
+        "model": transition("parameters", "outcomes"),
+        "loss": loss("outcomes"),
+        "prior": Distribution("parameters"),
+        "n": whole(1, lambda case: largest_n(case["loss"].shape[1], 10)),
+    },
+    mutation="the decision ignores the sample",
+    mutant={"used": 0},
+)
+def predictive_decision(
+    model: Transition, loss: Loss, prior: Array, n: int, *, used: int | None = None
+) -> Sides:
+    counts = samples(model @ prior, n)[0]
+    orders = special.gammaln(n + 1) - special.gammaln(counts + 1).sum(axis=1)
+    risks, total = loss.matrix @ model.matrix, 0.0
+    for sample, log_orders in zip(counts, orders, strict=True):
+        likelihood = np.exp(log_orders + special.xlogy(sample[:, None], model.matrix).sum(axis=0))
+        if likelihood @ prior > 0:
+            seen = np.repeat(np.arange(len(sample)), sample)[:used]
+            action: Any = tr.pacbayes.predictive_decision(model, seen, loss, prior=prior).action
+            total += (likelihood * prior) @ risks[action]
+    return total, tr.bayes_risk(model.replicate(n), risks, prior)
