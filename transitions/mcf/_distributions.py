@@ -1,6 +1,7 @@
 """The built-in noises."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,8 @@ from numpy.typing import ArrayLike
 from lp.types import Array
 from transitions.core import Seed, check_number
 from transitions.mcf._noise import Law, Noise
+
+Writer: TypeAlias = Callable[[Array, Array, Array], None]
 
 _EXP_RANGE = 700.0  # exp does not overflow below this
 
@@ -68,21 +71,35 @@ class Blankout(Noise):
         q = _floats(self.q)
         return q * (1 - q) * self._survivor(x) ** 2
 
-    def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
+    def _writer(self, x: ArrayLike) -> Writer:
+        """The log-MGF at a fixed x, in place: this is the estimators' inner loop."""
         q, survivor = _floats(self.q), self._survivor(x)
-        t = _floats(v) * survivor
-        if not q.all() or t.max(initial=0) > _EXP_RANGE:
-            with np.errstate(divide="ignore"):
-                log_kept = np.log1p(-q) + t
-                value = np.logaddexp(np.log(q), log_kept)
-            return value, np.exp(log_kept - value) * survivor
-        # The same without logarithms, and in place: this is the estimators' inner loop.
-        kept = np.exp(t)
-        kept *= 1 - q
-        mgf = q + kept
-        kept /= mgf
-        kept *= survivor
-        return np.log(mgf), kept
+        p, none, some_zero = 1 - q, not q.any(), not q.all()
+
+        def write(v: Array, value: Array, slope: Array) -> None:
+            t = np.multiply(v, survivor, out=slope)
+            if none:
+                value[...], slope[...] = t, survivor
+            elif some_zero or t.max(initial=0) > _EXP_RANGE:
+                log_kept = np.log(p) + t
+                with np.errstate(divide="ignore"):
+                    np.logaddexp(np.log(q), log_kept, out=value)
+                np.multiply(np.exp(log_kept - value), survivor, out=slope)
+            else:  # the same, with one exponential and one logarithm
+                np.exp(t, out=slope)
+                slope *= p
+                slope /= np.add(slope, q, out=value)
+                slope *= survivor
+                np.log(value, out=value)
+
+        return write
+
+    def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
+        v, x = _floats(v), _floats(x)
+        like = np.broadcast_arrays(v, x, _floats(self.q))[0]
+        value, slope = np.empty_like(like), np.empty_like(like)
+        self._writer(x)(v, value, slope)
+        return value[()], slope[()]
 
     def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
         shape = np.broadcast_shapes(np.shape(x), np.shape(self.q))
@@ -180,8 +197,9 @@ class Laplace(Noise):
     def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
         v, x, scale = _floats(v), _floats(x), _floats(self.scale)
         t = (scale * v).clip(-1, 1)
+        minus_square = -t * t
         with np.errstate(divide="ignore"):  # infinite from the edge of the domain outwards
-            return v * x - np.log1p(-(t**2)), x + 2 * scale * t / (1 - t**2)
+            return v * x - np.log1p(minus_square), x + 2 * scale * t / (1 + minus_square)
 
     def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
         return np.random.default_rng(rng).laplace(_floats(x), _floats(self.scale))
@@ -223,9 +241,10 @@ class Poisson(Noise):
 
     def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
         x = self.mean(x)
-        v = np.where(x > 0, _floats(v), 0.0)  # 0 × overflow is 0 here
         with np.errstate(over="ignore"):
-            return x * np.expm1(v), x * np.exp(v)
+            growth = np.expm1(v if x.all() else np.where(x > 0, v, 0.0))  # 0 × overflow is 0 here
+            value = x * growth
+        return value, value + x
 
     def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
         return _floats(np.random.default_rng(rng).poisson(self.mean(x)))
@@ -253,8 +272,22 @@ def as_noise(noise: Any, name: str = "noise") -> Noise:
     return noise
 
 
-def is_affine(noise: Noise) -> bool:
-    """Whether the log-MGF is known to be affine in x. A subclass may have changed that."""
+def is_additive(noise: Noise) -> bool:
+    """Whether x̃ is known to be x plus a symmetric noise. A subclass may have changed that."""
+    return type(noise) in (Gaussian, Laplace)
+
+
+def is_proportional(noise: Noise) -> bool:
+    """Whether the log-MGF is known to be proportional to x."""
+    return type(noise) is Poisson or (type(noise) is Blankout and not np.any(noise.q))
+
+
+def log_mgf_writer(noise: Noise, x: Array) -> Writer:
+    """A function of (v, value, slope) that writes ``noise.log_mgf(v, x)`` into the last two."""
     if type(noise) is Blankout:
-        return not np.any(noise.q)
-    return type(noise) in (Gaussian, Laplace, Poisson)
+        return noise._writer(x)
+
+    def write(v: Array, value: Array, slope: Array) -> None:
+        value[...], slope[...] = noise.log_mgf(v, x)
+
+    return write

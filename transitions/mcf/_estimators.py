@@ -1,6 +1,8 @@
 """The classifier and the regressor."""
 
-from typing import Any, Self
+import functools
+from collections.abc import Callable
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +23,23 @@ from transitions.mcf._quadratic import Quadratic
 from transitions.mcf._solvers import minimise
 
 _LARGEST = 1e100  # of a feature, whose square must be summed without overflow
+
+_Fit = TypeVar("_Fit", bound=Callable[..., Any])
+
+
+def all_or_nothing(fit: _Fit) -> _Fit:
+    """Leave the estimator as it was if ``fit`` fails: reading X already records its columns."""
+
+    @functools.wraps(fit)
+    def guarded(self: BaseEstimator, *arguments: Any, **options: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return fit(self, *arguments, **options)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(_Fit, guarded)
 
 
 class LinearModel(BaseEstimator):
@@ -194,6 +213,7 @@ class MCFClassifier(LinearClassifier, _OneNoise):
         self.max_iter = max_iter
         self.warm_start = warm_start
 
+    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to dense or sparse features ``X`` and labels ``y``."""
         check_choice(self.loss, "loss", LOSSES)
@@ -280,6 +300,7 @@ class MCFRegressor(RegressorMixin, _OneNoise):
         self.tol = tol
         self.max_iter = max_iter
 
+    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to dense or sparse features ``X`` and one or several columns of targets ``y``."""
         settings = self._settings()

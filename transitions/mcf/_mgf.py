@@ -4,13 +4,10 @@ With m_d(v, x) the log-MGF of feature d, and the rows divided into groups g(n),
 
     M[n, j] = Σ_d m_d(V[g(n), d, j], X[n, d]).
 
-Each distinct *term* (group, feature, value) is evaluated once, and a fixed matrix adds up the
-terms of each row. Counts have far fewer terms than non-zeros. If m is affine in x, one value
-for each feature is enough, and the matrix is X in units of that value.
-
-If the noise moves zeros, a row is the sum of m_d(v, 0) over all features, which its whole group
-shares, plus m_d(v, x) − m_d(v, 0) over its non-zeros.
+V is held with a row for each *slot* (group × D + feature) and ``width`` columns.
 """
+
+from abc import ABC, abstractmethod
 
 import numpy as np
 import pandas as pd
@@ -18,7 +15,7 @@ from scipy import sparse
 
 from lp.types import Array
 from transitions.core import check_size
-from transitions.mcf._distributions import is_affine
+from transitions.mcf._distributions import is_additive, is_proportional, log_mgf_writer
 from transitions.mcf._noise import Matrix, Noise, at_features, keeps_zeros
 
 _BLOCK = 12_000  # entries evaluated at a time, so that numpy's temporaries stay in the cache
@@ -30,73 +27,155 @@ def _one_hot(columns: Array, width: int) -> Matrix:
     return sparse.csr_array((np.ones(n), columns, np.arange(n + 1)), shape=(n, width))
 
 
-def _terms(X: Matrix, groups: Array, affine: bool) -> tuple[Matrix, Array, Array]:
-    """The matrix that adds up terms, each term's slot (group × D + feature), and its value."""
-    n, D = X.shape
-    if affine:
-        units = abs(X).max(axis=0)
-        units = units.toarray().ravel() if sparse.issparse(X) else units
-        divisors = np.where(units > 0, units, 1)
-        if not (sparse.issparse(X) or groups.any()):
-            return X / divisors, np.arange(D), units
+def _with_columns(X: Matrix, data: Array, columns: Array, width: int) -> Matrix:
+    """Other entries in the rows of a sparse X, with indices as narrow as they can be."""
+    columns = columns.astype(np.promote_types(X.indices.dtype, np.min_scalar_type(-width)))
+    return sparse.csr_array((data, columns, X.indptr), shape=(X.shape[0], width))
 
-    X = sparse.csr_array(X)
+
+def _by_slot(X: Matrix, groups: Array, n_groups: int) -> Matrix:
+    """X with each row moved to the columns of its group."""
+    if n_groups == 1:
+        return X
+    X, D = sparse.csr_array(X), X.shape[1]
     slots = np.repeat(groups * D, np.diff(X.indptr)) + X.indices
-    if affine:
-        columns, slots = pd.factorize(slots, sort=True)
-        data, values = X.data / divisors[X.indices], units[slots % D]
+    return _with_columns(X, X.data, slots, n_groups * D)
+
+
+class RowMGF(ABC):
+    """M as a function of V, through *terms*: m at one slot and one value."""
+
+    def __init__(self, noise: Noise, slots: Array, values: Array, D: int, width: int) -> None:
+        check_size(
+            len(slots) * width,
+            "The table of distinct feature values by class",
+            "Round the features to fewer values, or use the quadratic or exponential loss.",
+        )
+        self.slots, self.blocks = slots, []
+        size = _BLOCK // width + 1
+        for block in (slice(i, i + size) for i in range(0, len(slots), size)):
+            x = values[block]
+            x = x[:1] if (x == x[0]).all() else x  # numpy is far quicker with one number
+            own = at_features(noise, slots[block] % D)
+            self.blocks.append((block, own, x, log_mgf_writer(own, x)))
+
+    def _arguments(self, V: Array, block: slice) -> Array:
+        """The v of some terms, which lie along the last axis as features do."""
+        return V.take(self.slots[block], axis=0, mode="clip").T  # "clip" skips the bounds check
+
+    def _terms(self, V: Array) -> tuple[Array, Array]:
+        terms, slopes = (np.empty((len(self.slots), V.shape[1])) for _ in range(2))
+        for block, _, _, write in self.blocks:
+            write(self._arguments(V, block), terms[block].T, slopes[block].T)
+        return terms, slopes
+
+    def _bends(self, V: Array, slopes: Array) -> Array:
+        """Each term's second derivative, roughly: it steers the solver and not its answer."""
+        result = np.empty_like(slopes)
+        for block, noise, x, _ in self.blocks:
+            v = self._arguments(V, block)
+            size = np.sqrt(noise.mean(x) ** 2 + noise.variance(x))
+            step = _STEP * (v + np.copysign(1 / np.maximum(size, 1), v))
+            # A step towards 0 stays in the domain.
+            result[block].T[:] = (slopes[block].T - noise.log_mgf(v - step, x)[1]) / step
+        return result
+
+    @abstractmethod
+    def evaluate(self, V: Array) -> tuple[Array, Array]:
+        """M, and the derivative of each term."""
+
+    @abstractmethod
+    def gradient(self, slopes: Array, R: Array) -> Array:
+        """The gradient of Σ R M in V."""
+
+    @abstractmethod
+    def curvature(self, V: Array, slopes: Array, R: Array) -> Array:
+        """The diagonal of the Hessian of Σ R M in V."""
+
+    @abstractmethod
+    def slope_moments(self, slopes: Array, R: Array) -> tuple[Array, Array]:
+        """Σ_n R[n] (∂M[n]/∂V)^p for p = 1 and 2, leaving out the part that comes from zeros."""
+
+
+class _Additive(RowMGF):
+    """m(v, x) = v x + m(v, 0): one product with X, and a sum that each group shares."""
+
+    def __init__(self, X: Matrix, noise: Noise, groups: Array, n_groups: int, width: int) -> None:
+        self.X, self.members = _by_slot(X, groups, n_groups), _one_hot(groups, n_groups)
+        self.transposes = self.X.T, self.members.T
+        self.shape = n_groups, X.shape[1], width
+        n_slots = self.X.shape[1]
+        super().__init__(noise, np.arange(n_slots), np.zeros(n_slots), X.shape[1], width)
+
+    def _shared(self, terms: Array, R: Array) -> Array:
+        totals = self.transposes[1] @ R
+        return (terms.reshape(self.shape) * totals[:, None]).reshape(terms.shape)
+
+    def evaluate(self, V: Array) -> tuple[Array, Array]:
+        terms, slopes = self._terms(V)
+        return self.X @ V + self.members @ terms.reshape(self.shape).sum(axis=1), slopes
+
+    def gradient(self, slopes: Array, R: Array) -> Array:
+        return self.transposes[0] @ R + self._shared(slopes, R)
+
+    def curvature(self, V: Array, slopes: Array, R: Array) -> Array:
+        return self._shared(self._bends(V, slopes), R)
+
+    def slope_moments(self, slopes: Array, R: Array) -> tuple[Array, Array]:
+        return self.transposes[0] @ R, self.transposes[0] ** 2 @ R
+
+
+def _table(X: Matrix, proportional: bool) -> tuple[Matrix, Array, Array]:
+    """For X by slot: the matrix that adds up terms, and each term's slot and value."""
+    if proportional and not sparse.issparse(X):
+        slots = np.flatnonzero(X.any(axis=0))
+        return X[:, slots], slots, np.ones(len(slots))
+    X, n_slots = sparse.csr_array(X), X.shape[1]
+    if not X.data.all():
+        X = X.copy()
+        X.eliminate_zeros()
+    if proportional:
+        columns, slots = pd.factorize(X.indices, sort=True)
+        data, values = X.data, np.ones(len(slots))
     else:
-        codes, distinct = pd.factorize(X.data)
-        columns, keys = pd.factorize(slots * len(distinct) + codes, sort=True)
-        slots, codes = np.divmod(keys, len(distinct))
+        codes, distinct = pd.factorize(X.data, sort=True)
+        columns, keys = pd.factorize(codes * n_slots + X.indices, sort=True)
+        codes, slots = np.divmod(keys, n_slots)
         data, values = np.ones(X.nnz), distinct[codes]
-    columns = columns.astype(X.indices.dtype)
-    return sparse.csr_array((data, columns, X.indptr), shape=(n, len(slots))), slots, values
+    return _with_columns(X, data, columns, len(slots)), slots.astype(np.intp), values
 
 
-class RowMGF:
-    """M as a function of V, which has a row for each slot and ``width`` columns."""
+class _Tabulated(RowMGF):
+    """Each distinct term is evaluated once, and a fixed matrix adds up the terms of each row.
+
+    Counts have far fewer terms than non-zeros. If m is proportional to x, the value 1 is enough,
+    and the matrix is X. If the noise moves zeros, a row is the sum of m_d(v, 0) over all
+    features, which its whole group shares, plus m_d(v, x) − m_d(v, 0) over its non-zeros.
+    """
 
     def __init__(self, X: Matrix, noise: Noise, groups: Array, n_groups: int, width: int) -> None:
         D = X.shape[1]
         n_slots = n_groups * D
-        self.affine = is_affine(noise)
-        self.adder, self.slots, self.values = _terms(X, groups, self.affine)
-        self.n_stored = len(self.slots)
+        self.proportional = is_proportional(noise)
+        self.adder, slots, values = _table(_by_slot(X, groups, n_groups), self.proportional)
+        self.n_stored = len(slots)
         self.differences = None  # maps the terms to m(v, x) − m(v, 0), then Σ_d m(v, 0) by group
         if not keeps_zeros(noise, D):
             every = np.arange(n_slots)
             self.differences = sparse.block_array(
                 [
-                    [sparse.eye_array(self.n_stored), -_one_hot(self.slots, n_slots)],
+                    [sparse.eye_array(self.n_stored), -_one_hot(slots, n_slots)],
                     [None, _one_hot(every // D, n_groups).T],
                 ],
                 format="csr",
             )
-            members = _one_hot(groups, n_groups)
-            if sparse.issparse(self.adder):
-                self.adder = sparse.hstack([self.adder, members], format="csr")
-            else:
-                self.adder = np.hstack([self.adder, members.toarray()])
-            self.slots = np.concatenate([self.slots, every])
-            self.values = np.concatenate([self.values, np.zeros(n_slots)])
-
-        check_size(
-            len(self.slots) * width,
-            "The table of distinct feature values by class",
-            "Round the features to fewer values, or use the quadratic or exponential loss.",
-        )
-        self.sharer = self.adder.T
-        self.by_slot = _one_hot(self.slots, n_slots).T
-        size = _BLOCK // width + 1
-        blocks = (slice(i, i + size) for i in range(0, len(self.slots), size))
-        self.blocks = [(block, at_features(noise, self.slots[block] % D)) for block in blocks]
+            self.adder = sparse.hstack([self.adder, _one_hot(groups, n_groups)], format="csr")
+            slots, values = np.append(slots, every), np.append(values, np.zeros(n_slots))
+        super().__init__(noise, slots, values, D, width)
+        self.sharer, self.by_slot = self.adder.T, _one_hot(slots, n_slots).T
 
     def _differences(self, terms: Array) -> Array:
         return terms if self.differences is None else self.differences @ terms
-
-    def _at_terms(self, V: Array, block: slice) -> Array:
-        return V.take(self.slots[block], axis=0, mode="clip").T  # "clip" skips the bounds check
 
     def _sum_by_slot(self, terms: Array) -> Array:
         if terms.shape[1] == 1:  # twice as fast as the product
@@ -104,38 +183,28 @@ class RowMGF:
         return self.by_slot @ terms
 
     def evaluate(self, V: Array) -> tuple[Array, Array]:
-        """M, and the derivative of each term."""
-        terms, slopes = np.empty((2, len(self.slots), V.shape[1]))
-        for block, noise in self.blocks:
-            v = self._at_terms(V, block)
-            terms[block].T[:], slopes[block].T[:] = noise.log_mgf(v, self.values[block])
+        terms, slopes = self._terms(V)
         return self.adder @ self._differences(terms), slopes
 
-    def curvatures(self, V: Array, slopes: Array) -> Array:
-        """Each term's second derivative, roughly: it steers the solver and not its answer."""
-        result = np.empty_like(slopes)
-        for block, noise in self.blocks:
-            v, x = self._at_terms(V, block), self.values[block]
-            size = np.sqrt(noise.mean(x) ** 2 + noise.variance(x))
-            step = _STEP * (v + np.copysign(1 / np.maximum(size, 1), v))
-            # A step towards 0 stays in the domain.
-            result[block].T[:] = (slopes[block].T - noise.log_mgf(v - step, x)[1]) / step
-        return result
-
     def gradient(self, slopes: Array, R: Array) -> Array:
-        """The gradient of Σ R M in V; with curvatures for slopes, its diagonal Hessian."""
         shares = self.sharer @ R
         if self.differences is not None:
             shares = self.differences.T @ shares
         shares *= slopes
         return self._sum_by_slot(shares)
 
+    def curvature(self, V: Array, slopes: Array, R: Array) -> Array:
+        return self.gradient(self._bends(V, slopes), R)
+
     def slope_moments(self, slopes: Array, R: Array) -> tuple[Array, Array]:
-        """Σ_n R[n] (∂M[n]/∂V)^p for p = 1 and 2, leaving out the part that comes from zeros."""
         stored = slice(self.n_stored)
         slopes = self._differences(slopes)[stored]
         first, second = np.zeros((2, len(self.slots), R.shape[1]))
         first[stored] = (self.sharer @ R)[stored] * slopes
-        squares = (self.sharer**2 @ R)[stored] * slopes if self.affine else first[stored]
+        squares = self.sharer**2 @ R * slopes if self.proportional else first[stored]
         second[stored] = squares * slopes
         return self._sum_by_slot(first), self._sum_by_slot(second)
+
+
+def row_mgf(X: Matrix, noise: Noise, groups: Array, n_groups: int, width: int) -> RowMGF:
+    return (_Additive if is_additive(noise) else _Tabulated)(X, noise, groups, n_groups, width)

@@ -11,10 +11,12 @@ and K otherwise. With M_n the log-MGF of row n and y_n the code of its class, a 
 from abc import ABC, abstractmethod
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from lp.types import Array
-from transitions.mcf._mgf import RowMGF
+from transitions.mcf._distributions import is_additive
+from transitions.mcf._mgf import RowMGF, row_mgf
 from transitions.mcf._noise import Matrix, Noise, moment
 from transitions.mcf._solvers import Linear, Point, reciprocal
 
@@ -78,10 +80,11 @@ class Objective(ABC):
     def _preconditioner(self, V: Array, slopes: Array, cost_slope: Array) -> Linear:
         """The inverse of the Hessian's diagonal, taken as if each feature were centred."""
         # A row that costs nothing now can cost much one step on, so each keeps a little weight.
-        R = self.weights * (cost_slope + 0.05 * cost_slope.mean())
+        typical = (self.weights * cost_slope).mean() / self.weights.mean()
+        R = self.weights * (cost_slope + 0.05 * typical)
         H = self.weights * self.cost_curvature(cost_slope)
         with np.errstate(all="ignore"):
-            bend = self.mgf.gradient(self.mgf.curvatures(V, slopes), R).clip(0)
+            bend = self.mgf.curvature(V, slopes, R).clip(0)
         first, second = (self.pull_back(m, H, 2) for m in self.mgf.slope_moments(slopes, H))
         on_b = reciprocal(first[-1]) * self.fit_intercept
         centre = first[:-1] * on_b
@@ -107,19 +110,21 @@ class _Margin(Objective):
     """A row needs M at its own class's argument only, so the classes are the groups."""
 
     def __init__(self, X: Matrix, y: Array, codes: Array, noise: Noise, weights: Array) -> None:
-        super().__init__(RowMGF(X, noise, y, len(codes), 1), weights)
-        self.codes, self.y = codes, y
+        self.on_b = -codes[y]
+        if len(codes) == 2 and is_additive(noise):  # The sign can move from w to x: one group.
+            X = sparse.diags_array(self.on_b[:, 0]) @ X
+            y, codes = np.zeros_like(y), -np.ones((1, 1))
+        self.on_W = -codes
+        super().__init__(row_mgf(X, noise, y, len(codes), 1), weights)
 
     def arguments(self, theta: Array) -> tuple[Array, Array]:
         W, b = theta[:-1], theta[-1]
-        V = -self.codes * W.T if len(b) == 1 else -self.codes @ W.T  # the same, but faster
-        return V.reshape(-1, 1), -(self.codes @ b)[self.y, None]
+        V = self.on_W * W.T if len(b) == 1 else self.on_W @ W.T  # the same, but faster
+        return V.reshape(-1, 1), self.on_b @ b[:, None]
 
     def pull_back(self, on_V: Array, on_c: Array, power: int = 1) -> Array:
-        K, codes = len(self.codes), (-self.codes) ** power
-        return np.vstack(
-            [on_V.reshape(K, -1).T @ codes, np.bincount(self.y, on_c[:, 0], K) @ codes]
-        )
+        on_W = np.dot(on_V.reshape(len(self.on_W), -1).T, self.on_W**power)
+        return np.vstack([on_W, on_c.T @ self.on_b**power])
 
 
 class _Exponential(_Margin):
@@ -138,7 +143,7 @@ class _Logistic(_Margin):
 
 class _Softmax(Objective):
     def __init__(self, X: Matrix, y: Array, codes: Array, noise: Noise, weights: Array) -> None:
-        super().__init__(RowMGF(X, noise, np.zeros_like(y), 1, len(codes)), weights)
+        super().__init__(row_mgf(X, noise, np.zeros_like(y), 1, len(codes)), weights)
         truth = self.weights * (codes[y] > 0)
         mean, offset = moment(noise, "mean", X)
         totals = truth.sum(axis=0)

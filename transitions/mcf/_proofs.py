@@ -69,10 +69,19 @@ def exponential_loss(variable: Variable) -> tuple[Expr, Expr]:
     return _over_both(variable, sp.exp(-y * _score))
 
 
+def _vanishes(expression: Expr) -> bool:
+    """Whether sympy proves it to be 0. One value that is not saves a long search for a proof."""
+    symbols = sorted(expression.free_symbols, key=str)
+    value = expression.xreplace({s: sp.Rational(1, 3 + i) for i, s in enumerate(symbols)})
+    if abs(complex(value)) > 1e-6:
+        return False
+    return tidy(expression) == 0 or sp.simplify(expression) == 0
+
+
 def _identity(name: str, derived: Expr, claimed: Expr) -> Check:
     difference = derived - claimed
     entries = difference if isinstance(difference, sp.MatrixBase) else [difference]
-    if all(tidy(entry) == 0 or sp.simplify(entry) == 0 for entry in entries):
+    if all(map(_vanishes, entries)):
         return Check(name, "symbolic", True, str(claimed), sp.latex(claimed))
     latex = rf"{sp.latex(derived)} \neq {sp.latex(claimed)}"
     return Check(name, "symbolic", False, f"derived {derived}, claimed {claimed}", latex)

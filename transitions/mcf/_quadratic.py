@@ -65,12 +65,13 @@ class _Design:
         shift = self.centre * (2 * self.sums - self.root @ self.root * self.centre)
         return ((self.B**2).sum(axis=0) - shift).clip(0)
 
-    def iterative(self, ridge: Array, Y: Array, tol: float, most: int) -> tuple[Array, int, bool]:
-        inverse = reciprocal(self.squared_norms() + ridge)[:, None]
+    def iterative(
+        self, ridge: Array, Y: Array, diagonal: Array, tol: float, most: int
+    ) -> tuple[Array, int, bool]:
         units = np.where(Y.any(axis=0), abs(Y).max(axis=0), 1)  # for the same accuracy in each
         W, count, converged = conjugate_gradients(
             lambda W: self.transpose_times(self.times(W)) + ridge[:, None] * W,
-            inverse,
+            reciprocal(diagonal)[:, None],
             self.transpose_times(Y / units),
             tol,
             most,
@@ -109,11 +110,14 @@ class Quadratic:
 
         most = _MOST_SPARSE if sparse.issparse(self.mean) else _MOST_DENSE
         count, converged = 1, True
-        # The dual divides by the penalties, so none may be negligible.
-        if n < D and n <= most and (ridge > 1e-8 * design.squared_norms()).all():
+        norms = design.squared_norms()
+        wide = n < D and (ridge > 1e-8 * norms).all()  # The dual divides by the penalties.
+        if wide and n <= most:
             W = design.dual(ridge, Y)
         elif most >= D:
             W = design.primal(ridge, Y)
         else:
-            W, count, converged = design.iterative(ridge, Y, tol, max_iter)
+            # In units of the penalties, D − n eigenvalues are 1. Jacobi's units would scatter them.
+            diagonal = ridge if wide else ridge + norms
+            W, count, converged = design.iterative(ridge, Y, diagonal, tol, max_iter)
         return np.vstack([W, level - (centre + self.offset) @ W]), count, converged

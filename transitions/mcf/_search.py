@@ -16,7 +16,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from lp.types import Array
 from transitions.core import as_sample_weight, check_choice, check_number, progress_bar
 from transitions.mcf._distributions import Blankout, as_noise
-from transitions.mcf._estimators import LinearClassifier, MCFClassifier
+from transitions.mcf._estimators import LinearClassifier, MCFClassifier, all_or_nothing
 from transitions.mcf._noise import Matrix, Noise
 from transitions.mcf._objectives import LOSSES
 
@@ -138,6 +138,7 @@ class MCFClassifierCV(LinearClassifier):
         shared = {name: getattr(self, name) for name in ("fit_intercept", "tol", "max_iter")}
         return MCFClassifier(self.loss, clone(noise), warm_start=True, **shared)
 
+    @all_or_nothing
     def fit(
         self,
         X: Any,
