@@ -54,7 +54,7 @@ class _Program:
         total, stiffness = D_T.sum(axis=0), 1 / (D_S + D_W).T
         # Eliminating m leaves a graph Laplacian for each outcome. Summing its diagonal from the
         # other entries avoids a cancellation.
-        B = np.empty((z, k, z, k))
+        B: Array = np.empty((z, k, z, k))
         for i in range(z):
             row = -D_T[i] * D_T / total
             row[i] = 0

@@ -98,6 +98,7 @@ def learn_features(
     """
     problem = Problem(experiment, prior)
     z = problem.n_features(n_features)
+    starts: Sequence[str]
     if isinstance(init, str):
         check_choice(init, "init", ("auto", *STARTS))
         starts, given = STARTS if init == "auto" else (init,), []

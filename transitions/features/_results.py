@@ -28,7 +28,7 @@ class _Encoding:
     def groups(self) -> tuple[tuple[Hashable, ...], ...]:
         """The outcomes of each feature in use; each outcome is listed under its likeliest."""
         keys, labels = self.encoder._in.keys, self.encoder.matrix.argmax(axis=0)
-        members = (np.flatnonzero(labels == feature) for feature in np.unique(labels))
+        members = (np.flatnonzero(labels == feature).tolist() for feature in np.unique(labels))
         return tuple(tuple(keys[x] for x in group) for group in members)
 
     def __float__(self) -> float:
