@@ -39,30 +39,37 @@ def mean(X, y):
     return tr.MeanClassifier("linear").fit(X, y).coef_[0]
 
 
-def linear_table(title, draw, rates):
+def whitened(X, y):
+    """The mean classifier on rows scaled to unit second moments, which needs no labels."""
+    W = np.linalg.inv(np.linalg.cholesky(X.T @ X / len(X)))
+    return mean(X @ W.T, y) @ W
+
+
+def linear_table(draw, rates):
     """``draw`` gives clean rows of the positive class. Errors are on 10,000 fresh ones."""
     rng = np.random.default_rng(0)
-    print_row(title, "Hinge", "Logistic", "Mean", header=True)
+    fits = {"Hinge": hinge, "Logistic": logistic, "Mean": mean, "Mean, whitened": whitened}
+    print_row("Noise", *fits, header=True)
     for rho in rates:
         errors = []
         for _ in range(TRIALS):
             y = rng.choice([-1, 1], 800)  # Mirroring rows changes no fit through the origin.
             X, noisy, test = draw(800, rng) * y[:, None], flipped(y, rho, rng), draw(10_000, rng)
-            errors.append([np.mean(test @ fit(X, noisy) <= 0) for fit in (hinge, logistic, mean)])
+            errors.append([np.mean(test @ fit(X, noisy) <= 0) for fit in fits.values()])
         print_row(rho, *(f"{error:.3f}" for error in np.mean(errors, axis=0)))
 
 
 def servedio(_):
     atoms = np.array([[60, 0], [1, 5], [1, -1], [1, -1]]) / 60
     rates = (0, 0.1, 0.2, 0.3, 0.4, 0.49)
-    linear_table("Noise", lambda n, rng: atoms[rng.integers(4, size=n)], rates)
+    linear_table(lambda n, rng: atoms[rng.integers(4, size=n)], rates)
 
 
 def correlated(_):
     def draw(n, rng):
         return rng.multivariate_normal([0.5, 0], [[1, 0.98], [0.98, 1]], n)
 
-    linear_table("Noise", draw, (0, 0.2))
+    linear_table(draw, (0, 0.2))
 
 
 def load_mnist(folder):
