@@ -78,6 +78,7 @@ def _solve(
     rows: tuple[Array, Array],
     allowed: Array,
     rule: Array,
+    presolve: str = "on",
 ) -> None:
     """Minimise the negated gap, from the target's ``rule``; w comes first and z last."""
     search.method = "mixed_integer"
@@ -92,6 +93,7 @@ def _solve(
         mip_rel_gap=0.0,
         mip_abs_gap=scale * search.tol / 2,
         mip_feasibility_tolerance=1e-9,
+        presolve=presolve,
         time_limit=search.time_left,
     )
     start = (np.arange(len(allowed))[:, None] == rule).ravel().astype(float)
@@ -109,3 +111,5 @@ def _solve(
     finished = (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kTimeLimit)
     if model.getModelStatus() in finished and bound >= search.lower - search.tol:
         search.offer_bound(bound)
+    elif presolve == "on" and not search.done:  # HiGHS sometimes fails after presolving.
+        _solve(search, cost, matrix, rows, allowed, rule, "off")

@@ -2,7 +2,7 @@
 
 For any fixed rule of the source, the gap is at most a convex function of the weights, which is
 largest at a corner. A linear program finds the rule that makes this bound least. The bound is
-exact on a simplex where the target's rule is constant, so few halvings are needed.
+exact on a simplex where the target's rule is constant, so only those where it changes are halved.
 """
 
 import heapq
@@ -16,8 +16,12 @@ from lp.types import Array
 
 
 def suits(search: Search) -> bool:
-    """Whether there are few enough losses: the work grows exponentially with their number."""
-    return len(search.weights) <= 5
+    """Whether this should beat the mixed-integer solver.
+
+    The work here grows exponentially with the losses, and there with the target's outcomes.
+    """
+    few_rules = search.n_actions ** min(len(search.F), 20) <= 1_000_000
+    return len(search.weights) <= (3 if few_rules else 5)
 
 
 def solve(search: Search) -> None:

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 import transitions as tr
+from lp import highs
 from lp.restricted import mixed_integer, partitions, simplices
 from lp.restricted.search import Search
 from transitions.comparison import restricted_deficiency
@@ -77,6 +78,30 @@ def test_a_hull_equals_brute_force(route, seed):
     assert_allclose([found.lower, found.upper], max(best, 0), atol=1e-7)
     assert_allclose(found.witness.matrix, np.tensordot(found.weights, losses, 1))
     assert gap(E, F, prior, found.witness.matrix) == pytest.approx(best, abs=1e-7)
+
+
+def test_a_small_hull_closes_when_the_experiments_are_nearly_alike():
+    """The gap is then flat in the weights, which halving simplices is slow to prove."""
+    E, other, prior = problem(4, n=4, m=4, k=6)
+    F, losses = 0.8 * E + 0.2 * other, np.random.default_rng(0).random((5, 2, 6))
+    best = brute_force(E, F, prior, losses, itertools.product(range(2), repeat=4), hull=True)
+    found = restricted_deficiency(E, F, prior, losses=losses, hull=True)
+    assert found.method == "mixed_integer"
+    assert_allclose([found.lower, found.upper], best, atol=1e-8)
+
+
+def test_a_failed_mixed_integer_solve_is_tried_again(monkeypatch):
+    def load(*program, **options):
+        if options.get("presolve") == "on":
+            options["mip_max_nodes"] = 0
+        tried.append(options.get("presolve"))
+        return real(*program, **options)
+
+    real, tried = highs.load, []
+    monkeypatch.setattr(highs, "load", load)
+    found = restricted_deficiency(*problem(0), n_actions=2)
+    assert tried[-2:] == ["on", "off"]
+    assert found.upper == pytest.approx(brute_force_actions(*problem(0), 2), abs=1e-8)
 
 
 def test_it_grows_with_the_actions_up_to_the_full_deficiency():
