@@ -159,6 +159,14 @@ def test_sparse_data_is_never_made_dense(noise, loss):
     assert model.score(sparse.eye_array(n), y) == 1
 
 
+@forms
+@classes
+@losses
+def test_with_no_features_to_go_on_it_picks_the_largest_class(noise, loss, K, form):
+    X, y = form(np.zeros((7, 3))), np.r_[np.arange(4) % K, 1, 1, 1]
+    assert tr.MCFClassifier(loss, noise).fit(X, y).predict(X).tolist() == [1] * 7
+
+
 def test_a_class_of_weight_zero_is_left_out(counts):
     X, y = counts(3)
     weighted, dropped = (

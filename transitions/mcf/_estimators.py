@@ -48,7 +48,7 @@ class LinearModel(BaseEstimator):
     coef_: Array
     intercept_: Any
 
-    def _training_data(self, X: Any, y: Any, **options: Any) -> tuple[Matrix, Array]:
+    def _training_data(self, X: Any, y: Any, **options: Any) -> tuple[Matrix, Matrix]:
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, **options)
         X = canonical(X)
         if (size := abs(X.data if sparse.issparse(X) else X).max(initial=0)) > _LARGEST:

@@ -74,8 +74,8 @@ class Objective(ABC):
         if self.linear is not None:
             value += np.vdot(self.linear, theta)
             gradient += self.linear
-        value = float(value) if np.isfinite(value) else np.inf
-        return Point(value, gradient, lambda: self._preconditioner(V, slopes, cost_slope))
+        total = float(value) if np.isfinite(value) else np.inf
+        return Point(total, gradient, lambda: self._preconditioner(V, slopes, cost_slope))
 
     def _preconditioner(self, V: Array, slopes: Array, cost_slope: Array) -> Linear:
         """The inverse of the Hessian's diagonal, taken as if each feature were centred."""

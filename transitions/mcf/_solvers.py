@@ -65,7 +65,7 @@ def _backtrack(
     function: Callable[[Array], Point], x: Array, point: Point, direction: Array
 ) -> tuple[Array, Point] | None:
     """The first step that lowers the value enough, and where it lands; None if none can."""
-    slope = np.vdot(point.gradient, direction)
+    slope = float(np.vdot(point.gradient, direction))
     for length in _LENGTHS[-slope * _LENGTHS > _ROUNDING * point.value]:
         step = length * direction
         trial = function(x + step)
@@ -91,8 +91,8 @@ def minimise(
             memory, precondition = _Memory(x.size), point.preconditioner()
             direction = -precondition(point.gradient)
             if (found := _backtrack(function, x, point, direction)) is None:
-                promise = -np.vdot(point.gradient, direction)
-                return x, iteration + 1, bool(promise <= max(tol, 1e-10) * point.value)
+                promise = -float(np.vdot(point.gradient, direction))
+                return x, iteration + 1, promise <= max(tol, 1e-10) * point.value
         step, trial = found
         memory.add(step, trial.gradient - point.gradient)
         x, point, values = x + step, trial, [*values[-_WINDOW:], trial.value]
