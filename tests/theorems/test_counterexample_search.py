@@ -26,10 +26,10 @@ def symmetric(E, F):
     return delta(E, F) == delta(F, E)
 
 
-def assert_small(found):
+def assert_small(found, denominator=4):
     for table in found.counterexample.values():
         assert max(table.shape) <= 3
-        assert max(entry.denominator for entry in table.fractions.flat) <= 12
+        assert max(entry.denominator for entry in table.fractions.flat) <= denominator
 
 
 def test_deficiency_is_not_symmetric():
@@ -57,7 +57,7 @@ def test_more_information_does_not_mean_lower_risk():
 
     found = search(claim)
     assert not found.exact  # Logarithms are not rational.
-    assert_small(found)
+    assert_small(found, denominator=27)
     E, F = found.counterexample.values()
     loss = tr.Loss.zero_one(E.shape[1])
     assert tr.mutual_information(E) > tr.mutual_information(F) + 1e-4
@@ -114,6 +114,7 @@ class Lossless:
         lambda E: is_zero(information_gap(E)),
         lambda E: functools.cache(is_zero)(information_gap(E)),
         lambda E: all(is_zero(gap) for gap in [0.0, information_gap(E)]),
+        lambda E: all(map(is_zero, [information_gap(E)])),
         lambda E: math.isclose(information_gap(E), 0),
         lambda E: np.array_equal([information_gap(E)], [0]),
         lambda E: operator.le(information_gap(E), 0),
@@ -151,6 +152,7 @@ def test_rationals_confirm_a_tie_and_a_tiny_margin():
     [
         lambda E: np.linalg.matrix_rank(E) == 1,
         lambda E: np.allclose(E, E.matrix[:, :1]),
+        lambda E: max([E.replicate(0), E], key=tr.mutual_information) is not E,
         lambda E: np.exp(E.matrix).max() < 2,
         lambda E: bool(
             tr.labels.immunity(

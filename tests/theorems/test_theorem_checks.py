@@ -1,6 +1,7 @@
 import pickle
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -184,3 +185,10 @@ def test_views_and_pickling():
     assert repr(result).startswith("blackwell: no counterexample in 2 cases\nstatement: The target")
     page = result._repr_html_()
     assert "<b>" not in page and "&lt;b&gt;x" in page and "2/3" in page
+
+
+def test_the_manual_lists_every_theorem_as_it_is():
+    page = (Path(__file__).parents[2] / "docs" / "theorems.md").read_text(encoding="utf-8")
+    for name, row in catalogue().iterrows():
+        line = f"| `{name}`: {', '.join(row.objects)} | {row.statement} | {row.mutation} |"
+        assert line in page.replace(r"\|", "|")

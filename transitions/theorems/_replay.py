@@ -145,6 +145,10 @@ class Replay:
         return self.followed(function) or functools.partial(self._unwatched, function)
 
     def _unwatched(self, function: Any, /, *args: Any, **options: Any) -> Any:
+        if any(function is f for f in (map, filter)) and callable(args[0]):
+            args = (self.callee(args[0]), *args[1:])
+        if callable(options.get("key")):
+            options["key"] = self.callee(options["key"])
         result = function(*args, **options)
         self.rounded = (
             self.rounded

@@ -82,7 +82,7 @@ def _encloses(node: Any, code: CodeType) -> bool:
 
 def _defines(node: ast.AST, code: CodeType) -> TypeGuard[ast.FunctionDef | ast.Lambda]:
     if isinstance(node, ast.FunctionDef):
-        line = (node.decorator_list or [node])[0].lineno
+        line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
         return (node.name, line) == (code.co_name, code.co_firstlineno)
     if isinstance(node, ast.Lambda):
         is_there = (code.co_name, code.co_firstlineno) == ("<lambda>", node.lineno)

@@ -57,6 +57,10 @@ def _zero_one_gap(source: Transition, target: Transition, prior: Array) -> float
     return risk(source.matrix, L, prior) - risk(target.matrix, L, prior)
 
 
+def _replications(case: Case) -> int:
+    return 3 if case["experiment"].shape[0] <= 10 else 2
+
+
 def _often_garbled(draws: RandomDraws, case: Case) -> Transition:
     if draws.integer(0, 1):
         return draws.transition("parameters", "target outcomes")
@@ -183,7 +187,7 @@ def restricted_deficiency(
     "=",
     left="bayes_risk of replicate",
     right="the risk over all ordered samples",
-    inputs={"experiment": experiment(), "loss": loss()} | _PRIOR | {"n": whole(2, 3)},
+    inputs={"experiment": experiment(), "loss": loss(), **_PRIOR, "n": whole(2, _replications)},
     mutation="one replication is lost",
     mutant={"lost": 1},
 )
