@@ -66,7 +66,9 @@ def _source(code: CodeType) -> ast.Module | None:
     try:
         if code.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
             return ast.parse(sys.orig_argv[-len(sys.argv)])
-        return ast.parse("".join(inspect.findsource(code)[0]))
+        # For what was typed at Python's prompt, inspect needs a function and not bare code.
+        function = FunctionType(code, {}, closure=tuple(CellType() for _ in code.co_freevars))
+        return ast.parse("".join(inspect.findsource(function)[0]))
     except (OSError, SyntaxError):
         return None
 
