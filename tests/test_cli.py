@@ -1,6 +1,8 @@
 """The ``transitions compare`` command."""
 
+import io
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -45,6 +47,14 @@ def test_json_is_in_the_order_of_the_files(run):
     expected = [[0, 0.1, 0], [0.06, 0, 0.06], [0, 0.1, 0]]
     np.testing.assert_allclose(report["deficiencies"], expected, atol=1e-8)
     assert report["prior"] == "uniform" and report["dominates"][0] == [True, False, True]
+
+
+def test_a_name_beyond_the_terminals_encoding(tmp_path, monkeypatch):
+    path = tmp_path / "节.csv"
+    path.write_text(ERASED)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main(["compare", str(path), str(path), "--inputs-on", "rows"]) == 0
+    assert rb"\u8282.csv" in sys.stdout.buffer.getvalue()
 
 
 def test_probabilities_show_their_own_orientation(run):

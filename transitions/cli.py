@@ -1,6 +1,7 @@
 """The ``transitions`` command."""
 
 import argparse
+import io
 import itertools
 import json
 import sys
@@ -98,6 +99,8 @@ def _as_text(c: Comparison, tables: Sequence[Transition], sides: Sequence[str]) 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Bad input gets one message on stderr and the status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may be beyond its encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     arguments = parser.parse_args(argv)
     files = arguments.files

@@ -72,7 +72,8 @@ class Coupling:
     @cached_property
     def _entries(self) -> tuple[Array, Array, Array]:
         found = _transport(self.E, self.F)
-        rows, columns, masses = map(np.array, found, (int, int, self.E.dtype))
+        rows, columns = np.array(found[:2], dtype=int)
+        masses = np.array(found[2], dtype=self.E.dtype)
         totals = np.zeros(len(self.E), dtype=masses.dtype)
         np.add.at(totals, columns, masses)
         idle = np.flatnonzero(totals <= 0)  # Outcomes that never occur may go anywhere.

@@ -53,7 +53,7 @@ class OnSourceSide:
         totals = D.sum(axis=0)
         M = np.diag(totals)
         for ys in _chunks(m, N * k, N):
-            Y = (self.R[ys].reshape(-1, k) @ A.T).reshape(-1, k, N)
+            Y: Array = (self.R[ys].reshape(-1, k) @ A.T).reshape(-1, k, N)
             Y *= D[ys, None, :]
             Y = Y.reshape(-1, N)
             M -= Y.T @ Y

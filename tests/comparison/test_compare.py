@@ -53,6 +53,8 @@ def test_the_row_simulates_the_column():
 def test_bad_input_is_named():
     with pytest.raises(ValueError, match="dict"):
         tr.compare([ERASED, ERASED])
+    with pytest.raises(ValueError, match="n_jobs"):
+        tr.compare(FAMILY, n_jobs="all")
     with pytest.raises(ValueError, match="'three'"):
         tr.compare({"two": ERASED, "three": channels.identity(3)})
     with pytest.raises(ValueError, match="no experiment 'b'"):

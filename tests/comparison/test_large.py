@@ -7,7 +7,7 @@ import pytest
 
 import transitions as tr
 from lp.deficiency import Search, interior_point, simplex
-from transitions.comparison import _deficiency, _solve
+from transitions.comparison import _solve
 
 
 @pytest.mark.parametrize("prior", [None, "uniform"])
@@ -66,7 +66,7 @@ def interrupt_at_gap(monkeypatch, gap):
 
 def test_ctrl_c_leaves_the_bounds_so_far(monkeypatch, random_pair, certified):
     interrupt_at_gap(monkeypatch, 1e-2)
-    monkeypatch.setattr(_deficiency, "_INTERRUPTIBLE_AFTER", 0)
+    monkeypatch.setattr(_solve, "_INTERRUPTIBLE_AFTER", 0)
     with pytest.warns(tr.AccuracyWarning, match="Interrupted"):
         d = tr.deficiency(*random_pair(40, 40, 6))
     assert certified(d, gap=1e-2) > 0 and not d.converged
@@ -74,7 +74,7 @@ def test_ctrl_c_leaves_the_bounds_so_far(monkeypatch, random_pair, certified):
 
 def test_ctrl_c_in_a_quick_solve_reaches_the_callers_loop(monkeypatch, random_pair):
     interrupt_at_gap(monkeypatch, 1e-2)
-    monkeypatch.setattr(_deficiency, "_INTERRUPTIBLE_AFTER", np.inf)
+    monkeypatch.setattr(_solve, "_INTERRUPTIBLE_AFTER", np.inf)
     with pytest.raises(KeyboardInterrupt):
         tr.deficiency(*random_pair(40, 40, 6))
 

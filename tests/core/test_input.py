@@ -248,3 +248,9 @@ def test_sample_weights():
     for weights, message in ([1], "shape"), ([1, -1], r"\[1\] is -1"), ([0, 0], "all zero"):
         with pytest.raises(ValueError, match=message):
             as_sample_weight(weights, 2)
+
+
+@pytest.mark.parametrize("rng", ["a", -1, 0.5])
+def test_a_bad_seed_is_named(rng):
+    with pytest.raises(ValueError, match="rng must be"):
+        tr.channels.symmetric(2, 0.1).sample([0], rng=rng)

@@ -19,6 +19,7 @@ from transitions.core import (
     aligned,
     as_prior,
     channels,
+    check_jobs,
     check_number,
     listing,
     progress_bar,
@@ -98,6 +99,7 @@ def compare(
     weights = None if prior is None else as_prior(prior, tables[0]._in, exact=exact)
     tol = check_number(tol, "tol", 0, ends="[)" if exact else "()")
     failure = 1 - check_number(confidence, "confidence", 0, 1, "()")
+    check_jobs(n_jobs)
     if exact and (
         floats := [x for x, table in zip(names, tables, strict=True) if not table.is_exact]
     ):

@@ -1,7 +1,6 @@
 """Deficiency, Le Cam's distance and dominance between two experiments."""
 
 import math
-import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,8 +17,6 @@ from transitions.core import (
 )
 
 _METHODS = ("auto", "closed_form", "cvxpy", "highs", "interior_point", "smoothed")
-# An earlier Ctrl-C is meant for the caller's loop, which could otherwise never be stopped.
-_INTERRUPTIBLE_AFTER = 0.5
 
 
 def _solver_options(
@@ -109,7 +106,7 @@ def deficiency(
         _solve.run(search, method, **options)
         cause = "The solver could get no closer" if search.time_left else "Time ran out"
     except KeyboardInterrupt:
-        if time.monotonic() < search.started + _INTERRUPTIBLE_AFTER:
+        if _solve.just_started(search.started):
             raise
         cause = "Interrupted"
     finally:

@@ -1,6 +1,5 @@
 """Deficiency for a restricted class of losses."""
 
-import time
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,9 +11,8 @@ import pandas as pd
 from lp import certificate, restricted
 from lp.deficiency.search import ROUNDING
 from lp.types import Array
-from transitions.comparison._deficiency import _INTERRUPTIBLE_AFTER
 from transitions.comparison._results import TOLERANCE, Interval, describe
-from transitions.comparison._solve import GapBar
+from transitions.comparison._solve import GapBar, just_started
 from transitions.core import (
     AccuracyWarning,
     Axis,
@@ -198,7 +196,7 @@ def _run(search: restricted.Search) -> None:
     try:
         restricted.run(search)
     except KeyboardInterrupt:
-        if time.monotonic() < search.started + _INTERRUPTIBLE_AFTER:
+        if just_started(search.started):
             raise
 
 

@@ -25,6 +25,7 @@ from transitions.core import (
 )
 
 _DENSE_GARBLING = 1_000_000  # entries up to which a factored garbling is multiplied out
+_INTERRUPTIBLE_AFTER = 0.5  # seconds
 
 
 class GapBar:
@@ -48,12 +49,18 @@ class GapBar:
             self._bar.close()
 
 
+def just_started(started: float) -> bool:
+    """A Ctrl-C this early is meant for the caller's loop, which nothing else could stop."""
+    return time.monotonic() < started + _INTERRUPTIBLE_AFTER
+
+
 def start(
     source: Transition, target: Transition, weights: Array | None, exact: bool, **goal: Any
 ) -> Search:
     if exact:
         E, F = exact_matrix(source, "source"), exact_matrix(target, "target")
-        return Search(E, F, weights, **goal | {"tol": 0})
+        goal["tol"] = 0
+        return Search(E, F, weights, **goal)
     return Search(source.matrix, target.matrix, weights, **goal)
 
 

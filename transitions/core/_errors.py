@@ -9,6 +9,8 @@ from collections.abc import Collection
 from types import FrameType
 from typing import Any
 
+import numpy as np
+
 MAX_ENTRIES = 100_000_000  # 800 MB of floats
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -53,6 +55,23 @@ def check_integer(value: Any, name: str, minimum: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < minimum:
         raise ValueError(f"{name} must be a whole number of at least {minimum}; got {value!r}.")
     return int(value)
+
+
+def check_jobs(n_jobs: Any) -> None:
+    """Refuse what joblib would not take for a number of workers."""
+    whole = isinstance(n_jobs, numbers.Integral) and not isinstance(n_jobs, bool)
+    if n_jobs is not None and not (whole and n_jobs):
+        raise ValueError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}.")
+
+
+def as_generator(seed: Any, name: str = "rng") -> np.random.Generator:
+    """The source of randomness that a user's argument ``name`` stands for."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{name} must be None, a whole number of at least 0 or a Generator; got {seed!r}."
+        ) from None
 
 
 def check_number(

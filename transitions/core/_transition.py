@@ -14,6 +14,7 @@ from transitions.core._axis import Axis, as_samples, plain, shared_axis, tabulat
 from transitions.core._display import clipped, html_view, table_text
 from transitions.core._errors import (
     OrientationWarning,
+    as_generator,
     check_choice,
     check_integer,
     check_number,
@@ -302,7 +303,7 @@ class Transition:
             isinstance(x, str) or np.isscalar(x) or (isinstance(x, tuple) and x in self._in.keys)
         )
         columns = self._in.locate([x] if single else x, "x", "the transition's inputs")
-        uniform = np.random.default_rng(rng).random(len(columns))
+        uniform = as_generator(rng).random(len(columns))
         rows = np.empty(len(columns), dtype=np.intp)
         for column, where in pd.Series(columns).groupby(columns).indices.items():
             cumulative = np.cumsum(self._column(column))

@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from lp.types import Array
-from transitions.core import Seed, TransitionLike, check_number, frozen, html_view, table_text
+from transitions.core import (
+    Seed,
+    TransitionLike,
+    as_generator,
+    check_number,
+    frozen,
+    html_view,
+    table_text,
+)
 from transitions.features._learn import checked_options, learn, steps_bar
 from transitions.features._problem import Problem
 from transitions.features._results import Features
@@ -87,7 +95,7 @@ def feature_curve(
     """
     problem = Problem(experiment, prior)
     most = problem.n_features(max_features, "max_features")
-    options, rng = checked_options(deterministic, n_restarts, n_jobs), np.random.default_rng(rng)
+    options, rng = checked_options(deterministic, n_restarts, n_jobs), as_generator(rng)
     curve: list[Features] = []
     with steps_bar(progress) as bar:
         for z in range(1, most + 1):
@@ -123,7 +131,7 @@ def fewest_features(
     """
     problem = Problem(experiment, prior)
     limit = check_number(tolerance, "tolerance", 0) + _SLACK
-    options, rng = checked_options(deterministic, n_restarts, n_jobs), np.random.default_rng(rng)
+    options, rng = checked_options(deterministic, n_restarts, n_jobs), as_generator(rng)
     too_few: list[Features] = []
     best, low, high = None, 0, int(problem.sufficient.max()) + 1  # low fails, and high is enough
     with steps_bar(progress) as bar:

@@ -21,9 +21,11 @@ from lp.types import Array
 from transitions.core import (
     Axis,
     Transition,
+    as_generator,
     as_sample_weight,
     check_choice,
     check_integer,
+    check_jobs,
     check_number,
     check_size,
     listing,
@@ -31,7 +33,6 @@ from transitions.core import (
     trusted,
 )
 from transitions.features._learn import learn_features
-from transitions.features._problem import check_jobs
 
 
 class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -181,7 +182,7 @@ def _seed(random_state: Any) -> int:
     """One seed for every column, so that a column's codes do not depend on the other columns."""
     if isinstance(random_state, np.random.RandomState):
         return random_state.randint(2**31 - 1)
-    return int(np.random.default_rng(random_state).integers(2**31))
+    return int(as_generator(random_state, "random_state").integers(2**31))
 
 
 def _levels(column: Array, name: str) -> tuple[Array, Array]:

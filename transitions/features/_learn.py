@@ -13,14 +13,16 @@ from transitions.core import (
     Seed,
     TooLargeError,
     TransitionLike,
+    as_generator,
     check_choice,
     check_integer,
+    check_jobs,
     check_number,
     check_size,
     frozen,
     progress_bar,
 )
-from transitions.features._problem import Problem, check_jobs, is_partition
+from transitions.features._problem import Problem, is_partition
 from transitions.features._results import Features
 from transitions.features._search import STARTS, Options, Search
 
@@ -106,7 +108,7 @@ def learn_features(
         starts, given = (), [_own_start(problem, init, z, deterministic)]
     options = checked_options(deterministic, n_restarts, n_jobs, method, starts, max_rounds, tol)
     with steps_bar(progress) as bar:
-        return learn(problem, z, options, np.random.default_rng(rng), bar, given)
+        return learn(problem, z, options, as_generator(rng), bar, given)
 
 
 def steps_bar(show: bool) -> Any:

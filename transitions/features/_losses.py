@@ -14,6 +14,7 @@ from transitions.core import (
     LossLike,
     Seed,
     TransitionLike,
+    as_generator,
     as_loss,
     check_integer,
     check_number,
@@ -166,7 +167,7 @@ def _partition(
     problem: Problem, z: int, risk: Risk, n_restarts: int, rng: Seed, progress: bool
 ) -> tuple[Array, bool]:
     """The partition with the least largest gap that was found, and whether it is the best."""
-    P, rng = problem.joint, np.random.default_rng(rng)
+    P, rng = problem.joint, as_generator(rng)
     n_restarts = check_integer(n_restarts, "n_restarts", 0)
     if z == 1:
         return np.zeros(len(P), dtype=np.intp), True

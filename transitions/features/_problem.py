@@ -1,6 +1,5 @@
 """A user's experiment and prior, as the arrays that the searches work on."""
 
-import numbers
 from functools import cached_property
 from typing import Any
 
@@ -77,9 +76,3 @@ def encoder_on(outcomes: Axis, encoder: TransitionLike, name: str) -> Array:
     return encoder.matrix[
         :, outcomes.order_of(encoder._in, "the outcomes", f"the inputs of {name}")
     ]
-
-
-def check_jobs(n_jobs: Any) -> None:
-    whole = isinstance(n_jobs, numbers.Integral) and not isinstance(n_jobs, bool)
-    if n_jobs is not None and not (whole and n_jobs):
-        raise ValueError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}.")

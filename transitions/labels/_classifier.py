@@ -20,7 +20,6 @@ from lp.types import Array
 from transitions.core import (
     Axis,
     Seed,
-    Transition,
     as_sample_weight,
     as_samples,
     channels,
@@ -253,15 +252,9 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         predicted = self._scores(X).argmax(axis=0)
         y = _sources.as_per_label(_flat(y), len(predicted), "y")
         truth = pd.Index(self.classes_, dtype=object, tupleize_cols=False).get_indexer(y)
-        corruptions = _sources.as_corruptions(self.corruption_).values()
-        observed = {label for T in corruptions for label in T._out.keys}
-        given = not isinstance(self.corruption, str)
-        if observed.intersection(y[truth < 0]) or (given and any(map(_misleads, corruptions))):
-            warn(
-                "score is plain accuracy, which misleads on this corruption's observed labels. "
-                "Unless y is clean, use transitions.labels.clean_accuracy_scorer(corruption).",
-                UserWarning,
-            )
+        if not isinstance(self.corruption, str):
+            corruptions = _sources.as_corruptions(self.corruption_)
+            _sources.warn_if_accuracy_misleads(corruptions.values(), y)
         weights = as_sample_weight(sample_weight, len(y))
         return float(np.average(truth == predicted, weights=weights))
 
@@ -300,12 +293,3 @@ def _likelihoods(corruptions: Corruptions, y: Array, sources: Any, weights: Arra
             "under every class. Drop those samples, or smooth the corruption."
         )
     return rows + impossible
-
-
-def _misleads(corruption: Transition) -> bool:
-    """Whether some class is called another class more often than by its own name."""
-    believed = _sources.face_value(corruption)
-    if believed is None:
-        return False
-    confusion = believed @ corruption.matrix
-    return bool((confusion.diagonal() < confusion.max(axis=0)).any())

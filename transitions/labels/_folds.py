@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from lp.types import Array
-from transitions.core import Seed, check_integer
+from transitions.core import Seed, as_generator, check_integer
 from transitions.labels._sources import factorized
 
 
@@ -36,5 +36,5 @@ def _dealt(n_folds: int, y: Array, weights: Array, groups: Any, seed: Seed) -> A
     label = y[np.unique(group, return_index=True)[1]]
     weightless = np.bincount(group, weights) == 0
     place = np.arange(len(label))
-    place = place if seed is None else np.random.default_rng(seed).permutation(place)
+    place = place if seed is None else as_generator(seed, "random_state").permutation(place)
     return (np.argsort(np.lexsort((place, label, weightless))) % n_folds)[group]

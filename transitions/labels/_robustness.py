@@ -74,12 +74,15 @@ class Immunity:
         For each corruption, the a and b that bring a·L + b nearest to the expected loss.
     residuals : array
         For each corruption, the largest absolute entry of what is left.
+    names : tuple
+        The corruptions' keys, or their positions in a list.
     """
 
     holds: bool
     scales: Array
     offsets: Array
     residuals: Array
+    names: tuple[Any, ...]
 
     def __bool__(self) -> bool:
         return self.holds
@@ -92,7 +95,8 @@ class Immunity:
 
     def _repr_html_(self) -> str:
         columns = {"scale": self.scales, "offset": self.offsets, "residual": self.residuals}
-        return html_view(repr(self), tables={"By corruption": pd.DataFrame(columns)})
+        table = pd.DataFrame(columns, pd.Index(self.names, tupleize_cols=False))
+        return html_view(repr(self), tables={"By corruption": table})
 
 
 def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) -> Immunity:
@@ -119,7 +123,8 @@ def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) ->
     >>> bool(tr.labels.immunity(tr.Loss.zero_one(3), tr.channels.pair_flips(3, 0.1)))
     False
     """
-    family = list(_sources.as_corruptions(_keyed(corruptions)).values())
+    named = _sources.as_corruptions(_keyed(corruptions))
+    family, names = list(named.values()), (0,) if list(named) == [None] else tuple(named)
     first = family[0]
     L = _sources.loss_or_zero_one(loss, first._in).matrix
     if reconstruction is not None:
@@ -138,7 +143,7 @@ def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) ->
     scales, offsets, residuals = map(frozen, np.array(fits).T)
     rounding = 64 * len(R) * max(T._epsilon for T in family) * np.abs(R).max()
     holds = (residuals <= rounding * np.abs(L).max()).all() and (scales > rounding).all()
-    return Immunity(bool(holds), scales, offsets, residuals)
+    return Immunity(bool(holds), scales, offsets, residuals, names)
 
 
 def _keyed(corruptions: Any) -> Any:

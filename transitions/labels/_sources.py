@@ -1,13 +1,23 @@
 """Labels from one source or several, each with its own corruption."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from lp.types import Array
-from transitions.core import Axis, Loss, LossLike, Transition, aligned, as_loss, as_samples, listing
+from transitions.core import (
+    Axis,
+    Loss,
+    LossLike,
+    Transition,
+    aligned,
+    as_loss,
+    as_samples,
+    listing,
+    warn,
+)
 
 Corruptions: TypeAlias = dict[Hashable, Transition]  # A lone corruption has the key None.
 
@@ -103,3 +113,19 @@ def face_value(corruption: Transition) -> Array | None:
     ]
     same = names[0][:, None] == names[1]  # As text, since the partial label "1" names class 1.
     return same.astype(float) if corruption.outputs and same.any(axis=1).all() else None
+
+
+def warn_if_accuracy_misleads(corruptions: Iterable[Transition], y: Array) -> None:
+    """It does if ``y`` has a missing or partial label, or a class mostly gets another's name."""
+    labels = set(y.tolist())
+    for T in corruptions:
+        believed = face_value(T)
+        confusion = np.eye(1) if believed is None else believed @ T.matrix
+        swapped = (confusion.diagonal() < confusion.max(axis=0)).any()
+        if swapped or labels & (set(T._out.keys) - set(T._in.keys)):
+            warn(
+                "score is plain accuracy, which misleads on this corruption's observed labels. "
+                "Unless y is clean, use transitions.labels.clean_accuracy_scorer(corruption).",
+                UserWarning,
+            )
+            return

@@ -14,15 +14,16 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from lp.types import Array
 from transitions.core import (
     AccuracyWarning,
-    Transition,
     TransitionLike,
     as_sample_weight,
     as_samples,
     as_transition,
     check_choice,
+    check_jobs,
     listing,
     warn,
 )
+from transitions.labels._sources import warn_if_accuracy_misleads
 from transitions.mean._compression import Compression, compress
 from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows, dense
 from transitions.mean._rule import ROUNDING, Rule, class_weights
@@ -168,6 +169,7 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _unfitted_kernel(self) -> Kernel:
+        check_jobs(self.n_jobs)
         check_choice(self.multi_class, "multi_class", ("ovr", "ovo"))
         if not isinstance(self.fit_threshold, bool | np.bool_):
             raise ValueError(f"fit_threshold must be True or False; got {self.fit_threshold!r}.")
@@ -253,12 +255,7 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
             return float(accuracy_score(y, predicted, sample_weight=sample_weight))
         y = as_samples(y, "y").astype(object)
         check_consistent_length(y, predicted)
-        if _misleading(as_transition(self.corruption, "corruption"), y):
-            warn(
-                "score is plain accuracy, which misleads on this corruption's observed labels. "
-                "Unless y is clean, use transitions.labels.clean_accuracy_scorer(corruption).",
-                UserWarning,
-            )
+        warn_if_accuracy_misleads([as_transition(self.corruption, "corruption")], y)
         return float(np.average(y == predicted, weights=as_sample_weight(sample_weight, len(y))))
 
     def compress(
@@ -308,10 +305,3 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         """The coefficient of each kept row in each binary problem, as (n_problems, n_kept)."""
         self._terms("dual_coef_", linear=False)
         return dense(self._rule.contrasts @ self._coefficients.T)
-
-
-def _misleading(T: Transition, y: Array) -> bool:
-    """Whether a label in ``y`` is no class, or a class more often gets another's name."""
-    table = T.to_frame()
-    named = table.reindex(table.columns, fill_value=0).to_numpy()
-    return not set(y) <= set(table.columns) or bool((np.diag(named) < named.max(axis=0)).any())
