@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import transitions as tr
 from transitions.theorems import find_counterexample, strategies
 
-search = functools.partial(find_counterexample, rng=0)
+search = functools.partial(find_counterexample, rng=0, time_limit=None)
 
 
 def delta(E, F):

@@ -61,16 +61,14 @@ class _Rewriter(ast.NodeTransformer):
         return node  # A pattern cannot hold a call.
 
 
-def _source(code: CodeType) -> ast.Module | None:
-    """The whole file or notebook cell in which the code was written."""
+def _source(function: FunctionType) -> str:
+    """The whole file or notebook cell in which it was written; empty if that is lost."""
+    if function.__code__.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
+        return sys.orig_argv[-len(sys.argv)]
     try:
-        if code.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
-            return ast.parse(sys.orig_argv[-len(sys.argv)])
-        # For what was typed at Python's prompt, inspect needs a function and not bare code.
-        function = FunctionType(code, {}, closure=tuple(CellType() for _ in code.co_freevars))
-        return ast.parse("".join(inspect.findsource(function)[0]))
-    except (OSError, SyntaxError):
-        return None
+        return "".join(inspect.findsource(function)[0])
+    except OSError:
+        return ""
 
 
 def _encloses(node: Any, code: CodeType) -> bool:
@@ -92,9 +90,11 @@ def _defines(node: ast.AST, code: CodeType) -> TypeGuard[ast.FunctionDef | ast.L
     return False
 
 
-def _definition(code: CodeType) -> ast.FunctionDef | ast.Lambda | None:
-    tree = _source(code)
-    found = [node for node in ast.walk(tree) if _defines(node, code)] if tree else []
+def _definition(code: CodeType, source: str) -> ast.FunctionDef | ast.Lambda | None:
+    try:
+        found = [node for node in ast.walk(ast.parse(source)) if _defines(node, code)]
+    except SyntaxError:
+        return None
     return found[-1] if found else None  # Of nested lambdas, the walk meets the innermost last.
 
 
@@ -103,9 +103,8 @@ def _last_code(code: CodeType) -> CodeType:
 
 
 @lru_cache(maxsize=256)
-def _rewritten(code: CodeType, filename: str) -> CodeType | None:
-    """Equal code objects may come from different files, hence the second argument."""
-    if (node := _definition(code)) is None:
+def _rewritten(code: CodeType, source: str) -> CodeType | None:
+    if (node := _definition(code, source)) is None:
         return None
     # The outer function makes free variables of the names that were free in the original.
     names = ", ".join((_WATCHER, *code.co_freevars))
@@ -113,7 +112,8 @@ def _rewritten(code: CodeType, filename: str) -> CodeType | None:
     inner = module.body[0].body[0]
     body = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
     inner.args, inner.body = node.args, [_Rewriter().visit(statement) for statement in body]
-    return _last_code(_last_code(compile(ast.fix_missing_locations(module), filename, "exec")))
+    compiled = compile(ast.fix_missing_locations(module), code.co_filename, "exec")
+    return _last_code(_last_code(compiled))
 
 
 def watched(function: FunctionType, watcher: object) -> FunctionType | None:
@@ -121,7 +121,7 @@ def watched(function: FunctionType, watcher: object) -> FunctionType | None:
     original = function.__code__
     if _WATCHER in original.co_freevars:  # It was defined inside a copy.
         return function
-    if (code := _rewritten(original, original.co_filename)) is None:
+    if (code := _rewritten(original, _source(function))) is None:
         return None
     cells = dict(zip(original.co_freevars, function.__closure__ or (), strict=True))
     cells[_WATCHER] = CellType(watcher)
