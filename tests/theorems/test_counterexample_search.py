@@ -137,6 +137,12 @@ def test_without_confirmation_rounding_gets_through_and_is_labelled():
     assert not found.holds and repr(found).startswith("Possible counterexample")
 
 
+def test_a_claim_without_source_is_searched_with_a_warning():
+    with pytest.warns(tr.AccuracyWarning, match="source of claim cannot be read"):
+        found = search(eval("lambda E: E.matrix[0, 0] < 1"))
+    assert found.counterexample["E"].matrix[0, 0] == 1 and not (found.confirmed or found.exact)
+
+
 def test_a_close_call_that_does_not_matter_hides_nothing():
     found = search(lambda E: information_gap(E) <= 0 and tr.mutual_information(E) < 0.5)
     assert tr.mutual_information(found.counterexample["E"]) > 0.5 and not found.exact
@@ -235,7 +241,6 @@ def flaky(E, calls=[]):  # noqa: B006
         (lambda E: assume(False), {"cases": 2}, "No case met the premises"),
         (lambda E: True, {"max_size": 1000}, "max_size"),
         (lambda E: True, {"tol": -1}, "tol"),
-        (eval("lambda E: True"), {}, "source of claim cannot be read"),
         (flaky, {}, "false, and then true"),
     ],
 )

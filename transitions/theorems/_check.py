@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from transitions.core import Loss, Seed, check_integer, check_number, listing, progress_bar
+from transitions.core import (
+    Loss,
+    Seed,
+    as_generator,
+    check_integer,
+    check_number,
+    listing,
+    progress_bar,
+)
 from transitions.theorems import _show
 from transitions.theorems._inputs import Case, Cases
 from transitions.theorems._statements import THEOREMS
@@ -176,7 +184,7 @@ def check(
             f"{name} has no object {listing(unknown)}; it takes {listing(theorem.inputs)}."
         )
     cases, tol = check_integer(cases, "cases"), check_number(tol, "tol", 0, 1)
-    source, generator = Cases(theorem.inputs, objects, theorem.sizes), np.random.default_rng(rng)
+    source, generator = Cases(theorem.inputs, objects, theorem.sizes), as_generator(rng)
     entries: list[_Entry] = []
     tightest, tightest_case, proved = _Entry(True, True, np.inf, 0, 0), objects, not mutate
     n = 1 if len(objects) == len(theorem.inputs) else cases

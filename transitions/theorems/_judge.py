@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from hypothesis.errors import UnsatisfiedAssumption
 
+from transitions.core import AccuracyWarning, warn
 from transitions.theorems._replay import Replay, Step
 
 Claim = Callable[..., Any]
@@ -23,14 +24,17 @@ class Verdict:
     steps: tuple[Step, ...] = ()
 
 
-def check_readable(claim: Claim) -> None:
-    if Replay(False, 0).followed(claim, anywhere=True) is None:
-        raise ValueError(
-            "The source of claim cannot be read, and without it rounding cannot be told from a "
-            "counterexample. Define claim in a notebook, in IPython or in a file: Python keeps no "
-            "source for piped scripts or, before 3.13, its own prompt. Or give confirm=False to "
-            "take its answers as they are."
+def can_confirm(claim: Claim) -> bool:
+    """Whether the claim's source can be read; if not, say what is lost."""
+    readable = Replay(False, 0).followed(claim, anywhere=True) is not None
+    if not readable:
+        warn(
+            "The source of claim cannot be read, so rounding may pass for a counterexample. Define "
+            "claim in a notebook, in IPython or in a file: Python keeps no source for piped "
+            "scripts or, before 3.13, its own prompt.",
+            AccuracyWarning,
         )
+    return readable
 
 
 def _truth(answer: Any) -> bool:

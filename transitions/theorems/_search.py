@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import hypothesis
-import numpy as np
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample, Unsatisfiable, UnsatisfiedAssumption
 
@@ -19,6 +18,7 @@ from transitions.core import (
     Loss,
     Seed,
     Transition,
+    as_generator,
     check_integer,
     check_number,
     clipped,
@@ -28,7 +28,7 @@ from transitions.core import (
 from transitions.theorems import _show, strategies
 from transitions.theorems._draws import DEFAULT_SIZE, LARGEST_SIZE
 from transitions.theorems._hypothesis import named_sizes, scratch_storage
-from transitions.theorems._judge import Claim, Verdict, check_readable, judge
+from transitions.theorems._judge import Claim, Verdict, can_confirm, judge
 
 _BY_NAME: dict[str, Any] = {
     r"prior.*|pi_?\d*": strategies.priors,
@@ -60,7 +60,7 @@ class SearchResult:
     finished : bool
         False if time ran out. A counterexample is then valid, but may not be small.
     confirmed : bool
-        False if the search was told not to rule out rounding.
+        False if rounding was not ruled out: by ``confirm=False``, or for want of the source.
     """
 
     counterexample: dict[str, Any] | None
@@ -233,7 +233,8 @@ def find_counterexample(
     time_limit : float or None
         Seconds, checked between cases.
     confirm : bool
-        False takes the claim's answers as they are, rounding and all, and needs no source.
+        False takes the claim's answers as they are, rounding and all. So does a claim whose source
+        cannot be read, with an :class:`~transitions.AccuracyWarning`.
     rng : int or numpy.random.Generator, optional
         The source of randomness.
     progress : bool
@@ -261,8 +262,7 @@ def find_counterexample(
     time_limit = math.inf if time_limit is None else time_limit
     deadline = time.monotonic() + check_number(time_limit, "time_limit", 0, math.inf, "[]")
     strategy = _cases(_arguments(claim, arguments), max_size)
-    if confirm:
-        check_readable(claim)
+    confirm = bool(confirm) and can_confirm(claim)
     settings = hypothesis.settings(
         max_examples=cases,
         phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
@@ -271,10 +271,10 @@ def find_counterexample(
         database=None,
         deadline=None,
     )
-    seeded = random.Random(int(np.random.default_rng(rng).integers(2**63)))
+    seeded = random.Random(int(as_generator(rng).integers(2**63)))
     bar = progress_bar(description="Cases", show=progress)
     with scratch_storage(), bar, suppress(NoSuchExample):
-        trials = _Trials(claim, tol, bool(confirm), deadline, bar)
+        trials = _Trials(claim, tol, confirm, deadline, bar)
         try:
             hypothesis.find(strategy, trials.refutes, settings=settings, random=seeded)
         except _OutOfTime:
