@@ -239,3 +239,9 @@ def test_digits_with_pair_flips():
     for corruption, least in ((T, 0.94), ("estimate", 0.87)):
         model = NoiseCorrectedClassifier(corruption).fit(X[train] / 16, noisy)
         assert model.score(X[~train] / 16, y[~train]) >= least
+
+
+def test_score_refuses_text_for_numbered_classes():
+    X, y = np.arange(6.0)[:, None], np.arange(6) // 3
+    with pytest.raises(ValueError, match="same type"):
+        tr.NoiseCorrectedClassifier().fit(X, y).score(X, y.astype(str))

@@ -181,3 +181,11 @@ def test_results_pickle_and_escape():
     for result in (purchase, labels.difficulty(FLIPS), labels.immunity(np.eye(2), FLIPS)):
         assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
         assert "<b>" not in result._repr_html_()
+
+
+def test_the_bernstein_factor_is_that_of_the_corrected_loss():
+    T, L = np.array([[0.7, 0.6], [0.3, 0], [0, 0.4]]), np.array([[0, 5], [1, 0]])
+    gap = np.subtract(*tr.corrected_loss(L, T).matrix)
+    least = (gap**2 @ T / (L[0] - L[1]) ** 2).max()
+    assert tr.labels.bernstein_factor(T, loss=L) == pytest.approx(least)
+    assert tr.labels.difficulty(T, loss=L).bernstein_factor == pytest.approx(least)

@@ -112,3 +112,15 @@ def test_classes_are_named_so_that_labels_are_mostly_right():
     y, swapped = T.sample(truth, rng=0), 20 * np.eye(3)[:, np.array([1, 2, 0])[truth]]
     (found,) = _estimation.cross_validated(y, 3, 0 * y, np.ones(3000), lambda _: swapped)
     assert found == pytest.approx(T.matrix, abs=0.04)
+
+
+def test_weights_that_sum_to_one_are_not_swamped_by_smoothing():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 3, 300)
+    X, y = 4 * np.eye(3)[truth] + rng.normal(size=(300, 3)), (truth + (rng.random(300) < 0.3)) % 3
+    plain = tr.NoiseCorrectedClassifier("estimate").fit(X, y)
+    small = tr.NoiseCorrectedClassifier("estimate", alpha=1 / 300).fit(X, y, np.full(300, 1 / 300))
+    np.testing.assert_allclose(small.corruption_.matrix, plain.corruption_.matrix, atol=1e-3)
+    P = plain.predict_proba(X)
+    weighted = tr.estimate_corruption(y, P, sample_weight=np.full(300, 1 / 300))
+    np.testing.assert_allclose(weighted.matrix, tr.estimate_corruption(y, P).matrix)

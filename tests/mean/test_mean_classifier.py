@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_moons
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels, rbf_kernel
@@ -247,3 +247,15 @@ def test_bad_options_are_named(blobs, options, message):
     X, y, _, new = blobs(3)
     with pytest.raises(ValueError, match=message):
         MeanClassifier(**options).fit(X, y).predict(new)
+
+
+def test_one_outlier_does_not_spoil_the_search_for_a_width():
+    X, y = make_moons(1000, noise=0.15, random_state=0)
+    X[0, 0] = 9999
+    assert tr.MeanClassifier(gamma="loo").fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.95
+
+
+def test_the_laplacian_kernel_takes_64_bit_indices():
+    X = sparse.csr_array(([1.0, 2.0], (np.int64([0, 1]), np.int64([0, 1]))))
+    scores = tr.MeanClassifier("laplacian", 1).fit(X, [0, 1]).decision_function(X)
+    np.testing.assert_allclose(scores, np.array([-1, 1]) * (1 - np.exp(-3)) / 2)

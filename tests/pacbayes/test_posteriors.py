@@ -127,3 +127,22 @@ def test_certificate_without_noise_is_the_kl_bound():
 def test_certificate_refusals(arguments, message):
     with pytest.raises(ValueError, match=message):
         pacbayes.certify(*arguments)
+
+
+def test_a_posterior_keeps_the_names_that_match_it_to_the_prior():
+    prior = {"b": 0.99, "a": 0.01}
+    model = tr.Transition([[0.9, 0.1], [0.1, 0.9]], inputs=["a", "b"])
+    for posterior in (
+        tr.pacbayes.gibbs_posterior({"a": 0.1, "b": 0.5}, n=100, beta=1, prior=prior),
+        tr.pacbayes.bayes_posterior(model, [0] * 30, prior=prior),
+        tr.pacbayes.predictive_decision(model, [0] * 30, 1 - np.eye(2), prior=prior).posterior,
+    ):
+        assert tr.pacbayes.kl_divergence(posterior, prior) == pytest.approx(np.log(100))
+
+
+def test_predictions_that_could_be_classes_or_rows_are_refused():
+    noise = tr.Transition([[0.9, 0.1], [0.1, 0.9]], inputs=[1, 0], outputs=[1, 0])
+    y = np.arange(2000) % 2
+    with pytest.raises(ValueError, match="actions of loss have no labels"):
+        tr.pacbayes.certify(y, 1 - y, noise, loss=tr.Loss.zero_one(2))
+    assert tr.pacbayes.certify(y, 1 - y, noise, loss=tr.Loss.zero_one(noise.inputs)).bound == 1

@@ -252,9 +252,15 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         predicted = self._scores(X).argmax(axis=0)
         y = _sources.as_per_label(_flat(y), len(predicted), "y")
         truth = pd.Index(self.classes_, dtype=object, tupleize_cols=False).get_indexer(y)
+        corruptions = _sources.as_corruptions(self.corruption_).values()
+        known = {label for T in corruptions for label in (*T._in.keys, *T._out.keys)}
+        if isinstance(y[0], str) not in {isinstance(label, str) for label in known}:
+            raise ValueError(
+                f"y has {listing(y[:1].tolist())}, but the classes are "
+                f"{listing(self.classes_.tolist())}. Give labels of the same type."
+            )
         if not isinstance(self.corruption, str):
-            corruptions = _sources.as_corruptions(self.corruption_)
-            _sources.warn_if_accuracy_misleads(corruptions.values(), y)
+            _sources.warn_if_accuracy_misleads(corruptions, y)
         weights = as_sample_weight(sample_weight, len(y))
         return float(np.average(truth == predicted, weights=weights))
 

@@ -130,8 +130,9 @@ def difficulty(
     alpha, found = contraction(T), rank(T)[0]
     norm = bound = factor = math.inf
     if found == T.shape[1]:
-        R = undo(T, "corruption", method)
-        norm, bound = float(np.abs(R).sum(axis=0).max()), loss_bound(T, "corruption", loss, method)
+        norm = float(np.abs(undo(T, "corruption", method)).sum(axis=0).max())
+        R = undo(T, "corruption", method, loss=loss)
+        bound = float(np.abs(loss.matrix @ R).max())
         factor = bernstein_factor(T, loss=loss, reconstruction=R)
     clean = float(np.abs(loss.matrix).max())
     return Difficulty(

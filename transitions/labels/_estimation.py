@@ -63,6 +63,7 @@ def estimate_corruption(
     smoothing : float
         Labels added to each class: half are right, and half are spread over all labels.
     sample_weight : array, optional
+        Counts of the samples. Weights whose mean is below 1 are scaled up to that.
 
     Examples
     --------
@@ -86,13 +87,18 @@ def estimate_corruption(
     labels = _sources.as_per_label(noisy_labels, P.shape[1], "noisy_labels")
     axis = table.columns if table.columns.labels else _seen(labels, len(P))
     y = axis.locate(labels, "noisy_labels", "the classes")
-    weights = as_sample_weight(sample_weight, len(y))
+    weights = _as_counts(as_sample_weight(sample_weight, len(y)))
     members = _confident(y, P, weights) if method == "confident" else _anchors(y, P, weights, share)
     counts = _tally(y, len(P), members * weights)
     if not smoothing and not counts.any(axis=0).all():
         empty = axis.keys[int(counts.any(axis=0).argmin())]
         raise ValueError(f"No sample counts for class {empty!r}. Give smoothing above 0.")
     return trusted(_smoothed(counts, smoothing), axis, axis)
+
+
+def _as_counts(weights: Array) -> Array:
+    """Weights with a mean of at least 1. Smoothing would swamp ones that were made to sum to 1."""
+    return weights / min(weights[weights > 0].mean(), 1)
 
 
 def _seen(labels: Array, k: int) -> Axis:
@@ -179,6 +185,7 @@ def cross_validated(
     ``held_out(likelihoods)`` gives each sample's scores from a model fitted without it. Confident
     counts and anchors fail in different ways, so the search starts from their mean.
     """
+    weights = _as_counts(weights)
 
     def refined(start: Array) -> _Estimate:
         T = np.tile(start, (sources.max() + 1, 1, 1))

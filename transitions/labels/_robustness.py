@@ -34,7 +34,7 @@ def bernstein_factor(
     loss : Loss, optional
         By default the 0-1 loss.
     reconstruction : array, shape (classes, observed labels), optional
-        The R in L̃ = LR; by default ``reconstruction(corruption)``.
+        The R in L̃ = LR; by default that of ``corrected_loss(loss, corruption)``.
 
     Examples
     --------
@@ -47,7 +47,7 @@ def bernstein_factor(
     corruption = as_transition(corruption, "corruption")
     L = _sources.loss_or_zero_one(loss, corruption._in).matrix
     if reconstruction is None:
-        R = undo(corruption, "corruption", "least_bound")
+        R = undo(corruption, "corruption", "least_bound", loss=L)
     else:
         R = as_reconstruction(reconstruction, corruption, inverse=True)
     factor = 1.0  # By Jensen's inequality it is never less.

@@ -30,6 +30,17 @@ def _squared_euclidean(A: Rows, B: Rows) -> Array:
     return np.abs(D, out=D)  # Only rounding is negative.
 
 
+def _manhattan(A: Rows, B: Rows) -> Array:
+    """scikit-learn's, which takes sparse rows only with 32-bit indices."""
+
+    def narrowed(X: Rows) -> Rows:
+        if not sparse.issparse(X):
+            return X
+        return sparse.csr_array((X.data, *sparse.safely_cast_index_arrays(X)), X.shape)
+
+    return pairwise.manhattan_distances(narrowed(A), narrowed(B))
+
+
 def decayed(distances: Array, gamma: Any, out: Array) -> Array:
     """exp(−gamma · distances), written to ``out``: a fresh block would double the cost."""
     return np.exp(np.multiply(distances, -gamma, out=out), out=out)
@@ -38,7 +49,7 @@ def decayed(distances: Array, gamma: Any, out: Array) -> Array:
 # The kernels exp(−gamma · distance), whose gamma is an inverse width.
 DISTANCES: dict[str, Callable[[Rows, Rows], Array]] = {
     "rbf": _squared_euclidean,
-    "laplacian": pairwise.manhattan_distances,
+    "laplacian": _manhattan,
     "chi2": lambda A, B: -pairwise.additive_chi2_kernel(A, B),
 }
 WITH_GAMMA = (*DISTANCES, "poly", "polynomial", "sigmoid")

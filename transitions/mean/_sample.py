@@ -20,7 +20,6 @@ def array_checks(kernel: Any) -> dict[str, Any]:
     """The options of scikit-learn's ``check_array`` for data given to this kernel."""
     return {
         "accept_sparse": False if kernel in DENSE_ONLY else "csr",
-        "accept_large_sparse": kernel != "laplacian",
         "dtype": [np.float64, np.float32],
     }
 

@@ -24,7 +24,7 @@ from transitions.mean._rule import ROUNDING, class_weights
 from transitions.mean._sample import Sample
 
 _MOST_LEFT_OUT = 10_000  # The accuracy then has a standard error of at most 0.005.
-_OCTAVES = np.arange(-1, 13)  # of the default candidates, above 1 / (mean distance)
+_OCTAVES = np.arange(-1, 13)  # of the default candidates, above 1 / (median distance)
 
 
 def fixed_width(kernel: Kernel, gamma: Any, sample: Sample) -> Kernel:
@@ -77,7 +77,9 @@ def chosen_width(
     held = np.random.default_rng(0).permutation(n)[:_MOST_LEFT_OUT]
     if isinstance(gamma, str):
         few = double(sample.points[held[:256]])
-        candidates = 2.0**_OCTAVES / (distance(few, few).mean() or 1.0)
+        apart = distance(few, few)[np.triu_indices(few.shape[0], 1)]
+        apart = apart[apart > ROUNDING * np.median(apart)] if apart.any() else np.ones(1)
+        candidates = 2.0**_OCTAVES / np.median(apart)  # One outlier would move the mean.
     elif np.ndim(gamma) == 1 and len(gamma):
         candidates = np.unique([check_number(g, "Each gamma", 0, ends="()") for g in gamma])
     else:

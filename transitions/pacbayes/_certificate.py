@@ -22,7 +22,7 @@ from transitions.core import (
 )
 from transitions.labels._reconstruction import as_reconstruction, undo
 from transitions.pacbayes._bounds import bounded_loss_bound, kl_bound
-from transitions.pacbayes._posteriors import gibbs_posterior, kl_divergence
+from transitions.pacbayes._posteriors import gibbs_posterior, kl_divergence, named
 
 _BOUNDS: dict[str, Any] = {"kl": kl_bound, "bounded_loss": bounded_loss_bound}
 
@@ -38,7 +38,7 @@ class Certificate:
         at most this on average.
     empirical_risk : float
         The mean corrected loss under the posterior.
-    posterior : array
+    posterior : array, or Series if the hypotheses have names
     kl : float
         Its divergence from the prior.
     n : int
@@ -47,7 +47,7 @@ class Certificate:
 
     bound: float
     empirical_risk: float
-    posterior: Array
+    posterior: Any
     kl: float
     n: int
     delta: float
@@ -130,7 +130,8 @@ def certify(
         betas = np.geomspace(0.1 / n**0.5, 100, 40 if hypotheses.size > 1 else 1)
         candidates = [gibbs_posterior(scaled, n=n, beta=beta, prior=P) for beta in betas]
     best = min(map(certificate, candidates), key=float)
-    return replace(best, bound=float(np.clip(best.bound, loss.matrix.min(), loss.matrix.max())))
+    limit = float(np.clip(best.bound, loss.matrix.min(), loss.matrix.max()))
+    return replace(best, bound=limit, posterior=named(best.posterior, hypotheses))
 
 
 def _actions(predictions: Any, loss: Loss, n: int) -> tuple[Array, Axis]:
@@ -140,6 +141,13 @@ def _actions(predictions: Any, loss: Loss, n: int) -> tuple[Array, Axis]:
         raise ValueError(
             f"predictions must have a row for each of the {n} labels in y, and at least one; "
             f"got shape {table.shape}."
+        )
+    numbers = range(loss.shape[0])
+    misplaced = [c for i, c in enumerate(loss.parameters or ()) if c in numbers and c != i]
+    if loss.actions is None and misplaced:
+        raise ValueError(
+            f"The actions of loss have no labels, so the prediction {misplaced[0]!r} could be that "
+            "class or that row of loss. Label them, as Loss.zero_one(corruption.inputs) does."
         )
     actions = loss._table.rows.locate(table.ravel(), "predictions", "the actions").reshape(n, -1)
     names = predictions.columns if isinstance(predictions, pd.DataFrame) else None

@@ -38,6 +38,11 @@ def _per_hypothesis(values: Any, name: str) -> tuple[Array, Axis]:
     return numbers, Axis.of(labels, len(numbers), name)
 
 
+def named(posterior: Array, hypotheses: Axis) -> Any:
+    """A Series if the hypotheses have labels, by which a later call can match it to a prior."""
+    return posterior if hypotheses.labels is None else pd.Series(posterior, hypotheses.index())
+
+
 def _reweighted(prior: Array, log_weights: Array) -> Array:
     """The distribution proportional to prior · exp(log_weights)."""
     with np.errstate(divide="ignore"):
@@ -56,11 +61,12 @@ def kl_divergence(posterior: Any, prior: Any = "uniform") -> float:
     return max(float(special.rel_entr(Q, as_prior(prior, axis, over="hypotheses")).sum()), 0.0)
 
 
-def gibbs_posterior(empirical_risks: Any, *, n: int, beta: float, prior: Any = "uniform") -> Array:
+def gibbs_posterior(empirical_risks: Any, *, n: int, beta: float, prior: Any = "uniform") -> Any:
     """The posterior proportional to prior · exp(−βn · empirical risk).
 
     It minimises :func:`annealed_bound` and :func:`bounded_loss_bound`. For log loss and β = 1 it
-    is :func:`bayes_posterior`. A hypothesis of infinite risk gets no mass.
+    is :func:`bayes_posterior`. A hypothesis of infinite risk gets no mass. Risks in a dict or a
+    Series give a Series, and others an array.
 
     >>> import transitions as tr
     >>> tr.pacbayes.gibbs_posterior([0.1, 0.2, 0.5], n=20, beta=1).round(3)
@@ -76,7 +82,7 @@ def gibbs_posterior(empirical_risks: Any, *, n: int, beta: float, prior: Any = "
         raise ValueError("empirical_risks is infinite wherever prior has mass. Widen the prior.")
     with np.errstate(over="ignore"):
         excess = np.where(possible, risks - risks[possible].min(), np.inf)
-        return _reweighted(weights, -excess * beta * n)
+        return named(_reweighted(weights, -excess * beta * n), axis)
 
 
 def annealed_risk(loss: LossLike, distribution: Any, posterior: Any, *, beta: float) -> float:
@@ -100,10 +106,11 @@ def annealed_risk(loss: LossLike, distribution: Any, posterior: Any, *, beta: fl
     return float(Q @ (least - logs / beta))
 
 
-def bayes_posterior(model: TransitionLike, observations: Any, *, prior: Any = "uniform") -> Array:
+def bayes_posterior(model: TransitionLike, observations: Any, *, prior: Any = "uniform") -> Any:
     """The distribution over the inputs of ``model``, given independent draws of its output.
 
-    For corrupted observations, pass ``corruption @ model``.
+    For corrupted observations, pass ``corruption @ model``. Labelled inputs give a Series, and
+    others an array.
 
     >>> import transitions as tr
     >>> coins = tr.Transition([[0.5, 0.9], [0.5, 0.1]], outputs=["heads", "tails"])
@@ -119,7 +126,7 @@ def bayes_posterior(model: TransitionLike, observations: Any, *, prior: Any = "u
         raise ValueError(
             "observations has probability 0 wherever prior has mass. Widen the model or the prior."
         )
-    return _reweighted(weights, log_likelihoods)
+    return named(_reweighted(weights, log_likelihoods), model._in)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,14 +141,14 @@ class PredictiveDecision:
         Its expected loss on the next outcome.
     predictive : array
         The distribution of the next outcome.
-    posterior : array
+    posterior : array or Series
         The distribution over the inputs of the model.
     """
 
     action: Hashable
     risk: float
     predictive: Array
-    posterior: Array
+    posterior: Any
 
     def __repr__(self) -> str:
         return f"PredictiveDecision(action={clipped(repr(self.action))}, risk={self.risk:.6g})"
@@ -184,7 +191,7 @@ def predictive_decision(
     loss = as_loss(loss, model._out)
     observed = model if corruption is None else as_transition(corruption, "corruption") @ model
     posterior = bayes_posterior(observed, observations, prior=prior)
-    predictive = model.matrix @ posterior
+    predictive = model.matrix @ np.asarray(posterior)
     risks = loss.matrix @ predictive
     action = loss._table.rows.keys[int(risks.argmin())]
-    return PredictiveDecision(action, float(risks.min()), frozen(predictive), frozen(posterior))
+    return PredictiveDecision(action, float(risks.min()), frozen(predictive), posterior)
