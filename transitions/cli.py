@@ -4,12 +4,14 @@ import argparse
 import io
 import itertools
 import json
+import math
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
 from transitions.comparison import Comparison, compare
+from transitions.comparison._results import describe
 from transitions.core import Transition, read_oriented
 
 _SENTENCES = {
@@ -79,13 +81,13 @@ def _as_text(c: Comparison, tables: Sequence[Transition], sides: Sequence[str]) 
     ]
     for (a, b), d in c.results.items():
         if d.value == 0:
-            amount = "0" if d.upper == 0 else f"0 (at most {d.upper:.1e})"
+            amount = "0" if d.upper == 0 else f"0 ({describe(0, d.upper).replace('≤', 'at most')})"
         else:
             amount = f"{d.value:.6f}" if d.value >= 1e-4 else f"{d.value:.2e}"
         line = f"  {a} simulates {b} with error {amount}"
         if (a, b) in c.intervals.index:
             low, high = c.intervals.loc[[(a, b)]].iloc[0]
-            line += f"  [{low:.3f}, {high:.3f}]"
+            line += f"  [{math.floor(1000 * low) / 1000:.3f}, {math.ceil(1000 * high) / 1000:.3f}]"
         lines.append(line)
     if len(c.intervals):
         lines.append(

@@ -115,3 +115,10 @@ def test_eleven_answers_make_no_sure_winner():
     assert "95% confidence" in repr(c)
     with pytest.raises(ValueError, match="counts"):
         tr.deficiency(ERASED, ERASED).confidence_interval()
+
+
+def test_a_table_derived_from_counts_is_not_taken_as_known():
+    few = tr.Transition.from_counts([[5, 0], [0, 6]], inputs_on="rows")
+    many = tr.Transition.from_counts([[900, 100], [100, 900]], inputs_on="rows")
+    for derived in (few.reduce(), channels.identity(2) @ few, few.replicate(2)):
+        assert tr.deficiency(derived, many).confidence_interval() == (0, 1)

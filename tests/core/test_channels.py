@@ -119,3 +119,11 @@ def test_the_ends_of_epsilon(mechanism):
 def test_bad_arguments(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+@pytest.mark.parametrize("family", [stats.norm, stats.beta])
+def test_tuples_of_arguments_are_not_broadcast(family):
+    with pytest.raises(ValueError, match="lambda p"):
+        channels.discretised(family, [(1, 1), (1, 2)], [0.2, 0.7])
+    T = channels.discretised(lambda p: family(*p), [(1, 1), (1, 2)], [0.2, 0.7])
+    assert T.matrix[0, 1] == pytest.approx(family(1, 2).cdf(0.2))

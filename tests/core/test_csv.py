@@ -100,6 +100,8 @@ def test_header_and_label_column_are_optional(header, index, side, counts):
         ("true,NA,None,nan\nNA,8,1,1\nNone,2,5,3", ("NA", "None"), ("NA", "None", "nan")),
         ('"","V1","V2","V3"\n"1",8,1,1\n"2",2,5,3', ("1", "2"), ("V1", "V2", "V3")),
         ('"V1" "V2" "V3"\n"1" 8 1 1\n"2" 2 5 3', ("1", "2"), ("V1", "V2", "V3")),
+        ('"a" "b" "c"\n"ill" 8 1 1\n"well" 2 5 3', ("ill", "well"), ("a", "b", "c")),
+        ("theta,a,b,c\n0.25,0.8,0.1,0.1\n0.75,0.2,0.5,0.3", ("0.25", "0.75"), ("a", "b", "c")),
         ("1,2,3\n1,8,1,1\n2,2,5,3", (1, 2), (1, 2, 3)),
         ("0,1,2\n0.8,0.1,0.1\n0.2,0.5,0.3", None, (0, 1, 2)),
         ("0,0.8,0.1,0.1\n1,0.2,0.5,0.3", (0, 1), None),
@@ -167,6 +169,18 @@ def test_labels_and_numbers_in_their_many_forms(read, text, inputs, outputs):
         ("0,9,1\n1,3,7", "column 1 .*labels or data"),
         ("0,3,5\n3,9,1\n5,3,7", "labels or data"),
         ("dose,yes,no\n10,5,95\n20,30,70\n50,80,20", "column 1 .*labels or data"),
+        ("disease,pos,neg\n1,90,12\n0,20,80", "column 1 .*labels or data"),
+        ("year,pos,neg,none\n2020,9,31,4\n2019,20,8,1", "column 1 .*labels or data"),
+        ("digit,three,eight\n8,91,12\n3,20,80", "column 1 .*labels or data"),
+        ("dose,yes,no\n40,5,91\n20,30,70\n10,80,22", "column 1 .*labels or data"),
+        ("dose,yes,no\n40,5,95\n7,30,70\n10,80,20", "column 1 .*labels or data"),
+        ("status,1,0\nill,90,12\nwell,20,80", "line 1 .*labels or data"),
+        ("truth,a,b,n\na,0.9,0.1,10\nb,0.2,0.8,20", "'n'.*complete shares"),
+        ("truth,N,a,b\na,250,90,10\nb,31,20,80", "'N'.*complete shares"),
+        (",a,b,Fehler\na,93,12,12\nb,7,81,7", "'Fehler'.*right or wrong"),
+        (",a,b,% juste\na,93,12,89\nb,7,81,92", "'% juste'.*right or wrong"),
+        (",a,b\na,0.9,0.1\nb,0.2,0.8\nOverall,0.55,0.45", "'Overall'.*summary"),
+        (",truth,0,1\n0,0,90,10\n1,1,4,16", "'truth'.*row numbers"),
         ("film,1,2,3\nup,5,8,30\njaws,9,7,4", "line 1 .*labels or data"),
         ("true,1,2\n1,1,250,31\n2,44,2,310", "line 1 .* has 3 cell"),
         ("cat,,\ndog,8,2\nfox,1,7", "line 1|column 2"),
@@ -186,7 +200,7 @@ def test_a_doubtful_file_is_refused_by_name_and_cause(read, content, message):
 def test_the_edits_that_the_messages_suggest_work(read):
     assert read("0.0,1,2,3\n" + BARE).shape == (4, 4)
     assert read("label,yes,no\n10,5,95\n20,30,70\n50,80,20").inputs == ("10", "20", "50")
-    assert read("dose,yes,no\n10.0,5,95\n20,30,70\n50,80,20").shape == (3, 3)
+    assert read("dose,yes,no\n10.0,5,91\n20,30,70\n50,80,20").shape == (3, 3)
     assert_allclose(read("1.2500,5\n3,1").matrix[0], [0.2, 0.75])
 
 

@@ -254,3 +254,23 @@ def test_sample_weights():
 def test_a_bad_seed_is_named(rng):
     with pytest.raises(ValueError, match="rng must be"):
         tr.channels.symmetric(2, 0.1).sample([0], rng=rng)
+
+
+def test_a_range_index_against_shuffled_numbers_is_not_matched_in_silence():
+    E = tr.Transition([[0.2, 0.9], [0.8, 0.1]], inputs=[1, 0])
+    with pytest.warns(tr.OrientationWarning, match="RangeIndex"):
+        E @ pd.Series([0.1, 0.9])
+    assert_allclose(E @ pd.Series([0.1, 0.9], pd.Index(np.arange(2))), [0.27, 0.73])
+
+
+def test_a_files_index_is_not_taken_for_counts():
+    frame = pd.DataFrame({"Unnamed: 0": [0, 1], "0": [9, 2], "1": [1, 8]})
+    with pytest.raises(ValueError, match="index_col=0"):
+        tr.Transition.from_counts(frame, inputs_on="rows")
+
+
+def test_rationals_with_too_many_digits_are_refused_or_left_to_floats():
+    long = tr.channels.binomial(20_000, [Fraction(1, 4), Fraction(3, 4)])
+    with pytest.raises(tr.TooLargeError, match="floating point"):
+        _ = long.fractions
+    assert long == tr.Transition(long)

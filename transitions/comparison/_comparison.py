@@ -90,7 +90,7 @@ class Comparison:
         if len(self.to_identity_intervals):
             level = f"with {100 * self.confidence:g}% confidence intervals from the counts"
             known = self.to_identity_intervals.reindex(ranking.index)
-            bounds = {end: known[end].fillna(ranking["value"]).astype(float) for end in known}
+            bounds = {end: known[end].fillna(ranking["value"].astype(float)) for end in known}
             tables = {
                 "": self.deficiencies,
                 f"Deficiency to perfect information, {level}": ranking.assign(**bounds),

@@ -1,6 +1,7 @@
 """A deficiency with its certificate, and Le Cam's distance."""
 
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -27,16 +28,19 @@ def _fraction(value: Fraction) -> str:
     return str(value) if value.denominator < 10**12 else f"{float(value):.6g}"
 
 
+def _outward(bound: Any, digits: int, rounding: str) -> str:
+    return f"{float(Context(digits, rounding).create_decimal(repr(float(bound)))):.{digits}g}"
+
+
 def describe(lower: Any, upper: Any) -> str:
     """Bounds in as few words as keep rounding from being read as a value."""
     if lower == upper and isinstance(upper, Fraction):
         return _fraction(upper)
     if lower == 0:
-        return f"≤ {float(upper):.2g}" if upper else "0"
-    low, high = f"{float(lower):.6g}", f"{float(upper):.6g}"
+        return f"≤ {_outward(upper, 2, ROUND_CEILING)}" if upper else "0"
     if upper - lower <= 1e-6 * upper:
         return f"{float(lower + upper) / 2:.6g}"
-    return f"between {low} and {high}"
+    return f"between {_outward(lower, 6, ROUND_FLOOR)} and {_outward(upper, 6, ROUND_CEILING)}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

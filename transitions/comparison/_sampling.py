@@ -13,7 +13,7 @@ from transitions.core import Transition
 
 def is_estimated(experiment: Transition) -> bool:
     """Whether it was made from whole counts; percentages do not tell the size of the sample."""
-    return experiment.counts is not None and bool((experiment.counts % 1 == 0).all())
+    return experiment._sampled
 
 
 def radius(experiment: Transition, weights: Array | None, failure: float) -> float:
@@ -22,11 +22,14 @@ def radius(experiment: Transition, weights: Array | None, failure: float) -> flo
     Each column is an independent multinomial sample of size N over c outcomes. Its error has
     mean at most √((c−1)/N)/2, and one draw moves it by at most 1/N (McDiarmid); a union of
     Hoeffding's bounds over the 2ᶜ − 2 events is sharper for few outcomes. Which bound is used
-    depends on N and c alone. An experiment without counts is taken as known.
+    depends on N and c alone. An experiment without counts is taken as known, and of one that was
+    derived from counts nothing is.
     """
     counts = experiment.counts
-    if counts is None or not is_estimated(experiment) or len(counts) == 1:
+    if not is_estimated(experiment) or (counts is not None and len(counts) == 1):
         return 0.0
+    if counts is None:
+        return 1.0
     (c, k), seen = counts.shape, counts.any(axis=0)
     N = np.maximum(counts.sum(axis=0), 1).astype(float)
     smoothing = total_variation(experiment.matrix, counts / N)

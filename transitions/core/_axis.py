@@ -3,13 +3,14 @@
 import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lp.types import Array
+from transitions.core._errors import OrientationWarning, warn
 
 
 def listing(labels: Iterable[Any], most: int = 8) -> str:
@@ -42,6 +43,11 @@ def _distinct(samples: Array, name: str) -> tuple[Array, Array]:
         raise ValueError(f"{name} must hold labels such as numbers, strings or tuples.") from None
 
 
+def _is_shuffled(labels: tuple[Hashable, ...]) -> bool:
+    positions = tuple(range(len(labels)))
+    return labels != positions and set(labels) == set(positions)
+
+
 @dataclass(frozen=True)
 class Axis:
     """``size`` positions, with a label for each or for none."""
@@ -49,6 +55,7 @@ class Axis:
     size: int
     labels: tuple[Hashable, ...] | None = None
     name: str | None = None
+    numbered: bool = field(default=False, compare=False)  # by pandas, which shows 0, 1, ...
 
     @classmethod
     def of(cls, labels: Any, size: int | None, argument: str) -> "Axis":
@@ -65,7 +72,7 @@ class Axis:
         if size is not None and len(values) != size:
             raise ValueError(f"{argument} has {len(values)} labels, but {size} are needed.")
         if isinstance(labels, pd.RangeIndex) and (labels.start, labels.step) == (0, 1):
-            return cls(len(values), None, name)
+            return cls(len(values), None, name, numbered=True)
         try:
             counts = Counter(values)
         except TypeError:
@@ -115,6 +122,14 @@ class Axis:
                 raise ValueError(
                     f"{mine} and {theirs} must match, but there are {self.size} and {other.size}."
                 )
+            labels = self.labels or other.labels
+            if labels and (self.numbered or other.numbered) and _is_shuffled(labels):
+                warn(
+                    f"{mine} and {theirs} were matched by position: one has the labels "
+                    f"{listing(labels)}, and the other a RangeIndex, which counts as no labels. "
+                    "To match by label, set that index to pd.Index(np.arange(n)).",
+                    OrientationWarning,
+                )
             return np.arange(self.size)
         position, own = {label: i for i, label in enumerate(other.labels)}, set(self.labels)
         if own != position.keys() and self.size == other.size:
@@ -141,7 +156,9 @@ class Axis:
 
     def merged(self, other: "Axis") -> "Axis":
         """This axis, with the other's labels and name where it has none."""
-        return Axis(self.size, self.labels or other.labels, self.name or other.name)
+        labels = self.labels or other.labels
+        numbered = not labels and (self.numbered or other.numbered)
+        return Axis(self.size, labels, self.name or other.name, numbered)
 
 
 def shared_axis(axes: dict[str, Axis], what: str) -> tuple[Axis, list[Array]]:

@@ -21,7 +21,7 @@ class TooLargeError(ValueError):
 
 
 class OrientationWarning(UserWarning):
-    """An array could be read by rows or by columns, and was read by columns."""
+    """Input could be laid out in two ways, by rows or columns or by label or position."""
 
 
 class AccuracyWarning(UserWarning):

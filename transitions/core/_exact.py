@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from lp.types import Array
-from transitions.core._errors import check_size
+from transitions.core._algebra import multinomial
 from transitions.core._numbers import fractions, frozen
 
-MAX_FRACTIONS = 5_000_000
+_MAX_FRACTIONS = 5_000_000
+_MAX_FACTORS = 20_000_000  # entries × replications, since the digits of each grow with those
 
 
 class Deferred:
@@ -23,6 +24,9 @@ class Deferred:
     def __init__(self, function: Callable[..., Array], *arguments: Any) -> None:
         self._work: tuple[Callable[..., Array], tuple[Any, ...]] | None = (function, arguments)
         self._value: Array = np.empty(0)
+        earlier = max((a.replications for a in arguments if isinstance(a, Deferred)), default=1)
+        own = int(arguments[1][0].sum()) if function is multinomial else 1
+        self.replications: int = earlier * max(own, 1)
 
     def get(self) -> Array:
         for step in self._steps():
@@ -70,8 +74,9 @@ def defer(function: Callable[..., Array], *arguments: Any) -> Deferred | None:
     return None if any(a is None for a in arguments) else Deferred(function, *arguments)
 
 
-def check_exact_size(entries: int, name: str) -> None:
-    check_size(entries, f"An exact copy of {name}", "Work in floating point.", MAX_FRACTIONS)
+def most_entries(work: Deferred) -> int:
+    """The size of the largest matrix that this work may be asked for."""
+    return min(_MAX_FRACTIONS, _MAX_FACTORS // work.replications)
 
 
 def frequencies(counts: Array, smoothing: Fraction) -> Array:

@@ -49,4 +49,5 @@ def mixture(
         outputs,
         defer(mix, exact, *(part._exact for part in parts)),
         max(part._epsilon for part in parts),
+        parts=parts,
     )

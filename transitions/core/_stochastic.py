@@ -60,10 +60,16 @@ def distributions(table: Table, side: str) -> Array:
 
 
 def refuse_margins(table: Table) -> None:
-    """Refuse totals, such as those of ``pandas.crosstab(margins=True)``, among counts."""
+    """Refuse totals, as of ``pandas.crosstab(margins=True)``, or a file's index, among counts."""
+    if table.columns.keys[0] == "Unnamed: 0":
+        raise ValueError(
+            f"The column 'Unnamed: 0' of {table.name} holds a file's row labels. "
+            "Read the file with index_col=0, or with transitions.read_csv."
+        )
     for side, part in (("row", table), ("column", table.transposed())):
         label, values = part.rows.keys[-1], part.values
-        if label in ("All", "Total") and np.allclose(values[:-1].sum(axis=0), values[-1]):
+        named = str(label).lower() in ("all", "sum", "total", "totals")
+        if named and np.allclose(values[:-1].sum(axis=0), values[-1]):
             raise ValueError(f"The {side} {label!r} of {table.name} holds totals. Drop it.")
 
 

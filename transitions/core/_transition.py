@@ -69,6 +69,7 @@ class Transition:
     _exact: Deferred | None
     _counts: Array | None
     _epsilon: float  # of the coarsest dtype that went into it
+    _sampled: bool  # whether whole counts went into it
 
     def __init__(self, matrix: TransitionLike, *, inputs: Any = None, outputs: Any = None) -> None:
         if isinstance(matrix, Transition):
@@ -205,7 +206,7 @@ class Transition:
         epsilon = max(self._epsilon, first._epsilon)
         product = self._operator @ spread
         product /= product.sum(axis=0)  # Or repeated squaring doubles the rounding each time.
-        return trusted(product, first._in, self._out, exact, epsilon)
+        return trusted(product, first._in, self._out, exact, epsilon, parts=(self, first))
 
     def __rmatmul__(self, other: Any) -> "Transition":
         try:
@@ -262,6 +263,7 @@ class Transition:
             self._in,
             defer(_algebra.posterior, self._exact, exact),
             self._epsilon,
+            parts=[self],
         )
 
     def restrict(self, inputs: Any) -> "Transition":
@@ -295,7 +297,7 @@ class Transition:
         # Rows that were matched as floats may differ as rationals.
         exact = defer(merge_rows, self._exact, classes) if self._has_fractions() else None
         merged = merge_rows(self.matrix, classes)
-        return trusted(merged, self._in, self._merged(classes), exact, self._epsilon)
+        return trusted(merged, self._in, self._merged(classes), exact, self._epsilon, parts=[self])
 
     def sample(self, x: Any, *, rng: Seed = None) -> Any:
         """Draw one output for each input in the sequence ``x``, or for a single input."""
@@ -350,10 +352,11 @@ class Transition:
     ) -> "Transition":
         counts = None if self._counts is None else _algebra.select(self._counts, rows, columns)
         matrix = _algebra.select(self.matrix, rows, columns)
-        return trusted(matrix, inputs, outputs, self._exactly(rows, columns), self._epsilon, counts)
+        exact = self._exactly(rows, columns)
+        return trusted(matrix, inputs, outputs, exact, self._epsilon, counts, parts=[self])
 
     def _has_fractions(self) -> bool:
-        return self.is_exact and math.prod(self.shape) <= _exact.MAX_FRACTIONS
+        return self._exact is not None and math.prod(self.shape) <= _exact.most_entries(self._exact)
 
     def _classes(self) -> Array:
         matrix = self.fractions if self._has_fractions() else self.matrix
@@ -372,11 +375,20 @@ def trusted(
     exact: Deferred | None = None,
     epsilon: float = EPSILON,
     counts: Array | None = None,
+    *,
+    parts: Sequence[Transition] = (),
 ) -> Transition:
     """Wrap a matrix that is known to be column-stochastic, without a check or a copy."""
     transition = object.__new__(Transition)
+    whole = counts is not None and bool((counts % 1 == 0).all())
     transition.__dict__.update(
-        _operator=operator, _in=inputs, _out=outputs, _exact=exact, _epsilon=epsilon, _counts=counts
+        _operator=operator,
+        _in=inputs,
+        _out=outputs,
+        _exact=exact,
+        _epsilon=epsilon,
+        _counts=counts,
+        _sampled=whole or any(part._sampled for part in parts),
     )
     return transition
 
@@ -398,7 +410,9 @@ def combined(
     """Apply ``function`` to the parts' floats now, and to their Fractions when asked."""
     matrix = function(*(part.matrix for part in parts), *more)
     exact = defer(function, *(part._exact for part in parts), *more)
-    return trusted(matrix, inputs, outputs, exact, max(part._epsilon for part in parts))
+    return trusted(
+        matrix, inputs, outputs, exact, max(part._epsilon for part in parts), parts=parts
+    )
 
 
 def _from_table(table: Table, side: str) -> Transition:
@@ -456,5 +470,6 @@ def exact_matrix(transition: Transition, name: str) -> Array:
     """The Fractions of a user's argument ``name``, or advice on how to give some."""
     if transition._exact is None:
         raise _stochastic.not_rational(name)
-    _exact.check_exact_size(math.prod(transition.shape), name)
+    what, limit = f"An exact copy of {name}", _exact.most_entries(transition._exact)
+    check_size(math.prod(transition.shape), what, "Work in floating point.", limit)
     return transition._exact.get()

@@ -212,7 +212,7 @@ def discretised(family: Callable[[Any], Any], parameters: Any, edges: Any) -> Tr
     check_size((len(cuts) + 1) * axis.size, "The discretised family", "Use fewer edges.")
     columns = []
     for parameter in axis.keys:
-        law = family(parameter)
+        law = _law(family, parameter)
         below = np.r_[0.0, law.cdf(cuts), 1.0]
         above = np.r_[1.0, (law.sf if hasattr(law, "sf") else law.ccdf)(cuts), 0.0]
         if np.isnan(below).any():
@@ -220,6 +220,18 @@ def discretised(family: Callable[[Any], Any], parameters: Any, edges: Any) -> Tr
         # Differences of the cdf near 1 would lose the upper tail.
         columns.append(np.where(below[1:] <= 0.5, np.diff(below), -np.diff(above)))
     return Transition(np.column_stack(columns), inputs=axis)
+
+
+def _law(family: Callable[[Any], Any], parameter: Any) -> Any:
+    """scipy takes a tuple for many values of its first argument, and not for its arguments."""
+    remedy = "For tuples of arguments use a family such as lambda p: scipy.stats.norm(*p)."
+    try:
+        law = family(parameter)
+    except TypeError as error:
+        raise ValueError(f"family({parameter!r}) failed: {error}. {remedy}") from error
+    if np.ndim(law.cdf(0.0)):
+        raise ValueError(f"family({parameter!r}) is several distributions, not one. {remedy}")
+    return law
 
 
 def _decay(epsilon: Any, ratio: Any) -> Any:

@@ -90,7 +90,7 @@ def _rectangle(rows: list[_Row], separator: str) -> Sheet:
     used = sorted({j for row in rows for j, cell in enumerate(row.cells) if cell})
     width = used[-1] + 1
     lengths = [min(len(row.cells), width) for row in rows]
-    if set(lengths[1:]) == {lengths[0] + 1} and _lacks_corner(rows):
+    if set(lengths[1:]) == {lengths[0] + 1} and _lacks_corner(rows, separator):
         return _rectangle([_Row(rows[0].line, ["", *rows[0].cells]), *rows[1:]], separator)
     if min(lengths) < width:
         usual = Counter(reversed(lengths)).most_common(1)[0][0]
@@ -108,9 +108,10 @@ def _rectangle(rows: list[_Row], separator: str) -> Sheet:
     ]
 
 
-def _lacks_corner(rows: list[_Row]) -> bool:
+def _lacks_corner(rows: list[_Row], separator: str) -> bool:
     """Whether a header that is one cell short lacks its first, as R's write.table has it."""
     labels = [row.cells[0] for row in rows[1:]]
     first, *others = rows[0].cells
     is_corner = not first or names_axis(first) or bool(set(others) & set(labels))
-    return first in labels or (counts_up(labels) and not is_corner)
+    named = separator == " " and not any(map(is_number, labels))
+    return first in labels or ((named or counts_up(labels)) and not is_corner)

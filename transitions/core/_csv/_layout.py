@@ -14,13 +14,14 @@ import numpy as np
 from lp.types import Array
 from transitions.core._axis import Axis
 from transitions.core._csv._sheet import Sheet, along, other
-from transitions.core._csv._values import distribution_sides, is_number, read_values
+from transitions.core._csv._values import distribution_sides, is_number, is_whole, read_values
 from transitions.core._display import clipped
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _AXIS_NAME = re.compile(
     r"((y|ground)[ _])?(true|truth|actual|predicted|pred|observed)([ _](class|label))?"
     r"|labels?|class(es)?|category|inputs?|outputs?|parameter|outcome|reference|stimulus"
+    r"|theta|θ|hypothesis"
     r"|index|id|row_0|unnamed: 0|.+\\.+",
     re.IGNORECASE,
 )
@@ -182,7 +183,27 @@ def _edge_beside_words(sheet: Sheet, side: str) -> bool:
     numeric = [cell for cell in edge if is_number(cell)]
     if len(numeric) < len(edge):  # 0, 1, missing; or data with a slip in it
         return counts_up(numeric) or bool(set(edge) & set(along(side, sheet.cells)[1:, 0]))
-    return _numeric_edge(numbers, side)
+    if _numeric_edge(numbers, side):
+        return True
+    if _fits_better_as_labels(along(side, _values(numbers)), _integers(edge)):
+        _ambiguous(numbers, side)
+    return False
+
+
+def _fits_better_as_labels(lines: Array, edge: list[int]) -> bool:
+    """Whether the first of these lines of counts is less like the others than like their labels."""
+    rest = lines[1:]
+    if len(rest) < 2 or len(edge) < 2 or len(set(edge)) < len(edge) or not is_whole(lines):
+        return False
+    if lines.sum(axis=0).min() == lines.sum(axis=0).max():  # The samples have one size with it.
+        return False
+    same_size = np.ptp(rest.sum(axis=0)) == 0
+    # The first class of a confusion matrix has its own count first, and the largest.
+    leads = lines[0, 0] == lines[:, 0].max() and edge[0] == max(edge)
+    consecutive = max(edge) - min(edge) == len(edge) - 1
+    falling = len(edge) > 2 and edge == sorted(edge, reverse=True) and not leads
+    on_diagonal = len(rest) == len(edge) and np.trace(rest) > 2 * np.trace(lines)
+    return bool(same_size or consecutive or falling or on_diagonal)
 
 
 def _numeric_edge(numbers: Sheet, side: str) -> bool:

@@ -5,14 +5,15 @@ import re
 import numpy as np
 
 from lp.types import Array
-from transitions.core._csv._layout import Layout
+from transitions.core._csv._layout import Layout, names_axis
 from transitions.core._csv._sheet import along, other
-from transitions.core._csv._values import distribution_sides, is_whole, rounding
+from transitions.core._csv._values import distribution_sides, is_whole, rounding, sums_to
 
 # pandas calls its margins "All"; "ALL" is a leukaemia.
 _TOTAL = re.compile(r"(?i:((grand|row|col|column)[ _.]?)?(totals?|sums?):?)|All|Σ|∑")
 _SUMMARY = re.compile(
-    r"count|freq(uency)?|support|precision|recall|accuracy|f1(.score)?|class\.error|mean|average",
+    r"count|freq(uency)?|support|precision|recall|accuracy|f1(.score)?|class\.error|mean|average"
+    r"|overall|marginal|sensitivity|specificity",
     re.IGNORECASE,
 )
 _NO_ANSWER = re.compile(r"missing|erased|erasure|unknown|abstain|\?|-1", re.IGNORECASE)
@@ -30,6 +31,7 @@ def without_totals(layout: Layout, values: Array) -> tuple[Layout, Array]:
     if not distribution_sides(values):
         for side in ("rows", "columns"):
             _refuse_unnamed(layout, along(side, values), side)
+            _refuse_derived(layout, along(side, values), side)
     return layout, values
 
 
@@ -50,6 +52,13 @@ def _is_class(layout: Layout, side: str, i: int) -> bool:
 
 
 def _refuse_named(layout: Layout, side: str) -> None:
+    first, *others = layout.labels[side]
+    is_answer = _is_class(layout, side, 0) or "false" in map(str.lower, others)
+    if others and names_axis(first) and not is_answer:
+        raise ValueError(
+            f"{layout.describe(side, 0)} is named like labels, but comes after others. Keep one "
+            "header row and one label column, without row numbers; rename it if it is data."
+        )
     for i, label in enumerate(layout.labels[side]):
         if _TOTAL.fullmatch(label):
             raise ValueError(
@@ -84,3 +93,34 @@ def _refuse_unnamed(layout: Layout, lines: Array, side: str) -> None:
                 'Delete it if it is a summary; if it holds labels, write "label" in the top left '
                 f"cell. If it is data, move it between two other {side}."
             )
+
+
+def _refuse_derived(layout: Layout, lines: Array, side: str) -> None:
+    """Refuse a first or last line, of any name, that the others are complete without."""
+    if len(lines) < 3 or lines.shape[1] < 2:
+        return
+    for i in (len(lines) - 1, 0):
+        line, rest = lines[i], np.delete(lines, i, axis=0)
+        if _is_class(layout, side, i) or not np.ptp(np.r_[line, 0]):
+            continue
+        if any(
+            sums_to(total, rest, "columns").all() and not sums_to(total, lines, "columns").all()
+            for total in (1, 100)
+        ):
+            cause = f"stands beside {side} that are complete shares without it"
+        elif len(rest) == len(line) and _scores_the_diagonal(line, rest):
+            cause = f"is the number or share of right or wrong answers in the other {side}"
+        else:
+            continue
+        raise ValueError(
+            f"{layout.describe(side, i)} {cause}. Delete it if it is a sample size or a summary. "
+            f"If it is data, move it between two other {side}."
+        )
+
+
+def _scores_the_diagonal(line: Array, square: Array) -> bool:
+    right, totals = np.diag(square), square.sum(axis=0)
+    return any(
+        np.array_equal(line, part) or (np.abs(line * totals - 100 * part) <= totals / 2).all()
+        for part in (right, totals - right)
+    )
