@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
@@ -231,7 +232,8 @@ def test_the_search_agrees_with_grid_search(counts, n_jobs):
     peer = GridSearchCV(tr.MCFClassifier(tol=1e-12), grids, **options).fit(X, y, groups=groups)
     noises = [mcf.Blankout(q) for q in levels]
     model = tr.MCFClassifierCV(noises=noises, alphas=alphas, n_jobs=n_jobs, tol=1e-12, **options)
-    model.fit(X, y, groups=groups)
+    with parallel_config("threading"):
+        model.fit(X, y, groups=groups)
     scores = model.cv_results_["mean_test_score"]
     assert_allclose(scores, peer.cv_results_["mean_test_score"], atol=1e-4)
     assert {"noise__q": model.noise_.q, "alpha": model.alpha_} == peer.best_params_

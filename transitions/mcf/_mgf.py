@@ -172,6 +172,8 @@ class _Tabulated(RowMGF):
             self.adder = sparse.hstack([self.adder, _one_hot(groups, n_groups)], format="csr")
             slots, values = np.append(slots, every), np.append(values, np.zeros(n_slots))
         super().__init__(noise, slots, values, D, width)
+        if width > 1 and sparse.issparse(self.adder) and len(slots) > X.shape[0]:
+            self.adder = self.adder.tocsc()  # Products then read the larger table in order.
         self.sharer, self.by_slot = self.adder.T, _one_hot(slots, n_slots).T
 
     def _differences(self, terms: Array) -> Array:
