@@ -238,3 +238,24 @@ def test_the_search_agrees_with_grid_search(counts, n_jobs):
     assert_allclose(scores, peer.cv_results_["mean_test_score"], atol=1e-4)
     assert {"noise__q": model.noise_.q, "alpha": model.alpha_} == peer.best_params_
     assert_allclose(model.coef_, peer.best_estimator_.coef_, atol=1e-6)
+
+
+def test_a_sparse_column_of_timestamps_keeps_its_spread():
+    y = np.linspace(0, 1, 500)
+    X = np.c_[1.7e9 + 60 * y, np.arange(500) % 7 == 0]
+    model = tr.MCFRegressor(tr.mcf.Blankout(0)).fit(sparse.csr_array(X), y)
+    assert model.score(X, y) == pytest.approx(1, abs=1e-6)
+
+
+def test_numbered_columns_match_levels_and_weights_by_name():
+    X, y = pd.DataFrame([[1.0, 2], [3, 1], [0, 4]], columns=[20, 10]), [0, 1, 0]
+    noise = tr.mcf.Blankout(pd.Series({10: 0.9, 20: 0.0}))
+    assert tr.MCFClassifier(noise=noise).fit(X, y).noise_.q.tolist() == [0, 0.9]
+    named = tr.mcf.expected_loss(X, y, pd.Series({10: 0.3, 20: -1.0}), noise=noise)
+    assert named == tr.mcf.expected_loss(X, y, [-1.0, 0.3], noise=noise)
+
+
+def test_separable_classes_without_a_penalty_have_no_minimum():
+    X, y = np.array([[-2.0], [-1], [1], [3]]), [0, 0, 1, 1]
+    with pytest.warns(ConvergenceWarning, match="Raise alpha"):
+        assert tr.MCFClassifier(noise=tr.mcf.Blankout(0), alpha=0).fit(X, y).score(X, y) == 1

@@ -81,7 +81,7 @@ def test_levels_match_features_by_name_or_by_count():
     frame = pd.DataFrame(X, columns=list("abc"))
     shuffled = mcf.Blankout(pd.Series({"c": 0.9, "a": 0.1, "b": 0.5}))
     assert_allclose(tr.MCFRegressor(shuffled).fit(frame, [0, 1]).noise_.q, [0.1, 0.5, 0.9])
-    with pytest.raises(ValueError, match="no q for the features"):
+    with pytest.raises(ValueError, match="q of noise has nothing for the features"):
         mcf.corrupt(frame.rename(columns={"a": "z"}), shuffled)
     with pytest.raises(ValueError, match="X has 3 features"):
         mcf.corrupt(X, mcf.Gaussian([1, 2]))

@@ -43,6 +43,11 @@ def _distinct(samples: Array, name: str) -> tuple[Array, Array]:
         raise ValueError(f"{name} must hold labels such as numbers, strings or tuples.") from None
 
 
+def is_default_index(labels: Any) -> bool:
+    """pandas also makes a RangeIndex of a user's evenly spaced numbers, and those are labels."""
+    return isinstance(labels, pd.RangeIndex) and (labels.start, labels.step) == (0, 1)
+
+
 def _is_shuffled(labels: tuple[Hashable, ...]) -> bool:
     positions = tuple(range(len(labels)))
     return labels != positions and set(labels) == set(positions)
@@ -71,7 +76,7 @@ class Axis:
         values = tuple(map(plain, labels))
         if size is not None and len(values) != size:
             raise ValueError(f"{argument} has {len(values)} labels, but {size} are needed.")
-        if isinstance(labels, pd.RangeIndex) and (labels.start, labels.step) == (0, 1):
+        if is_default_index(labels):
             return cls(len(values), None, name, numbered=True)
         try:
             counts = Counter(values)

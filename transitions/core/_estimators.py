@@ -1,10 +1,29 @@
 """What the scikit-learn estimators share and scikit-learn has no public helper for."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from lp.types import Array
+
+_Fit = TypeVar("_Fit", bound=Callable[..., Any])
+
+
+def all_or_nothing(fit: _Fit) -> _Fit:
+    """Leave the estimator as it was if ``fit`` fails: reading X already records its columns."""
+
+    @functools.wraps(fit)
+    def guarded(self: Any, *arguments: Any, **options: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return fit(self, *arguments, **options)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(_Fit, guarded)
 
 
 def as_sample_weight(sample_weight: Any, n_samples: int) -> Array:

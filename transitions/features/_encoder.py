@@ -1,6 +1,5 @@
 """A scikit-learn transformer that merges the levels of categorical columns."""
 
-import copy
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +20,7 @@ from lp.types import Array
 from transitions.core import (
     Axis,
     Transition,
+    all_or_nothing,
     as_generator,
     as_sample_weight,
     check_choice,
@@ -105,6 +105,7 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the codes from the class labels ``y``. A weight counts as that many samples."""
         z = check_integer(self.n_features, "n_features")
@@ -112,8 +113,7 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         n_restarts = check_integer(self.n_restarts, "n_restarts", 0)
         check_choice(self.handle_unknown, "handle_unknown", ("neutral", "error"))
         check_jobs(self.n_jobs)
-        trial = copy.copy(self)  # It records X's features, so that a refused fit changes nothing.
-        columns = trial._columns(X, y=y, reset=True)
+        columns = self._columns(X, y=y, reset=True)
         y = column_or_1d(y, warn=True)
         check_consistent_length(columns[0], y)
         if (gaps := pd.isna(y)).any():
@@ -124,7 +124,7 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         labels, classes = np.unique(y[used], return_inverse=True)
 
         tables = [
-            _counts(column[used], classes, weights[used], trial._name(j))
+            _counts(column[used], classes, weights[used], self._name(j))
             for j, column in enumerate(columns)
         ]
         seed = _seed(self.random_state)
@@ -133,7 +133,6 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         )
         shown = progress_bar(merged, description="Merging levels", total=len(tables))
         codes, unknown, deficiencies = zip(*shown, strict=True)
-        validate_data(self, X, y, skip_check_array=True)
         self.classes_ = labels
         self.categories_, self.codes_ = [levels for levels, _ in tables], list(codes)
         self.unknown_codes_, self.deficiencies_ = np.array(unknown), np.array(deficiencies)

@@ -9,9 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
-    check_array,
     check_is_fitted,
-    check_X_y,
     column_or_1d,
     validate_data,
 )
@@ -20,6 +18,7 @@ from lp.types import Array
 from transitions.core import (
     Axis,
     Seed,
+    all_or_nothing,
     as_sample_weight,
     as_samples,
     channels,
@@ -113,6 +112,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    @all_or_nothing
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, sources: Any = None
     ) -> "NoiseCorrectedClassifier":
@@ -123,12 +123,11 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         """
         self._check_parameters()
         known = not (self.corruption is None or isinstance(self.corruption, str))
-        given = X  # Nothing is recorded until the fit succeeds, so a refusal changes nothing.
         if known:
-            X = check_array(X, input_name="X", estimator=self, **_X)
+            X = validate_data(self, X, **_X)
             y = _sources.as_per_label(_flat(y), X.shape[0], "y")
         else:
-            X, y = check_X_y(X, y, estimator=self, **_X)
+            X, y = validate_data(self, X, y, **_X)
             check_classification_targets(y)
         weights = as_sample_weight(sample_weight, len(y))
         if known:
@@ -154,7 +153,6 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
                 f"{fit.gradient:.2g}, above tol={self.tol:g}. Raise alpha, max_iter or tol.",
                 ConvergenceWarning,
             )
-        validate_data(self, given, skip_check_array=True)
         self.classes_, self.corruption_ = classes, corruptions.get(None, corruptions)
         self.coef_, self.intercept_, self.n_iter_ = fit.coef, fit.intercept, fit.iterations
         return self

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lp.types import Array
-from transitions.core import Seed, check_number
+from transitions.core import Seed, as_generator, check_number
 from transitions.mcf._noise import Law, Noise
 
 Writer: TypeAlias = Callable[[Array, Array, Array], None]
@@ -103,7 +103,7 @@ class Blankout(Noise):
 
     def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
         shape = np.broadcast_shapes(np.shape(x), np.shape(self.q))
-        deleted = np.random.default_rng(rng).random(shape) < _floats(self.q)
+        deleted = as_generator(rng).random(shape) < _floats(self.q)
         return np.where(deleted, 0.0, self._survivor(x))
 
     def law(self) -> Law:
@@ -153,7 +153,7 @@ class Gaussian(Noise):
         return v * (x + shift / 2), x + shift
 
     def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
-        return np.random.default_rng(rng).normal(_floats(x), _floats(self.sigma))
+        return as_generator(rng).normal(_floats(x), _floats(self.sigma))
 
     def law(self) -> Law:
         return Law(
@@ -202,7 +202,7 @@ class Laplace(Noise):
             return v * x - np.log1p(minus_square), x + 2 * scale * t / (1 + minus_square)
 
     def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
-        return np.random.default_rng(rng).laplace(_floats(x), _floats(self.scale))
+        return as_generator(rng).laplace(_floats(x), _floats(self.scale))
 
     def law(self) -> Law:
         return Law(
@@ -247,7 +247,7 @@ class Poisson(Noise):
         return value, value + x
 
     def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
-        return _floats(np.random.default_rng(rng).poisson(self.mean(x)))
+        return _floats(as_generator(rng).poisson(self.mean(x)))
 
     def law(self) -> Law:
         return Law(

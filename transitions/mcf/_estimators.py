@@ -1,8 +1,6 @@
 """The classifier and the regressor."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,31 +13,21 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lp.types import Array
-from transitions.core import as_sample_weight, check_choice, check_integer, check_number, warn
+from transitions.core import (
+    all_or_nothing,
+    as_sample_weight,
+    check_choice,
+    check_integer,
+    check_number,
+    warn,
+)
 from transitions.mcf._distributions import as_noise
-from transitions.mcf._noise import Matrix, Noise, canonical, for_data
+from transitions.mcf._noise import Matrix, Noise, canonical, column_names, for_data
 from transitions.mcf._objectives import LOSSES, class_codes, objective
 from transitions.mcf._quadratic import Quadratic
 from transitions.mcf._solvers import minimise
 
 _LARGEST = 1e100  # of a feature, whose square must be summed without overflow
-
-_Fit = TypeVar("_Fit", bound=Callable[..., Any])
-
-
-def all_or_nothing(fit: _Fit) -> _Fit:
-    """Leave the estimator as it was if ``fit`` fails: reading X already records its columns."""
-
-    @functools.wraps(fit)
-    def guarded(self: BaseEstimator, *arguments: Any, **options: Any) -> Any:
-        before = dict(vars(self))
-        try:
-            return fit(self, *arguments, **options)
-        except BaseException:
-            self.__dict__ = before
-            raise
-
-    return cast(_Fit, guarded)
 
 
 class LinearModel(BaseEstimator):
@@ -49,6 +37,7 @@ class LinearModel(BaseEstimator):
     intercept_: Any
 
     def _training_data(self, X: Any, y: Any, **options: Any) -> tuple[Matrix, Matrix]:
+        self._columns = column_names(X)  # feature_names_in_ has only those that are strings.
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, **options)
         X = canonical(X)
         if (size := abs(X.data if sparse.issparse(X) else X).max(initial=0)) > _LARGEST:
@@ -56,7 +45,7 @@ class LinearModel(BaseEstimator):
         return X, y
 
     def _noise_for(self, noise: Noise, X: Matrix) -> Noise:
-        return for_data(noise, X, getattr(self, "feature_names_in_", None))
+        return for_data(noise, X, self._columns)
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self, "coef_")

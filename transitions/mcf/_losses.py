@@ -13,6 +13,7 @@ from sklearn.utils import check_array
 from lp.types import Array
 from transitions.core import (
     Seed,
+    as_generator,
     as_sample_weight,
     check_choice,
     check_integer,
@@ -24,7 +25,9 @@ from transitions.mcf._noise import (
     Matrix,
     Noise,
     at_features,
+    by_column,
     canonical,
+    column_names,
     for_data,
     keeps_zeros,
     with_data,
@@ -36,9 +39,9 @@ _BATCH = 1_000_000  # entries corrupted at a time
 
 
 def _data(X: Any, noise: Noise | None) -> tuple[Matrix, Noise]:
-    names = getattr(X, "columns", None)
+    names = column_names(X)
     X = canonical(check_array(X, accept_sparse="csr", dtype=float, input_name="X"))
-    return X, for_data(as_noise(noise), X, None if isinstance(names, pd.RangeIndex) else names)
+    return X, for_data(as_noise(noise), X, names)
 
 
 def _finite(values: ArrayLike, name: str) -> Array:
@@ -110,6 +113,7 @@ def _problem(
     X: Any, y: Any, coef: Any, intercept: Any, loss: str, noise: Any, weights: Any, classes: Any
 ) -> _Problem:
     check_choice(loss, "loss", (*LOSSES, "squared_error"))
+    coef = by_column(coef, column_names(X), "coef")
     X, noise = _data(X, noise)
     n, D = X.shape
     W, b, y = np.atleast_2d(_finite(coef, "coef")).T, _finite(intercept, "intercept"), np.asarray(y)
@@ -265,7 +269,7 @@ def corrupt(X: Any, noise: Noise, *, n_copies: int = 1, rng: Seed = None) -> Any
            [0., 4., 6.]])
     """
     n_copies = check_integer(n_copies, "n_copies")
-    return _copies(*_data(X, noise), n_copies, np.random.default_rng(rng))
+    return _copies(*_data(X, noise), n_copies, as_generator(rng))
 
 
 def explicit_loss(
@@ -307,7 +311,7 @@ def explicit_loss(
     """
     n_copies = check_integer(n_copies, "n_copies")
     problem = _problem(X, y, coef, intercept, loss, noise, sample_weight, classes)
-    generator = np.random.default_rng(rng)
+    generator = as_generator(rng)
     batch = _BATCH // _entries(problem.X, problem.noise) + 1
     sizes = (min(batch, n_copies - done) for done in range(0, n_copies, batch))
     copies = (_copies(problem.X, problem.noise, size, generator) for size in sizes)

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from lp.types import Array
-from transitions.core import Seed, listing
+from transitions.core import Seed, is_default_index, listing
 
 Matrix: TypeAlias = Any  # a float array, or a CSR array without duplicate entries
 
@@ -126,6 +126,23 @@ def at_features(noise: Noise, features: Array) -> Noise:
     return type(noise)(**given | vectors) if vectors else noise
 
 
+def column_names(X: Any) -> list[Any] | None:
+    """Those of a DataFrame, unless they are its default numbers."""
+    names = getattr(X, "columns", None)
+    return None if names is None or is_default_index(names) else list(names)
+
+
+def by_column(values: Any, names: list[Any] | None, what: str) -> Any:
+    """A labelled Series in the order of X's columns; anything else as it is."""
+    if names is None or not isinstance(values, pd.Series) or is_default_index(values.index):
+        return values
+    if missing := [column for column in names if column not in values.index]:
+        raise ValueError(
+            f"{what} has nothing for the features {listing(missing)}. Index it by the columns of X."
+        )
+    return values.loc[names]
+
+
 def for_data(noise: Noise, X: Matrix, names: Any = None) -> Noise:
     """A copy of the noise, checked against ``X``, whose columns may have ``names``."""
     given = parameters(noise)
@@ -137,15 +154,7 @@ def for_data(noise: Noise, X: Matrix, names: Any = None) -> Noise:
                 f"noise has {name} of shape {np.shape(value)}, but X has {X.shape[1]} features. "
                 "Give one number, or one for each feature."
             )
-        labelled = isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex)
-        if labelled and names is not None:
-            if missing := [column for column in names if column not in value.index]:
-                raise ValueError(
-                    f"noise has no {name} for the features {listing(missing)}. "
-                    "Index it by the columns of X."
-                )
-            value = value.loc[list(names)]
-        given[name] = np.array(value)
+        given[name] = np.array(by_column(value, names, f"The {name} of noise"))
     if noise.nonnegative and X.min() < 0:
         i, j = divmod(int(X.argmin()), X.shape[1])
         raise ValueError(

@@ -36,11 +36,15 @@ def _solve(gram: Array, right: Array) -> Array:
 
 
 class _Design:
-    """The matrix diag(root) (A − 1 centreᵀ), which is formed only if A is dense."""
+    """The matrix diag(root) (A − 1 centreᵀ), which is formed only where A is dense."""
 
     def __init__(self, A: Matrix, centre: Array, root: Array) -> None:
         if not sparse.issparse(A):
             A, centre = A - centre, np.zeros_like(centre)
+        elif (full := A.count_nonzero(axis=0) > 0.9 * len(root)).any():
+            # Such a column can be far from 0 with little spread, which later centring would lose.
+            ones = sparse.csr_array(np.ones((len(root), 1)))
+            A, centre = A - ones @ sparse.csr_array([centre * full]), centre * ~full
         self.B, self.centre, self.root = sparse.diags_array(root) @ A, centre, root
         self.sums = self.B.T @ root
 

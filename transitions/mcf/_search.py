@@ -14,9 +14,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 
 from lp.types import Array
-from transitions.core import as_sample_weight, check_choice, check_number, progress_bar
+from transitions.core import (
+    all_or_nothing,
+    as_sample_weight,
+    check_choice,
+    check_jobs,
+    check_number,
+    progress_bar,
+)
 from transitions.mcf._distributions import Blankout, as_noise
-from transitions.mcf._estimators import LinearClassifier, MCFClassifier, all_or_nothing
+from transitions.mcf._estimators import LinearClassifier, MCFClassifier
 from transitions.mcf._noise import Matrix, Noise
 from transitions.mcf._objectives import LOSSES
 
@@ -148,6 +155,7 @@ class MCFClassifierCV(LinearClassifier):
     ) -> Self:
         """Search, then fit to all the data. ``groups`` goes to the splitter."""
         check_choice(self.loss, "loss", LOSSES)
+        check_jobs(self.n_jobs)
         X, labels = self._training_data(X, y)
         check_classification_targets(labels)
         weights = None if sample_weight is None else as_sample_weight(sample_weight, len(labels))

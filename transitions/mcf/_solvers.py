@@ -18,6 +18,7 @@ _MEMORY = 10  # steps remembered
 _WINDOW = 5  # steps between preconditioners, and over which progress is judged
 _LENGTHS = 3.0 ** -np.arange(60)
 _ROUNDING = 1e-14  # a relative decrease below this is lost in the sum over the samples
+_VANISHED = 1e-60  # A value that falls this far has no minimum: the classes are separable.
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,8 @@ def minimise(
         step, trial = found
         memory.add(step, trial.gradient - point.gradient)
         x, point, values = x + step, trial, [*values[-_WINDOW:], trial.value]
+        if point.value < _VANISHED:
+            return x, iteration + 1, False
         if values[0] - point.value <= tol * point.value:
             return x, iteration + 1, True
     return x, max_iter, False

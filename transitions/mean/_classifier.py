@@ -1,6 +1,5 @@
 """The mean classifier as a scikit-learn estimator."""
 
-import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from lp.types import Array
 from transitions.core import (
     AccuracyWarning,
     TransitionLike,
+    all_or_nothing,
     as_sample_weight,
     as_samples,
     as_transition,
@@ -157,16 +157,14 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         batch = Sample.of(kernel, X, y, sample_weight, self.corruption, classes)
         return self._learn(kernel, joined([past, batch]))
 
+    @all_or_nothing
     def _start(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
-        # The check records X's features, so a copy takes it: a refused fit must change nothing.
-        given, kernel, X = X, self._unfitted_kernel(), copy.copy(self)._checked(X, reset=True)
+        kernel, X = self._unfitted_kernel(), self._checked(X, reset=True)
         sample = Sample.of(kernel, X, y, sample_weight, self.corruption, classes)
         if sample.points is X and self.kernel != "linear":
             sample = replace(sample, points=X.copy())
         gram = sample.queries(X) if self.kernel == "precomputed" else None
-        self._learn(kernel, sample, gram, closed=classes is not None)
-        validate_data(self, given, skip_check_array=True)
-        return self
+        return self._learn(kernel, sample, gram, closed=classes is not None)
 
     def _unfitted_kernel(self) -> Kernel:
         check_jobs(self.n_jobs)
