@@ -118,20 +118,25 @@ def against_dit(_):
 
 
 def against_qif(_):
-    from qif.refinement import refined_by
+    from qif import refinement
 
-    print_row("problem", "garbling", "ours, ms", "qif, ms", "qif / ours", header=True)
+    columns = "ours, ms", "from arrays, ms", "qif, ms", "qif / ours", "qif / from arrays"
+    print_row("problem", "garbling", *columns, header=True)
     for n, m, k in [(60, 60, 20), (200, 200, 10), (40, 40, 40)]:
         for concentration in (1, 0.3, 0.1):
             E = random_pair(n, m, k)[0]
             F = np.random.default_rng(1).dirichlet(np.full(m, concentration), n).T @ E
-            calls = partial(tr.dominates, E, F), partial(refined_by, E.T.copy(), F.T.copy())
-            (ours, said), (theirs, agreed) = in_turns(*calls)
-            assert said and agreed
+            runs = in_turns(
+                partial(tr.dominates, tr.Transition(E), tr.Transition(F)),
+                partial(tr.dominates, E, F),
+                partial(refinement.refined_by, E.T.copy(), F.T.copy()),
+            )
+            assert all(answer for _, answer in runs)
+            ours, bare, theirs = (1e3 * seconds for seconds, _ in runs)
             kind = f"Dirichlet({concentration})"
-            print_row((n, m, k), kind, 1e3 * ours, 1e3 * theirs, theirs / ours)
+            print_row((n, m, k), kind, ours, bare, theirs, theirs / ours, theirs / bare)
     E, F = np.array([[1.0, 1.0], [0, 0]]), np.array([[1, 1 - 1e-4], [0, 1e-4]])
-    print(f"\nNot a garbling: we say {tr.dominates(E, F)}, qif {refined_by(E.T, F.T)}.")
+    print(f"\nNot a garbling: we say {tr.dominates(E, F)}, qif {refinement.refined_by(E.T, F.T)}.")
 
 
 if __name__ == "__main__":

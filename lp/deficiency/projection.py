@@ -5,46 +5,73 @@ If E has full row rank the set is one point. Otherwise, reflecting the negative 
 projecting again soon ends inside the orthant, provided that the set passes well inside it.
 """
 
-import numpy as np
+from dataclasses import dataclass
 
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from lp.certificate import normalised
 from lp.deficiency.search import Search
 from lp.types import Array
 
 _MOST_REFLECTIONS = 300
 
 
-def _pseudo_inverse(A: Array) -> Array:
-    """Through the small Gram matrix where squaring the condition number costs little."""
-    if len(A) > A.shape[1]:
-        values, vectors = np.linalg.eigh(A.T @ A)
-        if values[0] > 1e-5 * values[-1]:
-            return (vectors / values) @ vectors.T @ A.T
-    return np.linalg.pinv(A, rtol=1e-13)
+@dataclass(frozen=True)
+class _Shifted:
+    """The garbling G − shares·driftᵀ, which is cheaper to apply than to write out."""
+
+    G: Array
+    shares: Array
+    drift: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.shares), len(self.drift)
+
+    def __matmul__(self, other: Array) -> Array:
+        return self.G @ other - np.multiply.outer(self.shares, self.drift @ other)
+
+    def toarray(self) -> Array:
+        return normalised(self.G - np.outer(self.shares, self.drift))
+
+
+def _inverse(E: Array, F: Array) -> Array | None:
+    """The P for which FP is the point of the affine set nearest to 0, or None if it is empty."""
+    # Weighing each outcome by its mass makes the columns of FP sum to 1.
+    masses = np.maximum(E @ np.ones(E.shape[1]), 1e-300)
+    weighted = E.T / masses
+    factor, inverse, failed = dposv(weighted @ E, np.eye(len(weighted)))
+    pivots = factor.diagonal()
+    if not failed and pivots.min() > 1e-2 * pivots.max():  # E has full column rank, by a margin.
+        return inverse @ weighted
+    roots = np.sqrt(masses)
+    inverse = np.linalg.pinv(E / roots[:, None], rtol=1e-13) / roots
+    return inverse if np.abs(F @ (inverse @ E) - F).sum(axis=0).max() <= 1e-6 else None
 
 
 def solve(search: Search) -> None:
     E, F = search.E, search.F
-    # Weighing each outcome by its mass makes the columns of the first G sum to 1.
-    roots = np.sqrt(np.maximum(E.sum(axis=1), 1e-300))
-    inverse = _pseudo_inverse(E / roots[:, None]) / roots
-    if np.abs(F @ (inverse @ E) - F).sum(axis=0).max() > 1e-6:  # The affine set is empty.
+    if (inverse := _inverse(E, F)) is None:
         return
-    G, shares = F @ inverse, F.mean(axis=1, keepdims=True)
-    record = np.inf
-    for count in range(_MOST_REFLECTIONS * (len(E) > E.shape[1])):
-        lows = G.min(axis=1)
-        rows, lowest = np.flatnonzero(lows < -1e-14), lows.min()
-        if not len(rows) or not search.time_left:
+    # A reflection changes a few rows, and all rows share the cost of keeping the sums at 1.
+    G, shares, drift = F @ inverse, F @ np.full(E.shape[1], 1 / E.shape[1]), np.zeros(len(E))
+    lows, record = G.min(axis=1), np.inf
+    for count in range(_MOST_REFLECTIONS):
+        (rows,) = (lows < shares * drift.max()).nonzero()  # No other has a negative entry.
+        part = G[rows]
+        deficit = np.minimum(part - shares[rows, None] * drift, 0)
+        lowest = deficit.min(initial=0)
+        if lowest > -1e-14 or len(E) <= E.shape[1] or not search.time_left:
             break
         if count % 10 == 9:
             if lowest < -0.7 * record:
                 return
             record = -lowest
-        # A change that E takes to 0 keeps GE; all rows then share the cost of keeping the sums.
-        change = -2.5 * np.minimum(G[rows], 0)
-        change -= change @ E @ inverse
-        G[rows] += change
-        G -= np.dot(shares, change.sum(axis=0, keepdims=True))
-    np.maximum(G, 1e-300, out=G)
-    G *= 1 / G.sum(axis=0)
-    search.offer_garbling(G)
+        change = 2.5 * (deficit @ E @ inverse - deficit)  # E takes it to 0, so GE stays as it is.
+        part += change
+        G[rows], lows[rows] = part, part.min(axis=1)
+        drift += change.sum(axis=0)
+    garbling = _Shifted(G, shares, drift)
+    stochastic = lowest == 0 and np.abs(np.ones(len(G)) @ G - drift - 1).max() <= 1e-13
+    search.offer_garbling(garbling if stochastic else garbling.toarray())
