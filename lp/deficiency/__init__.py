@@ -48,11 +48,12 @@ def plan(search: Search) -> list[str]:
         return ["closed_form" if k == 2 else "exact"]
     small = m * n * k <= 1500
     methods = ["highs", "interior_point"] if small else ["interior_point", "highs"]
-    if search.threshold is None and n >= 8 * m * k and m * n >= 50_000 and k >= 5:
+    if search.threshold is None and n >= 8 * m * k and m * n >= 50_000:
         methods.insert(0, "aggregated")
     if search.tol >= 1e-4 and search.threshold is None and m * n >= 100_000 and n > 4 * k:
         methods.insert(0, "smoothed")
-    if search.threshold is not None or not small:
+    # The short cut holds a dense garbling, so it must be cheap or likely to be all that is needed.
+    if search.threshold is not None or (not small and (n <= k or m * n <= 250_000)):
         methods.insert(0, "projection")
     if k == 2:
         methods.insert(0, "closed_form")

@@ -5,6 +5,9 @@ U[y]·E[x]. A rough U from the smoothed dual shows where most of them go. Mergin
 the same place leaves a small experiment. It is a garbling of the source, so its solution is a
 garbling of the source too, and optimal if the new U sends every merged outcome where it was put.
 Outcomes for which that fails, or nearly, are set free, and the small problem is solved again.
+
+Two rows of the optimal U may be equal, which leaves a whole crowd of outcomes in doubt between
+them. Any split of the crowd with the right sums will do, so it is merged too, into coarse cells.
 """
 
 from dataclasses import dataclass
@@ -18,6 +21,8 @@ from lp.types import Array
 
 _MOST_ROUNDS = 6
 _WARMEST, _COLDEST = 4e-3, 1e-4  # the temperatures at which to leave the smoothed dual
+_CROWD = 200  # outcomes in doubt between the same two places
+_CUTS = 5
 _DOUBT = 8  # temperatures of lead, below which an outcome may yet change its place
 
 
@@ -39,49 +44,68 @@ class Merged:
         return self.G[:, self.classes]
 
 
-def _leads(E: Array, U: Array, places: Array | None = None) -> tuple[Array, Array]:
-    """Each outcome's place, by default its best, and its lead over the others per unit of mass."""
-    chosen, leads = np.empty(len(E), dtype=int), np.empty(len(E))
+def _leads(E: Array, U: Array, places: Array | None = None) -> tuple[Array, Array, Array]:
+    """Each outcome's place, by default its best; its rival; and its lead per unit of mass."""
+    chosen, rivals, leads = np.empty(len(E), int), np.empty(len(E), int), np.empty(len(E))
     for xs in blocks(len(E), len(U)):
         scores = E[xs] @ U.T
         chosen[xs] = scores.argmax(axis=1) if places is None else places[xs]
-        own = np.arange(len(scores)), chosen[xs]
-        leads[xs], scores[own] = scores[own], -np.inf
-        leads[xs] -= scores.max(axis=1)
+        each = np.arange(len(scores))
+        leads[xs], scores[each, chosen[xs]] = scores[each, chosen[xs]], -np.inf
+        rivals[xs] = scores.argmax(axis=1)
+        leads[xs] -= scores[each, rivals[xs]]
     masses = E.mean(axis=1)
-    return chosen, np.divide(leads, masses, out=np.full(len(E), np.inf), where=masses > 0)
+    return chosen, rivals, np.divide(leads, masses, out=np.full(len(E), np.inf), where=masses > 0)
 
 
-def _sorted_out(search: Search) -> tuple[Array, Array]:
-    """Each outcome's place, and whether that is in doubt."""
-    E = search.E
-    places, free = np.zeros(len(E), dtype=int), np.full(len(E), True)
+def _cells(E: Array, leads: Array) -> Array:
+    """Cut a crowd at the quartiles of its leads, and at the medians of a few of its posteriors."""
+    posteriors = E[:, :_CUTS] / E.sum(axis=1, keepdims=True)
+    sides = (posteriors > np.median(posteriors, axis=0)) @ 2 ** np.arange(posteriors.shape[1])
+    return 4 * sides + np.searchsorted(np.quantile(leads, (0.25, 0.5, 0.75)), leads)
+
+
+def _sorted_out(search: Search) -> Array:
+    """A key for each outcome, shared by those to be merged. A free outcome x has −1 − x."""
+    E, m = search.E, len(search.F)
+    keys, doubtful = -1 - np.arange(len(E)), None
     for U, tau in smoothed.path(search, np.float32):
         if tau < _WARMEST:
-            places, leads = _leads(E, U)
-            free = leads < _DOUBT * tau
-        if search.done or tau < _COLDEST or free.sum() <= 3 * U.size + len(E) // 30:
-            break
-    return places, free
+            places, rivals, leads = _leads(E, U)
+            doubtful = leads < _DOUBT * tau
+            if tau < _COLDEST or doubtful.sum() <= 3 * U.size + len(E) // 30:
+                break
+        if search.done:
+            return keys
+    if doubtful is None:
+        return keys
+    keys[~doubtful] = places[~doubtful]
+    pairs = np.where(doubtful, places * m + rivals, -1)
+    contested, sizes = np.unique(pairs[doubtful], return_counts=True)
+    for pair in contested[sizes > _CROWD]:
+        crowd = pairs == pair
+        keys[crowd] = m + pair * 4 * 2**_CUTS + _cells(E[crowd], leads[crowd])
+    return keys
 
 
 def solve(search: Search) -> None:
     E, F = search.E, search.F
-    places, free = _sorted_out(search)
+    keys = _sorted_out(search)
     for _ in range(_MOST_ROUNDS):
-        # Where the optimum is degenerate most outcomes stay in doubt, and merging saves nothing.
-        if search.done or free.mean() > 0.5 or not fits("interior_point", free.sum(), *F.shape):
+        classes = np.unique(keys, return_inverse=True)[1]
+        size = classes.max() + 1
+        if search.done or size > len(E) / 2 or not fits("interior_point", size, *F.shape):
             return
-        classes = np.unique(np.where(free, len(F) + free.cumsum(), places), return_inverse=True)[1]
         merged = merge_rows(E, classes)
         small = Search(merged, F, search.weights, tol=search.tol / 2, time_limit=search.time_left)
         interior_point.solve(small)
         U = (1 - small.loss) * small.prior
         search.offer_multipliers(U)
-        G = small.garbling
-        search.offer_garbling(Merged(G if isinstance(G, np.ndarray) else G.toarray(), classes))
+        G = small.garbling if isinstance(small.garbling, np.ndarray) else small.garbling.toarray()
+        search.offer_garbling(Merged(G, classes))
         if len(U) != len(F):  # No loss tells the small source from the target.
             return
-        leads = _leads(E, U, places)[1]
-        leads[free] = np.inf
-        free[np.argsort(leads)[: 2 * (leads < 0).sum() + F.size // 2]] = True
+        leads = _leads(E, U, G.argmax(axis=0)[classes])[2]
+        leads[keys < 0] = np.inf
+        freed = np.argsort(leads)[: min(2 * (leads < 0).sum(), size) + F.size // 2]
+        keys[freed] = -1 - freed

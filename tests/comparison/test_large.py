@@ -15,6 +15,7 @@ from transitions.comparison import _solve
     ("shape", "tol", "method"),
     [
         ((4000, 15, 8), 1e-8, "aggregated"),
+        ((8000, 10, 4), 1e-8, "aggregated"),  # Its optimum leaves crowds of outcomes tied.
         ((400, 300, 5), 1e-3, "smoothed"),
         ((6000, 20, 6), 1e-4, "smoothed"),
         ((40, 90, 6), 1e-8, "interior_point"),
