@@ -20,9 +20,9 @@ def blocks(n: int, width: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, n, size)]
 
 
-def merge_rows(T: Array, classes: Array) -> Array:
-    """Add up the rows of each class 0, 1, ..."""
-    merged = np.zeros((classes.max() + 1, *T.shape[1:]), dtype=T.dtype)
+def merge_rows(T: Array, classes: Array, size: int | None = None) -> Array:
+    """Add up the rows of each class 0, 1, ..., of which there may be ``size``, some empty."""
+    merged = np.zeros((size or classes.max() + 1, *T.shape[1:]), dtype=T.dtype)
     np.add.at(merged, classes, T)
     return merged
 

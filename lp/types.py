@@ -1,10 +1,13 @@
 """Types shared by the solvers."""
 
+from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Linear: TypeAlias = Callable[[Array], Array]
 
 
 class Operator(Protocol):
@@ -16,3 +19,8 @@ class Operator(Protocol):
     def __matmul__(self, other: Array, /) -> Array: ...
 
     def toarray(self) -> Array: ...
+
+
+def dense(matrix: Any) -> Array:
+    """The entries of an array or an ``Operator``."""
+    return matrix.toarray() if hasattr(matrix, "toarray") else np.asarray(matrix)

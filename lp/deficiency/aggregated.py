@@ -17,7 +17,7 @@ import numpy as np
 from lp.certificate import blocks, merge_rows
 from lp.deficiency import fits, interior_point, smoothed
 from lp.deficiency.search import Search
-from lp.types import Array
+from lp.types import Array, dense
 
 _MOST_ROUNDS = 6
 _WARMEST, _COLDEST = 4e-3, 1e-4  # the temperatures at which to leave the smoothed dual
@@ -101,7 +101,7 @@ def solve(search: Search) -> None:
         interior_point.solve(small)
         U = (1 - small.loss) * small.prior
         search.offer_multipliers(U)
-        G = small.garbling if isinstance(small.garbling, np.ndarray) else small.garbling.toarray()
+        G = dense(small.garbling)
         search.offer_garbling(Merged(G, classes))
         if len(U) != len(F):  # No loss tells the small source from the target.
             return

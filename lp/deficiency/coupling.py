@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lp.certificate import merge_rows
 from lp.types import Array
 
 
@@ -74,8 +75,7 @@ class Coupling:
         found = _transport(self.E, self.F)
         rows, columns = np.array(found[:2], dtype=int)
         masses = np.array(found[2], dtype=self.E.dtype)
-        totals = np.zeros(len(self.E), dtype=masses.dtype)
-        np.add.at(totals, columns, masses)
+        totals = merge_rows(masses, columns, len(self.E))
         idle = np.flatnonzero(totals <= 0)  # Outcomes that never occur may go anywhere.
         totals[idle] = 1
         return (
@@ -86,9 +86,7 @@ class Coupling:
 
     def __matmul__(self, other: Array) -> Array:
         rows, columns, values = self._entries
-        product = np.zeros((len(self.F), *other.shape[1:]), dtype=values.dtype)
-        np.add.at(product, rows, (other[columns].T * values).T)
-        return product
+        return merge_rows((other[columns].T * values).T, rows, len(self.F))
 
     def toarray(self) -> Array:
         rows, columns, values = self._entries

@@ -12,11 +12,12 @@ diagonal as the preconditioner. The temperature is halved until the gap, about Ï
 A point is one array: the rows of U, then Ï€.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from lp import conjugate_gradients
 from lp.deficiency.cholesky import diagonals, inverse_factors
 from lp.deficiency.normal_equations import gram_blocks
 from lp.deficiency.search import Search
@@ -33,26 +34,6 @@ class _Value(NamedTuple):
     objective: float  # to be minimised
     GE: Array
     garbling: Softmax
-
-
-def _conjugate_gradients(
-    hessian: Callable[[Array], Array], precondition: Callable[[Array], Array], r: Array
-) -> Array:
-    """Roughly solve hessian(x) = r. scipy's stops on a norm that ignores the preconditioner."""
-    x, p = np.zeros_like(r), precondition(r)
-    first = size = np.vdot(r, p)
-    for _ in range(_MOST_GRADIENTS):
-        h = hessian(p)
-        if not (curvature := np.vdot(p, h)) > 0:
-            break
-        x += size / curvature * p
-        r = r - size / curvature * h
-        z = precondition(r)
-        previous, size = size, np.vdot(r, z)
-        if size < 0.04 * first:
-            break
-        p = z + size / previous * p
-    return x
 
 
 class _State:
@@ -131,7 +112,7 @@ class _State:
                 product += scores @ rows
             return np.vstack([product, -wall.sum(axis=0)])
 
-        return _conjugate_gradients(hessian, precondition, -gradient)
+        return conjugate_gradients.solve(hessian, precondition, -gradient, 0.2, _MOST_GRADIENTS)[0]
 
     def _moved(self, change: Array, keep: float) -> Array:
         """The point plus a change, cut so that ``keep`` of the distance to each wall remains."""

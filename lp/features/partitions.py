@@ -25,13 +25,6 @@ def one_hot(labels: Array, z: int) -> Array:
     return (labels[..., None, :] == np.arange(z)[:, None]).astype(float)
 
 
-def totals(P: Array, labels: Array, z: int) -> Array:
-    """The joint distribution of block and parameter."""
-    H = np.zeros((z, P.shape[1]))
-    np.add.at(H, labels, P)
-    return H
-
-
 def risk_of(L: Array) -> Risk:
     """The Bayes risk of a loss matrix."""
 

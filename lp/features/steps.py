@@ -9,7 +9,7 @@ from lp import deficiency
 from lp.certificate import garbling_error
 from lp.features import interior
 from lp.features.simplex import Simplex
-from lp.types import Array
+from lp.types import Array, dense
 
 TIE = 1e-9  # Values that differ by less are as good as each other.
 
@@ -44,8 +44,7 @@ class Steps:
         if self.small:
             return self._simplex.decoder(T)
         found = deficiency.solve(T @ self.E, self.E, self.prior, tol=1e-8)
-        R = found.garbling
-        return R if isinstance(R, np.ndarray) else R.toarray(), found.loss
+        return dense(found.garbling), found.loss
 
     def encode(self, R: Array) -> Array:
         """The encoder step."""

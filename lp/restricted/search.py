@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from lp import highs
-from lp.certificate import normalised, risk_gap
+from lp.certificate import merge_rows, normalised, risk_gap
 from lp.types import Array
 
 _FINEST = 1e-10  # HiGHS resolves no smaller gap, so a search for one would never end.
@@ -115,8 +115,7 @@ class Search:
 
     def _best_for(self, rule: Array) -> Array:
         self.report(self.upper - self.lower)
-        merged = np.zeros((self.n_actions, self.F.shape[1]))
-        np.add.at(merged, rule, self.F)
+        merged = merge_rows(self.F, rule, self.n_actions)
         return self._program.solve(merged, self.time_left)[0]
 
     @cached_property

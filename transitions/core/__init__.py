@@ -1,7 +1,14 @@
 """Transitions, losses, priors and risks, and the input checks that every topic shares."""
 
 from transitions.core import channels
-from transitions.core._axis import Axis, as_samples, is_default_index, listing, shared_axis
+from transitions.core._axis import (
+    Axis,
+    as_samples,
+    is_default_index,
+    listing,
+    refuse_missing,
+    shared_axis,
+)
 from transitions.core._csv import read_csv, read_oriented
 from transitions.core._display import clipped, html_view, progress_bar, table_text
 from transitions.core._errors import (
@@ -17,7 +24,7 @@ from transitions.core._errors import (
     check_size,
     warn,
 )
-from transitions.core._estimators import all_or_nothing, as_sample_weight
+from transitions.core._estimators import all_or_nothing, as_sample_weight, canonical
 from transitions.core._loss import Loss, LossLike, as_loss
 from transitions.core._mixture import mixture
 from transitions.core._numbers import frozen, rational, read_table

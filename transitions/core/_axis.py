@@ -35,6 +35,11 @@ def as_samples(values: Any, name: str) -> Array:
     return pd.Series(values if hasattr(values, "dtype") else list(values)).to_numpy()
 
 
+def refuse_missing(samples: Array, name: str) -> None:
+    if (gaps := pd.isna(samples)).any():
+        raise ValueError(f"{name}[{gaps.argmax()}] is missing (NaN). Drop it, or give it a label.")
+
+
 def _distinct(samples: Array, name: str) -> tuple[Array, Array]:
     """Each sample's number among the distinct values, and those values."""
     try:
@@ -181,8 +186,7 @@ def tabulate(values: Any, labels: Any, name: str, side: str) -> tuple[Axis, Arra
     samples = as_samples(values, name)
     if not len(samples):
         raise ValueError(f"{name} is empty.")
-    if (gaps := pd.isna(samples)).any():
-        raise ValueError(f"{name}[{np.argmax(gaps)}] is missing. Drop it, or give it a label.")
+    refuse_missing(samples, name)
     if labels is None:
         seen = pd.Index(
             _distinct(samples, name)[1], name=getattr(values, "name", None), tupleize_cols=False

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from scipy import sparse
 
 from lp.types import Array
 
@@ -24,6 +25,15 @@ def all_or_nothing(fit: _Fit) -> _Fit:
             raise
 
     return cast(_Fit, guarded)
+
+
+def canonical(X: Any) -> Any:
+    """A sparse X as a CSR array without repeated entries, which noises and norms would misread."""
+    if not sparse.issparse(X):
+        return X
+    X = sparse.csr_array(X, copy=not X.has_canonical_format)
+    X.sum_duplicates()
+    return X
 
 
 def as_sample_weight(sample_weight: Any, n_samples: int) -> Array:

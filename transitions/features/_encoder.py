@@ -15,7 +15,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from lp.features.partitions import totals
+from lp.certificate import merge_rows
 from lp.types import Array
 from transitions.core import (
     Axis,
@@ -30,6 +30,7 @@ from transitions.core import (
     check_size,
     listing,
     progress_bar,
+    refuse_missing,
     trusted,
 )
 from transitions.features._learn import learn_features
@@ -116,8 +117,7 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         columns = self._columns(X, y=y, reset=True)
         y = column_or_1d(y, warn=True)
         check_consistent_length(columns[0], y)
-        if (gaps := pd.isna(y)).any():
-            raise ValueError(f"y[{gaps.argmax()}] is missing (NaN). Drop it, or give it a label.")
+        refuse_missing(y, "y")
         check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
         weights = as_sample_weight(sample_weight, len(y))
         used = weights > 0
@@ -217,12 +217,12 @@ def _merge(
     smoothed = counts + smoothing * prior
     # Levels that say the same about the class must share a code, and many rare ones do.
     alike = _experiment(smoothed)._classes()
-    reduced = _experiment(totals(smoothed, alike, alike.max() + 1))
+    reduced = _experiment(merge_rows(smoothed, alike))
     features = learn_features(
         reduced, z, prior, deterministic=True, n_restarts=n_restarts, rng=seed, progress=False
     )
     labels = features.encoder.matrix.argmax(axis=0)[alike]
-    joint = totals(smoothed, labels, labels.max() + 1)
+    joint = merge_rows(smoothed, labels)
     posteriors = joint / joint.sum(axis=1, keepdims=True)
     codes = np.argsort(np.argsort(posteriors @ np.arange(len(prior)), kind="stable"))
     neutral = np.abs(posteriors - prior).sum(axis=1).argmin()

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr, softmax
 
+from lp.certificate import merge_rows
 from lp.features import partitions
-from lp.features.partitions import Risk, one_hot, risk_of, totals
+from lp.features.partitions import Risk, one_hot, risk_of
 from lp.types import Array
 from transitions.core import (
     Loss,
@@ -201,11 +202,11 @@ def _descended(risk: Risk, P: Array, labels: Array, z: int, tol: float) -> tuple
     floor = risk(P).sum(axis=0)
 
     def gap(labels: Array) -> float:
-        return float((risk(totals(P, labels, z)).sum(axis=0) - floor).max())
+        return float((risk(merge_rows(P, labels, z)).sum(axis=0) - floor).max())
 
     while True:
         now = gap(labels)
-        after = partitions.risks_after_moves(risk, totals(P, labels, z), P, labels) - floor
+        after = partitions.risks_after_moves(risk, merge_rows(P, labels, z), P, labels) - floor
         largest = after.max(axis=2)
         targets, promised = largest.argmin(axis=1), largest.min(axis=1)
         movers = np.argsort(promised)[: np.count_nonzero(promised < now - tol)]

@@ -5,7 +5,8 @@ import warnings
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from lp.features.partitions import MergeCost, merge_greedily, totals
+from lp.certificate import merge_rows
+from lp.features.partitions import MergeCost, merge_greedily
 from lp.types import Array
 
 _MOST_MERGED = 2000  # Merging takes n² memory, so more outcomes are first gathered into _GATHERED.
@@ -37,8 +38,8 @@ def merging(P: Array, z: int, rng: np.random.Generator, cost: MergeCost = mergin
     """Merge the cheapest pair, again and again."""
     if len(P) <= _MOST_MERGED:
         return merge_greedily(P, z, cost)
-    kept, gathered = np.unique(_nearest(P, _drawn(P, max(z, _GATHERED), rng)), return_inverse=True)
-    return merge_greedily(totals(P, gathered, len(kept)), z, cost)[gathered]
+    gathered = np.unique(_nearest(P, _drawn(P, max(z, _GATHERED), rng)), return_inverse=True)[1]
+    return merge_greedily(merge_rows(P, gathered), z, cost)[gathered]
 
 
 def clustering(P: Array, z: int, rng: np.random.Generator) -> Array:

@@ -182,7 +182,7 @@ class Derivation:
         mgf = sp.latex(self.mgf)
         if self.domain != sp.true:
             mgf += rf" \quad \text{{if }} {sp.latex(self.domain)}"
-        return aligned(
+        return latex_lines(
             rf"\mathbb{{E}}\,\tilde x &= {sp.latex(self.mean)}",
             rf"\operatorname{{Var}} \tilde x &= {sp.latex(self.variance)}",
             rf"\mathbb{{E}}\,e^{{v \tilde x}} &= {mgf}",
@@ -192,7 +192,7 @@ class Derivation:
         return f"$${self.latex()}$$"
 
 
-def aligned(*lines: str) -> str:
+def latex_lines(*lines: str) -> str:
     return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
 
 

@@ -12,17 +12,18 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lp.types import Array
+from lp.types import Array, dense
 from transitions.core import (
     all_or_nothing,
     as_sample_weight,
+    canonical,
     check_choice,
     check_integer,
     check_number,
     warn,
 )
 from transitions.mcf._distributions import as_noise
-from transitions.mcf._noise import Matrix, Noise, canonical, column_names, for_data
+from transitions.mcf._noise import Matrix, Noise, column_names, for_data
 from transitions.mcf._objectives import LOSSES, class_codes, objective
 from transitions.mcf._quadratic import Quadratic
 from transitions.mcf._solvers import minimise
@@ -294,7 +295,7 @@ class MCFRegressor(RegressorMixin, _OneNoise):
         """Fit to dense or sparse features ``X`` and one or several columns of targets ``y``."""
         settings = self._settings()
         X, Y = self._training_data(X, y, multi_output=True, y_numeric=True)
-        X, Y, weights = self._prepare(X, Y.toarray() if sparse.issparse(Y) else Y, sample_weight)
+        X, Y, weights = self._prepare(X, dense(Y), sample_weight)
         quadratic = Quadratic(X, Y.reshape(len(Y), -1).astype(float), self.noise_, weights)
         self._keep(*quadratic.minimise(*settings))
         if Y.ndim == 1:

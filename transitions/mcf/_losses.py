@@ -10,11 +10,12 @@ from scipy import sparse
 from scipy.special import logsumexp
 from sklearn.utils import check_array
 
-from lp.types import Array
+from lp.types import Array, dense
 from transitions.core import (
     Seed,
     as_generator,
     as_sample_weight,
+    canonical,
     check_choice,
     check_integer,
     check_size,
@@ -26,7 +27,6 @@ from transitions.mcf._noise import (
     Noise,
     at_features,
     by_column,
-    canonical,
     column_names,
     for_data,
     keeps_zeros,
@@ -239,7 +239,7 @@ def _copies(X: Matrix, noise: Noise, n_copies: int, rng: Seed) -> Matrix:
         X = with_data(X, at_features(noise, X.indices).sample(X.data, rng=rng))
         X.eliminate_zeros()
         return X
-    return noise.sample(np.tile(X.toarray() if sparse.issparse(X) else X, (n_copies, 1)), rng=rng)
+    return noise.sample(np.tile(dense(X), (n_copies, 1)), rng=rng)
 
 
 def corrupt(X: Any, noise: Noise, *, n_copies: int = 1, rng: Seed = None) -> Any:

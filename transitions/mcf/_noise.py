@@ -164,17 +164,6 @@ def for_data(noise: Noise, X: Matrix, names: Any = None) -> Noise:
     return type(noise)(**given)
 
 
-def canonical(X: Any) -> Matrix:
-    """A validated X as a ``Matrix``. Noise acts on an entry, not on each of its summands."""
-    if not sparse.issparse(X):
-        return X
-    X = sparse.csr_array(X)
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    return X
-
-
 def with_data(X: Matrix, data: Array) -> Matrix:
     """Other values in the places where a sparse X has its own."""
     return sparse.csr_array((data, X.indices, X.indptr), shape=X.shape)

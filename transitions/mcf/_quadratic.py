@@ -7,19 +7,18 @@ With A = E x̃, the weights s and r = Σ_n s_n Var x̃_n, the expected loss is
 ridge regression on the means, with its own penalty for each feature.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import linalg, sparse
 
-from lp.types import Array
+from lp import conjugate_gradients
+from lp.types import Array, dense
 from transitions.mcf._noise import Matrix, Noise, moment
-from transitions.mcf._solvers import conjugate_gradients, reciprocal
+from transitions.mcf._solvers import reciprocal
 
 # The longest side of a Gram matrix. Conjugate gradients are cheap on sparse data.
 _MOST_DENSE, _MOST_SPARSE = 3000, 500
-
-
-def _dense(matrix: Matrix) -> Array:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 def _solve(gram: Array, right: Array) -> Array:
@@ -56,13 +55,13 @@ class _Design:
 
     def primal(self, ridge: Array, Y: Array) -> Array:
         cross = np.outer(self.centre, self.sums - self.root @ self.root / 2 * self.centre)
-        gram = _dense(self.B.T @ self.B) - cross - cross.T + np.diag(ridge)
+        gram = dense(self.B.T @ self.B) - cross - cross.T + np.diag(ridge)
         return _solve(gram, self.transpose_times(Y))
 
     def dual(self, ridge: Array, Y: Array) -> Array:
         scaled, centre = self.B @ sparse.diags_array(1 / ridge), self.centre
         cross = np.outer(self.root, scaled @ centre - centre @ (centre / ridge) / 2 * self.root)
-        gram = _dense(scaled @ self.B.T) - cross - cross.T + np.eye(len(Y))
+        gram = dense(scaled @ self.B.T) - cross - cross.T + np.eye(len(Y))
         return self.transpose_times(_solve(gram, Y)) / ridge[:, None]
 
     def squared_norms(self) -> Array:
@@ -73,9 +72,9 @@ class _Design:
         self, ridge: Array, Y: Array, diagonal: Array, tol: float, most: int
     ) -> tuple[Array, int, bool]:
         units = np.where(Y.any(axis=0), abs(Y).max(axis=0), 1)  # for the same accuracy in each
-        W, count, converged = conjugate_gradients(
+        W, count, converged = conjugate_gradients.solve(
             lambda W: self.transpose_times(self.times(W)) + ridge[:, None] * W,
-            reciprocal(diagonal)[:, None],
+            partial(np.multiply, reciprocal(diagonal)[:, None]),
             self.transpose_times(Y / units),
             tol,
             most,

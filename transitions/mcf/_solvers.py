@@ -1,4 +1,4 @@
-"""Preconditioned L-BFGS for convex functions with a domain, and conjugate gradients.
+"""Preconditioned L-BFGS for convex functions with a domain.
 
 scipy's L-BFGS takes no preconditioner, and it stops or strays when a trial point has an
 infinite value, which the Laplace and Poisson noises make routine.
@@ -6,13 +6,10 @@ infinite value, which the Laplace and Poisson noises make routine.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
-from lp.types import Array
-
-Linear: TypeAlias = Callable[[Array], Array]
+from lp.types import Array, Linear
 
 _MEMORY = 10  # steps remembered
 _WINDOW = 5  # steps between preconditioners, and over which progress is judged
@@ -101,31 +98,4 @@ def minimise(
             return x, iteration + 1, False
         if values[0] - point.value <= tol * point.value:
             return x, iteration + 1, True
-    return x, max_iter, False
-
-
-def conjugate_gradients(
-    product: Linear, inverse_diagonal: Array, b: Array, tol: float, max_iter: int
-) -> tuple[Array, int, bool]:
-    """Solve product(x) = b: the solution, the steps taken, and whether they converged.
-
-    Unlike scipy's, the residual is measured in the preconditioner's norm, so that the features'
-    units do not matter.
-    """
-    x, residual = np.zeros(b.shape), b.copy()
-    direction = inverse_diagonal * residual
-    size = np.vdot(residual, direction)
-    target = max(tol, _ROUNDING) ** 2 * size
-    for iteration in range(1, max_iter + 1):
-        image = product(direction)
-        curvature = np.vdot(direction, image)
-        if not curvature > 0:
-            return x, iteration, bool(size <= target)
-        x += size / curvature * direction
-        residual -= size / curvature * image
-        scaled = inverse_diagonal * residual
-        previous, size = size, np.vdot(residual, scaled)
-        if size <= target:
-            return x, iteration, True
-        direction = scaled + size / previous * direction
     return x, max_iter, False

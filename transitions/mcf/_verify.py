@@ -14,7 +14,7 @@ from sklearn.linear_model import Ridge
 
 from lp.types import Array
 from transitions.mcf import _proofs
-from transitions.mcf._derive import Expr, Variable, aligned, derivation, v
+from transitions.mcf._derive import Expr, Variable, derivation, latex_lines, v
 from transitions.mcf._distributions import Gaussian, as_noise
 from transitions.mcf._estimators import MCFRegressor
 from transitions.mcf._losses import expected_loss
@@ -54,7 +54,7 @@ class Verification:
     def latex(self) -> str:
         """A line for each check, for LaTeX's maths mode."""
         marks = {True: r"\checkmark", False: r"\textbf{fails}"}
-        return aligned(
+        return latex_lines(
             *(rf"&{marks[c.holds]}\ \text{{{c.name}}} && {c.latex}" for c in self.checks)
         )
 

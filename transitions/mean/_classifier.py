@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from lp.types import Array
+from lp.types import Array, dense
 from transitions.core import (
     AccuracyWarning,
     TransitionLike,
@@ -18,6 +18,7 @@ from transitions.core import (
     as_sample_weight,
     as_samples,
     as_transition,
+    canonical,
     check_choice,
     check_jobs,
     listing,
@@ -25,9 +26,9 @@ from transitions.core import (
 )
 from transitions.labels._sources import warn_if_accuracy_misleads
 from transitions.mean._compression import Compression, compress
-from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows, dense
+from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows
 from transitions.mean._rule import ROUNDING, Rule, class_weights
-from transitions.mean._sample import Sample, array_checks, canonical, joined
+from transitions.mean._sample import Sample, array_checks, joined
 from transitions.mean._threshold import with_thresholds
 from transitions.mean._width import chosen_width
 

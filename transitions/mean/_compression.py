@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from lp.types import Array
-from transitions.core import check_integer, check_number, frozen, html_view
+from transitions.core import canonical, check_integer, check_number, frozen, html_view
 from transitions.mean._herding import herd
 from transitions.mean._kernel import Rows, squared_distances
-from transitions.mean._sample import array_checks, canonical
+from transitions.mean._sample import array_checks
 
 if TYPE_CHECKING:
     from transitions.mean._classifier import MeanClassifier

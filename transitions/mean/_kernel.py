@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.metrics import pairwise
 
-from lp.types import Array
+from lp.types import Array, dense
 from transitions.core import check_choice, check_integer, check_number, progress_bar
 
 Rows: TypeAlias = Any  # a 2-D array, or a CSR array
@@ -59,10 +59,6 @@ DENSE_ONLY = ("chi2", "additive_chi2")
 def batches(n: int, size: int = _SIDE) -> Iterator[slice]:
     """Slices that cover 0..n−1."""
     return (slice(start, min(start + size, n)) for start in range(0, n, size))
-
-
-def dense(values: Rows) -> Array:
-    return np.asarray(values.toarray() if sparse.issparse(values) else values, dtype=float)
 
 
 def double(X: Rows) -> Rows:
@@ -138,7 +134,7 @@ class Kernel:
     def __call__(self, points: Rows, X: Rows) -> Array:
         """The values ``[point, row of X]``."""
         if self.function == "precomputed":
-            return dense(X[:, points[:, 0]]).T
+            return double(dense(X[:, points[:, 0]])).T
         points, X = double(points), double(X)
         if callable(self.function):
             values, shape = dense(self.function(points, X)), (points.shape[0], X.shape[0])
@@ -147,7 +143,7 @@ class Kernel:
                     f"kernel(A, B) must return a matrix with an entry for each row of A and each "
                     f"row of B, here of shape {shape}; got shape {values.shape}."
                 )
-            return values.copy()  # The function may have handed out an array that it keeps.
+            return values.astype(float)  # A copy: the function may keep the array it handed out.
         options = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         with config_context(assume_finite=True, skip_parameter_validation=True):
             if self.function in DISTANCES:

@@ -6,10 +6,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array
 
-from transitions.core import Axis, TransitionLike, as_sample_weight, as_samples, listing
+from transitions.core import (
+    Axis,
+    TransitionLike,
+    as_sample_weight,
+    as_samples,
+    canonical,
+    listing,
+    refuse_missing,
+)
 from transitions.mean._kernel import Kernel, not_definite, squared_distances
 from transitions.mean._rule import ROUNDING
-from transitions.mean._sample import Sample, array_checks, canonical
+from transitions.mean._sample import Sample, array_checks
 from transitions.mean._width import fixed_width
 
 
@@ -38,8 +46,7 @@ def unhinged_loss(
     """
     y = as_samples(y_true, "y_true")
     v = check_array(scores, ensure_2d=False, dtype=float, input_name="scores")
-    if (gaps := pd.isna(y)).any():
-        raise ValueError(f"y_true[{np.argmax(gaps)}] is missing. Drop it, or give it a label.")
+    refuse_missing(y, "y_true")
     classes = Axis.of(pd.factorize(y, sort=True)[1] if labels is None else labels, None, "labels")
     if len(v) != len(y):
         raise ValueError(f"y_true has {len(y)} labels and scores has {len(v)} rows: give one each.")

@@ -10,10 +10,10 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
-from lp.types import Array
-from transitions.core import Axis, as_sample_weight, as_samples, as_transition
+from lp.types import Array, dense
+from transitions.core import Axis, as_sample_weight, as_samples, as_transition, refuse_missing
 from transitions.labels import reconstruction
-from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows, batches, dense, double
+from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows, batches, double
 
 
 def array_checks(kernel: Any) -> dict[str, Any]:
@@ -24,23 +24,13 @@ def array_checks(kernel: Any) -> dict[str, Any]:
     }
 
 
-def canonical(X: Rows) -> Rows:
-    """A sparse matrix as a CSR array without repeated entries, which would spoil its norms."""
-    if not sparse.issparse(X):
-        return X
-    X = sparse.csr_array(X, copy=not X.has_canonical_format)
-    X.sum_duplicates()
-    return X
-
-
 def _targets(y: Any, corruption: Any, classes: Any) -> tuple[Array, Rows]:
     """The sorted classes, and for each label an unbiased estimate of its class's indicator."""
     if y is None:
         raise ValueError("The mean classifier requires y to be passed, but the target y is None.")
     if corruption is None:
         y = column_or_1d(y, warn=True)
-        if (gaps := pd.isna(y)).any():
-            raise ValueError(f"y[{np.argmax(gaps)}] is missing (NaN). Drop it, or give it a label.")
+        refuse_missing(y, "y")
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         classes = np.unique(y if classes is None else as_samples(classes, "classes"))

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lp.types import Array
-from transitions.mean._kernel import Kernel, Rows, dense
+from lp.types import Array, dense
+from transitions.mean._kernel import Kernel, Rows
 from transitions.mean._rule import ROUNDING, Rule
 from transitions.mean._sample import Sample
 
