@@ -1,6 +1,6 @@
 """Test errors of marginalized corrupted features, in per cent, beside the published ones.
 
-Every noise level and penalty is chosen by MCFClassifierCV on the training rows alone. The
+Every noise level and penalty is chosen by cross-validation on the training rows alone. The
 baseline is the same loss without noise, and gets a wider and finer grid of penalties.
 """
 
@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from _harness import print_row
 from mcf_data import DOMAINS, counts, fashion_words, run, split, standard_split
-from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, StratifiedShuffleSplit
+from sklearn.multiclass import OneVsRestClassifier
 
-from transitions.mcf import Blankout, MCFClassifierCV, Poisson, corrupt
+from transitions.mcf import Blankout, MCFClassifier, MCFClassifierCV, Poisson, corrupt
 
 LOSSES = ("quadratic", "exponential", "logistic")
 ALPHAS = (0.3, 3, 30, 300)
@@ -25,10 +26,14 @@ FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 HOLD_OUT = StratifiedShuffleSplit(1, test_size=0.25, random_state=0)
 
 
+def penalties(loss, noises):
+    if noises is not NOISES["none"]:
+        return ALPHAS
+    return np.logspace(0, 5, 11) if loss == "quadratic" else np.logspace(-1.5, 3.5, 11)
+
+
 def tuned(loss, noises, train, **options):
-    alphas = ALPHAS
-    if noises is NOISES["none"]:
-        alphas = np.logspace(0, 5, 11) if loss == "quadratic" else np.logspace(-1.5, 3.5, 11)
+    alphas = penalties(loss, noises)
     search = MCFClassifierCV(loss, noises=noises, alphas=alphas, tol=1e-4, progress=False)
     return search.set_params(**options).fit(*train)
 
@@ -45,9 +50,12 @@ def gain(baseline, blankout):
 
 
 @cache
-def over_folds(folder, domain, loss, name, scoring):
+def over_folds(folder, domain, loss, name, scoring, shuffle=0):
     """The mistakes on each of a domain's five folds, by a model tuned on the other four."""
     X, labels = counts(folder, domain)
+    if shuffle:  # Deal the reviews of each class to the folds anew.
+        rng = np.random.default_rng(shuffle)
+        labels = labels.assign(fold=labels.groupby("label")["fold"].transform(rng.permutation))
     folds = (split(X, labels, labels["fold"] == fold) for fold in range(5))
     tune = partial(tuned, loss, NOISES[name], cv=FOLDS, scoring=scoring)
     return np.concatenate([mistakes(tune(train), test) for train, test in folds])
@@ -71,12 +79,20 @@ def amazon(options):
 
 def amazon_gain(options):
     pair = "none", "blankout"
-    print_row("Amazon, logistic loss, tuned for", *pair, "gain", header=True)
-    for scoring in ("accuracy", "roc_auc"):
-        wrong = np.array(
-            [[over_folds(options.data, d, "logistic", n, scoring) for d in DOMAINS] for n in pair]
+    columns = "gain", "gains on five new shuffles", "their mean"
+    print_row("Amazon, logistic loss, tuned for", *pair, *columns, header=True)
+
+    def wrong(scoring, shuffle):
+        errors = partial(
+            over_folds, options.data, loss="logistic", scoring=scoring, shuffle=shuffle
         )
-        print_row(scoring, *(f"{errors.mean():.2f}" for errors in wrong), gain(*wrong))
+        return np.array([[errors(domain, name=name) for domain in DOMAINS] for name in pair])
+
+    for scoring in ("accuracy", "roc_auc"):
+        given = wrong(scoring, 0)
+        gains = [np.subtract(*wrong(scoring, shuffle)).mean() for shuffle in range(1, 6)]
+        again = ", ".join(f"{x:.2f}" for x in gains), f"{np.mean(gains):.2f}"
+        print_row(scoring, *(f"{errors.mean():.2f}" for errors in given), gain(*given), *again)
 
 
 def mnist(options):
@@ -103,6 +119,11 @@ def mnist(options):
         print_row(f"{percent}%", *cells)
 
 
+def described(wrong, name, noise, alpha):
+    level = f"q = {noise.q}, " if name == "blankout" else ""
+    return f"{wrong.mean():.1f} ({level}α = {alpha:.4g})"
+
+
 def three_by_three(title, train, test):
     wrong = {}
     print_row(title, *LOSSES, header=True)
@@ -111,8 +132,7 @@ def three_by_three(title, train, test):
         for loss in LOSSES:
             model = tuned(loss, noises, train, cv=HOLD_OUT)
             wrong[loss, name] = mistakes(model, test)
-            level = f"q = {model.noise_.q}, " if name == "blankout" else ""
-            cells.append(f"{wrong[loss, name].mean():.1f} ({level}α = {model.alpha_:.4g})")
+            cells.append(described(wrong[loss, name], name, model.noise_, model.alpha_))
         print_row(name, *cells)
     print_row("gain from blankout", *(gain(wrong[l, "none"], wrong[l, "blankout"]) for l in LOSSES))
 
@@ -121,11 +141,21 @@ def newsgroups(options):
     three_by_three("20 Newsgroups", *standard_split(options.data, "newsgroups"))
 
 
+def one_against_rest(options):
+    train, test = standard_split(options.data, "newsgroups")
+    print_row("20 Newsgroups, one against the rest", "logistic", header=True)
+    for name, noises in NOISES.items():
+        grid = {"estimator__noise": noises, "estimator__alpha": penalties("logistic", noises)}
+        model = OneVsRestClassifier(MCFClassifier(tol=1e-4))
+        search = GridSearchCV(model, grid, cv=HOLD_OUT).fit(*train)
+        best = search.best_estimator_.estimator
+        print_row(name, described(mistakes(search, test), name, best.noise, best.alpha))
+
+
 def fashion(options):
     three_by_three("Fashion-MNIST", *fashion_words(options.fashion, n_train=6000))
 
 
 if __name__ == "__main__":
-    run(
-        {part.__name__: part for part in (amazon, amazon_gain, mnist, newsgroups, fashion)}, __doc__
-    )
+    parts = amazon, amazon_gain, mnist, newsgroups, one_against_rest, fashion
+    run({part.__name__: part for part in parts}, __doc__)

@@ -17,6 +17,7 @@ from mcf_data import DOMAINS, counts, run, split, standard_split
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from threadpoolctl import threadpool_limits
 
 from transitions.mcf import (
@@ -131,14 +132,14 @@ def fit(options):
         print_row(name, *cells, *(ours / peer for ours in times[2:] for peer in times[:2]))
 
 
-def on_copies(n_copies, X, y):
+def on_copies(n_copies, X, y, wrap=lambda model: model):
     copies = corrupt(X, NOISES["blankout"], n_copies=n_copies, rng=0)
     model = LogisticRegression(C=1 / (2 * ALPHA * n_copies), max_iter=1000)
-    return model.fit(copies, np.tile(y, n_copies))
+    return wrap(model).fit(copies, np.tile(y, n_copies))
 
 
-def marginalized(X, y):
-    return MCFClassifier(noise=NOISES["blankout"], alpha=ALPHA, tol=GAP).fit(X, y)
+def marginalized(X, y, wrap=lambda model: model):
+    return wrap(MCFClassifier(noise=NOISES["blankout"], alpha=ALPHA, tol=GAP)).fit(X, y)
 
 
 def time_and_error(learn, folds):
@@ -158,15 +159,22 @@ def explicit(options):
         for fold in range(5)
     ]
     news = [standard_split(options.data, "newsgroups")]
-    for name, folds, most in ("Amazon", amazon, 64), ("20 Newsgroups", news, 16):
+    comparisons = [
+        ("Amazon", amazon, [{}]),
+        ("20 Newsgroups", news, [{}]),
+        ("20 Newsgroups, one against the rest", news, [{"wrap": OneVsRestClassifier}, {}]),
+    ]
+    for name, folds, (own, *others) in comparisons:
         print_row(name, "test error, %", "seconds", "ratio", header=True)
-        ours, target = time_and_error(marginalized, folds)
+        ours, target = time_and_error(partial(marginalized, **own), folds)
         print_row("marginalized", f"{target:.2f}", ours, 1)
-        for n_copies in (2**k for k in range(most.bit_length())):
-            seconds, error = time_and_error(partial(on_copies, n_copies), folds)
-            print_row(f"M = {n_copies}", f"{error:.2f}", seconds, seconds / ours)
-            if error <= target:
-                break
+        for form in (own, *others):
+            for n_copies in 2 ** np.arange(7):
+                seconds, error = time_and_error(partial(on_copies, n_copies, **form), folds)
+                title = f"M = {n_copies}{'' if form is own else ', multinomial'}"
+                print_row(title, f"{error:.2f}", seconds, seconds / ours)
+                if error <= target:
+                    break
 
 
 def peak(model, X, y):
