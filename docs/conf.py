@@ -15,6 +15,8 @@ html_show_copyright = False
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
+# MathJax would otherwise split a formula across the lines of a narrow table cell.
+mathjax4_config = {"output": {"linebreaks": {"inline": False}}}
 
 autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
