@@ -15,6 +15,7 @@ from _harness import print_row, timed
 from joblib import Memory
 from mcf_data import DOMAINS, counts, run, split, standard_split
 from scipy.special import expit
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
@@ -132,13 +133,13 @@ def fit(options):
         print_row(name, *cells, *(ours / peer for ours in times[2:] for peer in times[:2]))
 
 
-def on_copies(n_copies, X, y, wrap=lambda model: model):
+def on_copies(n_copies, wrap, X, y):
     copies = corrupt(X, NOISES["blankout"], n_copies=n_copies, rng=0)
     model = LogisticRegression(C=1 / (2 * ALPHA * n_copies), max_iter=1000)
     return wrap(model).fit(copies, np.tile(y, n_copies))
 
 
-def marginalized(X, y, wrap=lambda model: model):
+def marginalized(wrap, X, y):
     return wrap(MCFClassifier(noise=NOISES["blankout"], alpha=ALPHA, tol=GAP)).fit(X, y)
 
 
@@ -151,30 +152,32 @@ def time_and_error(learn, folds):
     return seconds, 100 * np.mean(wrong)
 
 
+def against_copies(title, folds, forms):
+    """Double each form's copies until their error is as low as the best marginalized model's."""
+    print_row(title, "form", "test error, %", "seconds", "ratio", header=True)
+    results = {
+        form: time_and_error(partial(marginalized, wrap), folds) for form, wrap in forms.items()
+    }
+    ours, target = min(results.values(), key=lambda result: result[1])
+    for form, (seconds, error) in results.items():
+        print_row("marginalized", form, f"{error:.2f}", seconds, seconds / ours)
+    for form, wrap in forms.items():
+        for n_copies in 2 ** np.arange(7):
+            seconds, error = time_and_error(partial(on_copies, n_copies, wrap), folds)
+            print_row(f"M = {n_copies}", form, f"{error:.2f}", seconds, seconds / ours)
+            if error <= target:
+                break
+
+
 def explicit(options):
-    """Double the copies until their test error is as low as the marginalized model's."""
     amazon = [
         split(X, labels, labels["fold"] == fold)
         for X, labels in (counts(options.data, domain) for domain in DOMAINS)
         for fold in range(5)
     ]
-    news = [standard_split(options.data, "newsgroups")]
-    comparisons = [
-        ("Amazon", amazon, [{}]),
-        ("20 Newsgroups", news, [{}]),
-        ("20 Newsgroups, one against the rest", news, [{"wrap": OneVsRestClassifier}, {}]),
-    ]
-    for name, folds, (own, *others) in comparisons:
-        print_row(name, "test error, %", "seconds", "ratio", header=True)
-        ours, target = time_and_error(partial(marginalized, **own), folds)
-        print_row("marginalized", f"{target:.2f}", ours, 1)
-        for form in (own, *others):
-            for n_copies in 2 ** np.arange(7):
-                seconds, error = time_and_error(partial(on_copies, n_copies, **form), folds)
-                title = f"M = {n_copies}{'' if form is own else ', multinomial'}"
-                print_row(title, f"{error:.2f}", seconds, seconds / ours)
-                if error <= target:
-                    break
+    against_copies("Amazon", amazon, {"binary": clone})
+    forms = {"multinomial": clone, "one against the rest": OneVsRestClassifier}
+    against_copies("20 Newsgroups", [standard_split(options.data, "newsgroups")], forms)
 
 
 def peak(model, X, y):
