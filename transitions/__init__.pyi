@@ -7,7 +7,6 @@ from . import plot as plot
 from . import theorems as theorems
 from .comparison import Comparison as Comparison
 from .comparison import Deficiency as Deficiency
-from .comparison import Interval as Interval
 from .comparison import LeCamDistance as LeCamDistance
 from .comparison import RestrictedDeficiency as RestrictedDeficiency
 from .comparison import compare as compare
@@ -17,6 +16,7 @@ from .comparison import le_cam_distance as le_cam_distance
 from .comparison import restricted_deficiency as restricted_deficiency
 from .core import AccuracyWarning as AccuracyWarning
 from .core import DecisionRule as DecisionRule
+from .core import Interval as Interval
 from .core import Loss as Loss
 from .core import OrientationWarning as OrientationWarning
 from .core import TooLargeError as TooLargeError
@@ -40,3 +40,5 @@ from .mcf import MCFClassifier as MCFClassifier
 from .mcf import MCFClassifierCV as MCFClassifierCV
 from .mcf import MCFRegressor as MCFRegressor
 from .mean import MeanClassifier as MeanClassifier
+
+__version__: str

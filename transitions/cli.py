@@ -11,8 +11,7 @@ from importlib.metadata import version
 from typing import Any
 
 from transitions.comparison import Comparison, compare
-from transitions.comparison._results import describe
-from transitions.core import Transition, read_oriented
+from transitions.core import Transition, describe, read_oriented
 
 _SENTENCES = {
     "dominates": "{a} dominates {b}",

@@ -41,6 +41,15 @@ def fits(method: str, n: int, m: int, k: int) -> bool:
     return size <= limit
 
 
+def last_resort(n: int, m: int, k: int, exact: bool) -> str:
+    """The method whose size limit is that of "auto"."""
+    if k == 2:
+        return "closed_form"
+    if exact:
+        return "exact"
+    return next((x for x in ("interior_point", "highs") if fits(x, n, m, k)), "smoothed")
+
+
 def plan(search: Search) -> list[str]:
     """The methods worth trying, in order. The last resort is listed whatever its size."""
     (n, k), m = search.E.shape, len(search.F)

@@ -97,7 +97,7 @@ def solve(search: Search) -> None:
         if search.done or size > len(E) / 2 or not fits("interior_point", size, *F.shape):
             return
         merged = merge_rows(E, classes)
-        small = Search(merged, F, search.weights, tol=search.tol / 2, time_limit=search.time_left)
+        small = Search(merged, F, search.weights, tol=search.tol / 2, clock=search.clock.share(1))
         interior_point.solve(small)
         U = (1 - small.loss) * small.prior
         search.offer_multipliers(U)

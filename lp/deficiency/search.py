@@ -1,14 +1,13 @@
 """The best certificate found so far, which every method tries to improve."""
 
-import math
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lp.certificate import garbling_error, normalised, risk_gap
+from lp.clock import Clock
 from lp.types import Array, Operator
 
 ROUNDING = 2.0**-46  # A risk gap below this may be rounding alone, and proves nothing.
@@ -48,14 +47,12 @@ class Search:
         *,
         tol: float = 1e-8,
         threshold: Any = None,
-        time_limit: float | None = None,
-        report: Callable[[float], None] | None = None,
+        clock: Clock | None = None,
     ) -> None:
         self.E, self.F, self.weights = E, F, weights
-        self.tol, self.threshold, self.report = tol, threshold, report
+        self.tol, self.threshold, self.clock = tol, threshold, clock or Clock()
         self.exact = E.dtype == object
-        self.started = self._checked = time.monotonic()
-        self._deadline = self.started + (math.inf if time_limit is None else time_limit)
+        self._checked = time.monotonic()
         self.running = self.method = "trivial"  # the method at work; the last to improve a bound
 
         k = E.shape[1]
@@ -98,7 +95,7 @@ class Search:
 
     @property
     def time_left(self) -> float:
-        return max(self._deadline - time.monotonic(), 0.0)
+        return self.clock.time_left
 
     @property
     def done(self) -> bool:
@@ -106,7 +103,7 @@ class Search:
 
     def is_due(self, estimated_gap: float) -> bool:
         """Whether an iterate is worth checking: it may be the last, or progress is overdue."""
-        overdue = time.monotonic() > min(self._checked + 0.5, self._deadline)
+        overdue = time.monotonic() > self._checked + 0.5 or not self.time_left
         return overdue or self.threshold is not None or estimated_gap <= 100 * self.tol
 
     def offer_garbling(self, G: Array | Operator, error: Any = None) -> None:
@@ -115,8 +112,7 @@ class Search:
         if error < self.upper:
             self._above, self.method = (error, G), self.running
         self._checked = time.monotonic()
-        if self.report is not None:
-            self.report(float(self.gap))
+        self.clock.tick(gap=float(self.gap))
 
     def offer_witness(self, loss: Array, prior: Array) -> None:
         """The loss must lie in [0, 1]. A weighted search keeps its own prior."""

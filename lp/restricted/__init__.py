@@ -60,6 +60,6 @@ def _run_actions(search: Search, rng: np.random.Generator) -> None:
 
 def _cap(search: Search) -> Array:
     """Bound the gap by the full deficiency, and return the loss that attains that."""
-    full = deficiency.solve(*search.problem, tol=search.tol / 2, time_limit=search.time_left / 2)
+    full = deficiency.solve(*search.problem, tol=search.tol / 2, clock=search.clock.share(0.5))
     search.offer_bound(float(full.upper))
     return full.loss

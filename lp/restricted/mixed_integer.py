@@ -100,8 +100,8 @@ def _solve(
     model.setSolution(allowed.size, np.arange(first, len(cost), dtype=np.int32), start)
     # Returning to Python now and then moves the progress bar, and lets Ctrl-C through.
     model.cbMipInterrupt.subscribe(
-        lambda event: search.report(
-            min(search.upper, -event.data_out.mip_dual_bound / scale) - search.lower
+        lambda event: search.clock.tick(
+            gap=min(search.upper, -event.data_out.mip_dual_bound / scale) - search.lower
         )
     )
     x = highs.run(model)[0]

@@ -9,8 +9,6 @@ which it takes action a, the best loss solves
 
 import itertools
 import math
-import time
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +16,7 @@ from scipy import sparse
 
 from lp import highs
 from lp.certificate import merge_rows, normalised, risk_gap
+from lp.clock import Clock
 from lp.types import Array
 
 _FINEST = 1e-10  # HiGHS resolves no smaller gap, so a search for one would never end.
@@ -35,13 +34,10 @@ class Search:
         *,
         hull: bool,
         tol: float,
-        time_limit: float | None = None,
-        report: Callable[[float], None] = lambda gap: None,
+        clock: Clock | None = None,
     ) -> None:
         self.problem, self.basis, self.hull = (E, F, prior), basis, hull
-        self.tol, self._asked, self.report = max(tol, _FINEST), tol, report
-        self.started = time.monotonic()
-        self._deadline = self.started + (math.inf if time_limit is None else time_limit)
+        self.tol, self._asked, self.clock = max(tol, _FINEST), tol, clock or Clock()
         self.E, self.F = _heaviest_first(E * prior), _heaviest_first(F * prior)
         self.n_actions = basis.shape[0] // len(prior)
         self.method = "ascent"
@@ -63,7 +59,7 @@ class Search:
 
     @property
     def time_left(self) -> float:
-        return max(self._deadline - time.monotonic(), 0.0)
+        return self.clock.time_left
 
     @property
     def converged(self) -> bool:
@@ -91,7 +87,7 @@ class Search:
 
     def offer_bound(self, upper: float) -> None:
         self._upper = min(self._upper, upper)
-        self.report(self.upper - self.lower)
+        self.clock.tick(gap=self.upper - self.lower)
 
     def ascend(self, w: Array) -> None:
         """Alternate the target's best rule for the loss and the best loss for that rule."""
@@ -114,7 +110,7 @@ class Search:
             idle = 0 if self.lower > before + self.tol else idle + 1
 
     def _best_for(self, rule: Array) -> Array:
-        self.report(self.upper - self.lower)
+        self.clock.tick(gap=self.upper - self.lower)
         merged = merge_rows(self.F, rule, self.n_actions)
         return self._program.solve(merged, self.time_left)[0]
 

@@ -93,7 +93,7 @@ def test_verify_catches_a_forged_result():
 
 def test_rounding_is_not_shown_as_a_value():
     d = tr.deficiency(F, np.array([[0.3, 0.1, 0.9, 0.6], [0.7, 0.9, 0.1, 0.4]]) @ F)
-    assert d.value == 0 and repr(d).endswith("the source simulates the target")
+    assert d.value == 0 and repr(d).endswith("simulates the target to within this error")
     assert repr(dataclasses.replace(d, upper=3e-12)).startswith("Deficiency ≤ 3e-12")
     assert "≤ 0.84" in repr(dataclasses.replace(d, upper=5 / 6))
     assert "between 0.666666 and 0.833334" in repr(dataclasses.replace(d, lower=2 / 3, upper=5 / 6))

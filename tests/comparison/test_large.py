@@ -7,7 +7,7 @@ import pytest
 
 import transitions as tr
 from lp.deficiency import Search, interior_point, simplex
-from transitions.comparison import _solve
+from transitions.core import Run, _run
 
 
 @pytest.mark.parametrize("prior", [None, "uniform"])
@@ -57,17 +57,17 @@ def test_a_time_limit_leaves_valid_bounds(method, limit, random_pair, certified)
 
 
 def interrupt_at_gap(monkeypatch, gap):
-    def report(self, now):
-        if now < gap:
+    def tick(self, steps=0, gap=1, until=gap):
+        if gap < until:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(_solve.GapBar, "__call__", report)
+    monkeypatch.setattr(Run, "tick", tick)
     monkeypatch.setattr(Search, "is_due", lambda *_: True)
 
 
 def test_ctrl_c_leaves_the_bounds_so_far(monkeypatch, random_pair, certified):
     interrupt_at_gap(monkeypatch, 1e-2)
-    monkeypatch.setattr(_solve, "_INTERRUPTIBLE_AFTER", 0)
+    monkeypatch.setattr(_run, "_INTERRUPTIBLE_AFTER", 0)
     with pytest.warns(tr.AccuracyWarning, match="Interrupted"):
         d = tr.deficiency(*random_pair(40, 40, 6))
     assert certified(d, gap=1e-2) > 0 and not d.converged
@@ -75,17 +75,9 @@ def test_ctrl_c_leaves_the_bounds_so_far(monkeypatch, random_pair, certified):
 
 def test_ctrl_c_in_a_quick_solve_reaches_the_callers_loop(monkeypatch, random_pair):
     interrupt_at_gap(monkeypatch, 1e-2)
-    monkeypatch.setattr(_solve, "_INTERRUPTIBLE_AFTER", np.inf)
+    monkeypatch.setattr(_run, "_INTERRUPTIBLE_AFTER", np.inf)
     with pytest.raises(KeyboardInterrupt):
         tr.deficiency(*random_pair(40, 40, 6))
-
-
-def test_progress_shows_the_gap():
-    bar = _solve.GapBar()
-    bar._from = 0
-    bar(0.00123)
-    assert "gap 1.2e-03" in str(bar._bar)
-    bar.close()
 
 
 def test_a_failing_method_hands_over_and_a_lying_one_is_not_believed(

@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import pickle
-import time
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from lp import highs
 from lp.restricted import mixed_integer, partitions, simplices
 from lp.restricted.search import Search
 from transitions.comparison import restricted_deficiency
+from transitions.core import _run
 
 
 def problem(seed, n=4, m=5, k=4):
@@ -211,16 +211,15 @@ def test_running_out_of_time_leaves_valid_bounds(route, time_limit):
 
 def test_an_interrupt_leaves_valid_bounds_unless_it_comes_at_once(monkeypatch):
     def interrupt(search):
-        search.started = time.monotonic() - elapsed
         raise KeyboardInterrupt
 
     E, F, prior = problem(0)
     monkeypatch.setattr(mixed_integer, "over_actions", interrupt)
-    elapsed = 10
+    monkeypatch.setattr(_run, "_INTERRUPTIBLE_AFTER", 0)
     with pytest.warns(tr.AccuracyWarning):
         found = restricted_deficiency(E, F, prior, n_actions=2)
     assert 0 < found.lower - 1e-9 < brute_force_actions(E, F, prior, 2) < found.upper
-    elapsed = -10
+    monkeypatch.setattr(_run, "_INTERRUPTIBLE_AFTER", np.inf)
     with pytest.raises(KeyboardInterrupt):
         restricted_deficiency(E, F, prior, n_actions=2)
 

@@ -85,8 +85,9 @@ def spoilt(value):
         ([[Fraction(1, 10**30)], [1]], "must each sum to 1"),
         *[
             (spoilt(value), "row 2, column 1")
-            for value in (-0.1, np.nan, np.inf, 0.75 + 1j, None, "0.75", sympy.Symbol("p"))
+            for value in (-0.1, np.nan, np.inf, 0.75 + 1j, None, "0.75")
         ],
+        (spoilt(sympy.Symbol("p")), "column 1 sums to p"),
         (FRAME.replace(0.75, np.nan), "row 'z', column 'b'"),
         (np.ma.masked_greater(M, 0.6), "masked"),
         (np.zeros((0, 2)), "empty"),

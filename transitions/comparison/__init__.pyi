@@ -3,8 +3,10 @@ from ._comparison import Comparison as Comparison
 from ._deficiency import deficiency as deficiency
 from ._deficiency import dominates as dominates
 from ._deficiency import le_cam_distance as le_cam_distance
+from ._kind import Kind as Kind
+from ._kind import Verdict as Verdict
+from ._kind import kind_for as kind_for
 from ._restricted import RestrictedDeficiency as RestrictedDeficiency
 from ._restricted import restricted_deficiency as restricted_deficiency
 from ._results import Deficiency as Deficiency
-from ._results import Interval as Interval
 from ._results import LeCamDistance as LeCamDistance

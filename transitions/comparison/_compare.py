@@ -6,67 +6,31 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
-from lp.types import Array
-from transitions.comparison import _sampling, _solve
 from transitions.comparison._comparison import Comparison
-from transitions.comparison._results import TOLERANCE, Deficiency, Interval
-from transitions.core import (
-    AccuracyWarning,
-    Transition,
-    TransitionLike,
-    aligned,
-    as_prior,
-    channels,
-    check_jobs,
-    check_number,
-    listing,
-    progress_bar,
-    warn,
-)
-
-
-def _solved(
-    source: Transition, target: Transition, weights: Array | None, exact: bool, **goal: Any
-) -> Deficiency:
-    search = _solve.start(source, target, weights, exact, **goal)
-    _solve.run(search)
-    return _solve.result(search, source, target)
-
-
-def _pair(
-    source: Transition,
-    target: Transition,
-    weights: Array | None,
-    exact: bool,
-    tol: float,
-    ordered: bool,
-) -> tuple[Deficiency, Deficiency]:
-    """The deficiency asked for, and one whose bounds settle Blackwell's order."""
-    d = _solved(source, target, weights, exact, tol=tol)
-    limit = _solve.threshold(None, exact, source, target)
-    # A weighted deficiency is below the worst case, so it can refute dominance but not prove it.
-    if not ordered or d.lower > limit or (d.upper <= limit and weights is None):
-        return d, d
-    return d, _solved(source, target, None, exact, threshold=limit)
+from transitions.comparison._kind import Verdict, kind_of
+from transitions.comparison._sampling import Plan
+from transitions.core import AccuracyWarning, Interval, Run, Seed, check_jobs, listing, warn
 
 
 def compare(
-    experiments: Mapping[Any, TransitionLike],
+    experiments: Mapping[Any, Any],
     prior: Any = None,
     *,
     n_jobs: int | None = None,
-    tol: float = TOLERANCE,
+    tol: float | None = None,
     exact: bool = False,
     confidence: float = 0.95,
+    interval: str = "guaranteed",
+    rng: Seed = None,
+    time_limit: float | None = None,
     progress: bool = True,
 ) -> Comparison:
     """Every deficiency between the named experiments, and their Blackwell order.
 
     Parameters
     ----------
-    experiments : dict of name to Transition
+    experiments : dict of name to Transition, Model or Dichotomy
         On the same parameters.
     prior, tol, exact
         As in :func:`deficiency`. The order is that of :func:`dominates` whatever the prior.
@@ -74,8 +38,18 @@ def compare(
         As in joblib. Under ``joblib.parallel_config(backend="dask")`` the pairs run on a cluster.
     confidence : float
         For experiments made from counts: the probability that all the intervals hold at once.
+        Posterior intervals have it for each of the result's two tables of them.
+    interval, rng
+        The ``method`` and ``rng`` of :meth:`Deficiency.confidence_interval`.
+    time_limit : float, optional
+        Seconds for all the pairs. Those that it cuts short keep valid bounds, with a warning.
     progress : bool
         Show a bar on stderr during a long run.
+
+    Returns
+    -------
+    Comparison
+        The tables of deficiencies and of dominance, with every certificate.
 
     Examples
     --------
@@ -95,46 +69,41 @@ def compare(
             'experiments must be a dict with at least one entry, {"name": experiment}.'
         )
     names: list[Hashable] = list(experiments)
-    tables = aligned({repr(name): experiments[name] for name in names})
-    weights = None if prior is None else as_prior(prior, tables[0]._in, exact=exact)
-    tol = check_number(tol, "tol", 0, ends="[)" if exact else "()")
-    failure = 1 - check_number(confidence, "confidence", 0, 1, "()")
+    kind = kind_of(experiments.values(), exact=exact)
+    plan = Plan.of(confidence, interval, rng, "interval")
     check_jobs(n_jobs)
-    if exact and (
-        floats := [x for x, table in zip(names, tables, strict=True) if not table.is_exact]
-    ):
-        raise ValueError(
-            f"exact=True needs rationals, but there are floats in {listing(floats)}. "
-            "Give Fractions, or integer counts through Transition.from_counts."
-        )
-
     n = len(names)
-    targets = [*tables, channels.identity(tables[0]._in)]
-    pairs = [(i, j) for i, j in itertools.product(range(n), range(n + 1)) if i != j]
-    jobs = Parallel(n_jobs=n_jobs, return_as="generator")(
-        delayed(_pair)(tables[i], targets[j], weights, exact, tol, j < n) for i, j in pairs
-    )
-    shown = progress_bar(jobs, description="pairs", show=progress, total=len(pairs))
-    solved = dict(zip(pairs, shown, strict=True))
-    if unmet := [
-        (names[i], [*names, "identity"][j]) for i, j in pairs if not solved[i, j][0].converged
-    ]:
-        warn(f"The bounds are valid but wider than tol for {listing(unmet)}.", AccuracyWarning)
+    with Run("pairs", time_limit, progress) as run:
+        tables, weights = kind.checked({repr(name): experiments[name] for name in names}, prior)
+        tol = kind.tolerance(tol)
+        if (perfect := kind.perfect(tables[0])) is not None:
+            tables.append(perfect)
+        pairs = [(i, j) for i, j in itertools.product(range(n), range(len(tables))) if i != j]
+        problems = [(tables[i], tables[j]) for i, j in pairs]
+        for problem in problems:
+            kind.admit(*problem)
+        solved = dict(zip(pairs, kind.solve_all(problems, weights, tol, run, n_jobs), strict=True))
+        ordered = [(i, j) for i, j in pairs if j < n]
+        jobs = [(tables[i], tables[j], None, run.share(1), solved[i, j]) for i, j in ordered]
+        verdicts = dict(zip(ordered, run.map(kind.decide, jobs, n_jobs), strict=True))
+    labels = [*names, "identity"]
+    if unmet := [(labels[i], labels[j]) for (i, j), d in solved.items() if not d.converged]:
+        message = f"{run.cause}: the bounds are valid but wider than tol for {listing(unmet)}."
+        warn(message, AccuracyWarning)
+    _report({(names[i], names[j]): verdict for (i, j), verdict in verdicts.items()})
 
     values = np.zeros((n, n + 1), dtype=object if exact else float)
     order = np.eye(n, dtype=bool)
-    for (i, j), (d, decisive) in solved.items():
-        values[i, j] = d.value
-        if j < n:
-            limit = _solve.threshold(None, exact, d.source, d.target)
-            order[i, j] = _solve.verdict(decisive.lower, decisive.upper, limit)
-
-    estimated = [_sampling.is_estimated(table) for table in targets]
-    intervals = {
-        (i, j): solved[i, j][0]._widened(failure / sum(estimated))
-        for i, j in pairs
-        if estimated[i] or estimated[j]
-    }
+    for pair, d in solved.items():
+        values[pair] = d.value
+    for pair, verdict in verdicts.items():
+        order[pair] = bool(verdict.holds)
+    families = [list(solved)]
+    if interval == "posterior":
+        families = [ordered, [(i, j) for i, j in pairs if j == n]]
+    intervals = {}
+    for family in families:
+        intervals |= plan.intervals(tables, {pair: solved[pair] for pair in family}, weights)
 
     def frame(rows: dict[Any, Interval], index: pd.Index) -> pd.DataFrame:
         return pd.DataFrame(list(rows.values()), index, Interval._fields, dtype=float)
@@ -146,12 +115,14 @@ def compare(
     return Comparison(
         deficiencies=pd.DataFrame(values[:, :n], *sides),
         dominance=pd.DataFrame(order, *sides),
-        to_identity=pd.Series(values[:, n], index, name="to identity"),
-        results={(names[i], names[j]): solved[i, j][0] for i, j in pairs if j < n},
+        to_identity=pd.Series(values[:, n], index, name="to identity").iloc[
+            : n * (len(tables) - n)
+        ],
+        results={(names[i], names[j]): solved[i, j] for i, j in ordered},
         incomparable={
-            (names[i], names[j]): (solved[i, j][1], solved[j, i][1])
+            (names[i], names[j]): (verdicts[i, j].evidence, verdicts[j, i].evidence)
             for i, j in itertools.combinations(range(n), 2)
-            if not (order[i, j] or order[j, i])
+            if verdicts[i, j].holds is False and verdicts[j, i].holds is False
         },
         intervals=frame(
             between, pd.MultiIndex.from_tuples(list(between), names=["source", "target"])
@@ -159,4 +130,14 @@ def compare(
         to_identity_intervals=frame(ranked, pd.Index(list(ranked), tupleize_cols=False)),
         confidence=float(confidence),
         weighted=weights is not None,
+        interval=interval,
+        undecided=tuple((names[i], names[j]) for i, j in ordered if verdicts[i, j].holds is None),
     )
+
+
+def _report(verdicts: dict[tuple[Hashable, Hashable], Verdict]) -> None:
+    """One warning for all the pairs whose order comes with a caveat."""
+    if doubts := {pair: verdict.caveat for pair, verdict in verdicts.items() if verdict.caveat}:
+        (first, caveat), *others = doubts.items()
+        more = f" There are doubts too about {listing(pair for pair, _ in others)}." * bool(others)
+        warn(f"For {first}: {caveat}{more}", AccuracyWarning)

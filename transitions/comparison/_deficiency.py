@@ -1,51 +1,32 @@
 """Deficiency, Le Cam's distance and dominance between two experiments."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
-from transitions.comparison import _solve
-from transitions.comparison._results import TOLERANCE, Deficiency, LeCamDistance, describe
-from transitions.core import (
-    AccuracyWarning,
-    TransitionLike,
-    aligned,
-    as_prior,
-    check_choice,
-    check_number,
-    warn,
-)
-
-_METHODS = ("auto", "closed_form", "cvxpy", "highs", "interior_point", "smoothed")
+from transitions.comparison._kind import Kind, kind_of
+from transitions.comparison._results import LeCamDistance
+from transitions.core import AccuracyWarning, Bounded, Run, warn
 
 
-def _solver_options(
-    method: str, solver: str | None, options: Mapping[str, Any] | None
-) -> dict[str, Any]:
-    if solver is None and options is None:
-        return {}
-    if method != "cvxpy":
-        raise ValueError('solver and solver_options are for method="cvxpy" alone.')
-    if solver is not None:
-        import cvxpy
-
-        check_choice(str(solver).upper(), "solver", cvxpy.installed_solvers())
-    return {"solver": solver, **(options or {})}
+def _report(kind: Kind, results: list[Bounded], tol: float, run: Run) -> None:
+    for result in results:
+        if not result.converged:
+            warn(kind.shortfall(result, tol, run.cause), AccuracyWarning)
 
 
 def deficiency(
-    source: TransitionLike,
-    target: TransitionLike,
+    source: Any,
+    target: Any,
     prior: Any = None,
     *,
     method: str = "auto",
-    tol: float = TOLERANCE,
+    tol: float | None = None,
     exact: bool = False,
     time_limit: float | None = None,
     solver: str | None = None,
     solver_options: Mapping[str, Any] | None = None,
     progress: bool = True,
-) -> Deficiency:
+) -> Any:
     r"""The least error with which ``source`` can simulate ``target``.
 
     .. math:: \delta(E, F) = \min_G \max_\theta \mathrm{TV}(G E_\theta, F_\theta)
@@ -55,14 +36,14 @@ def deficiency(
 
     Parameters
     ----------
-    source, target : Transition, shapes (n, k) and (m, k)
-        Experiments on the same k parameters.
+    source, target : Transition, Model or Dichotomy
+        On the same parameters. ``method``, ``exact`` and ``solver`` are for Transitions.
     prior : None, "uniform", vector, Series or dict
         None is the worst case.
     method : {"auto", "closed_form", "cvxpy", "highs", "interior_point", "smoothed"}
         "auto" picks by shape and ``tol``, and tries another method if the bounds do not meet.
-    tol : float
-        The absolute gap between the bounds at which to stop.
+    tol : float, optional
+        The absolute gap between the bounds at which to stop: 1e-8, or 1e-3 for Models.
     exact : bool
         Return Fractions, with a certificate checked in rationals. The input must be rational.
     time_limit : float, optional
@@ -73,6 +54,11 @@ def deficiency(
     progress : bool
         Show the gap on stderr during a long solve.
 
+    Returns
+    -------
+    Deficiency
+        Or its like for Models and Dichotomies: ``value``, ``lower``, ``upper`` and their proof.
+
     Examples
     --------
     >>> import transitions as tr
@@ -82,73 +68,101 @@ def deficiency(
     >>> [round(bound, 9) for bound in d.verify()]
     [0.15, 0.15]
     """
-    source, target = aligned({"source": source, "target": target})
-    weights = None if prior is None else as_prior(prior, source._in, exact=exact)
-    check_choice(method, "method", _METHODS[:2] if exact else _METHODS)
-    if method == "closed_form" and (k := source.shape[1]) != 2:
-        raise ValueError(f'method="closed_form" needs 2 parameters, not {k}. Use method="auto".')
-    options = _solver_options(method, solver, solver_options)
-    tol = check_number(tol, "tol", 0, ends="[)" if exact else "()")
-    if time_limit is not None:
-        time_limit = check_number(time_limit, "time_limit", 0, math.inf, "[]")
-
-    bar = _solve.GapBar()
-    search = _solve.start(
-        source,
-        target,
-        weights,
-        exact,
-        tol=tol,
-        time_limit=time_limit,
-        report=bar if progress else None,
+    kind = kind_of(
+        [source, target], method=method, exact=exact, solver=solver, solver_options=solver_options
     )
-    try:
-        _solve.run(search, method, **options)
-        cause = "The solver could get no closer" if search.time_left else "Time ran out"
-    except KeyboardInterrupt:
-        if _solve.just_started(search.started):
-            raise
-        cause = "Interrupted"
-    finally:
-        bar.close()
-    if not search.converged:
-        warn(
-            f"{cause}: the deficiency is {describe(search.lower, search.upper)}, a gap of "
-            f"{float(search.gap):.2g} where {search.tol:g} was asked for. The bounds are valid.",
-            AccuracyWarning,
-        )
-    return _solve.result(search, source, target)
+    with Run("deficiency", time_limit, progress) as run:
+        (source, target), prior = kind.checked({"source": source, "target": target}, prior)
+        tol = kind.tolerance(tol)
+        kind.admit(source, target)
+        result = kind.solve(source, target, prior, tol, run)
+    _report(kind, [result], tol, run)
+    return result
 
 
 def le_cam_distance(
-    a: TransitionLike, b: TransitionLike, prior: Any = None, **options: Any
+    a: Any,
+    b: Any,
+    prior: Any = None,
+    *,
+    tol: float | None = None,
+    time_limit: float | None = None,
+    progress: bool = True,
+    **options: Any,
 ) -> LeCamDistance:
     """The larger of the deficiencies in the two directions.
 
-    ``options`` are those of :func:`deficiency`, and apply to each direction.
+    Parameters
+    ----------
+    a, b : Transition, Model or Dichotomy
+        Experiments on the same parameters.
+    prior, tol, time_limit, progress
+        As in :func:`deficiency`. The two directions share the time.
+    **options
+        The other options of :func:`deficiency`.
 
+    Returns
+    -------
+    LeCamDistance
+        With both deficiencies.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.le_cam_distance(tr.channels.erasure(2, 0.5), tr.channels.symmetric(2, 0.1))
     Le Cam distance 0.15: a simulates b with error 0.15, and b simulates a with error 0.05
     """
-    a, b = aligned({"a": a, "b": b})
-    return LeCamDistance(deficiency(a, b, prior, **options), deficiency(b, a, prior, **options))
+    kind = kind_of([a, b], **options)
+    with Run("Le Cam distance", time_limit, progress) as run:
+        (a, b), prior = kind.checked({"a": a, "b": b}, prior)
+        tol = kind.tolerance(tol)
+        kind.admit(a, b)
+        kind.admit(b, a)
+        forward = kind.solve(a, b, prior, tol, run.share(0.5))
+        backward = kind.solve(b, a, prior, tol, run)
+    _report(kind, [forward, backward], tol, run)
+    return LeCamDistance(forward, backward)
 
 
 def dominates(
-    source: TransitionLike, target: TransitionLike, *, tol: float | None = None, exact: bool = False
-) -> bool:
+    source: Any,
+    target: Any,
+    *,
+    tol: float | None = None,
+    exact: bool = False,
+    time_limit: float | None = None,
+    progress: bool = True,
+) -> bool | None:
     """Whether ``target`` is a garbling of ``source``: Blackwell's order.
 
-    True once a garbling has error at most ``tol``, and false once a loss shows a risk gap above
-    it. The default is 1e-8, or 8 times the epsilon of a coarser dtype; with ``exact`` it is 0.
+    Parameters
+    ----------
+    source, target : Transition, Model or Dichotomy
+        Experiments on the same parameters.
+    tol : float, optional
+        The deficiency that counts as none. For Transitions the default is 1e-8, or 8 times the
+        epsilon of a coarser dtype; with ``exact`` it is 0.
+    exact, time_limit, progress
+        As in :func:`deficiency`.
 
+    Returns
+    -------
+    bool or None
+        True once a garbling has error at most ``tol``, and False once a loss shows a risk gap
+        above it. None, with a warning, if time or accuracy runs out before either.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.dominates(tr.channels.erasure(2, 0.2), tr.channels.symmetric(2, 0.1))
     True
     """
-    source, target = aligned({"source": source, "target": target})
-    limit = _solve.threshold(tol, exact, source, target)
-    search = _solve.start(source, target, None, exact, threshold=limit)
-    _solve.run(search)
-    return _solve.verdict(search.lower, search.upper, limit)
+    kind = kind_of([source, target], exact=exact)
+    with Run("dominates", time_limit, progress) as run:
+        (source, target), _ = kind.checked({"source": source, "target": target}, None)
+        kind.tolerance(tol)
+        kind.admit(source, target)
+        verdict = kind.decide(source, target, tol, run)
+    if verdict.caveat:
+        warn(verdict.caveat, AccuracyWarning)
+    return verdict.holds

@@ -1,7 +1,6 @@
 """Deficiency for a restricted class of losses."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,15 +10,18 @@ import pandas as pd
 from lp import certificate, restricted
 from lp.deficiency.search import ROUNDING
 from lp.types import Array
-from transitions.comparison._results import TOLERANCE, Interval, describe
-from transitions.comparison._solve import GapBar, just_started
 from transitions.core import (
+    TOLERANCE,
     AccuracyWarning,
     Axis,
+    Bounded,
+    Interval,
     Loss,
     LossLike,
+    Run,
     Transition,
     TransitionLike,
+    actions_of,
     aligned,
     as_loss,
     as_prior,
@@ -27,7 +29,9 @@ from transitions.core import (
     check_number,
     check_size,
     frozen,
-    html_view,
+    inputs_of,
+    labelled,
+    parameters_of,
     shared_axis,
     warn,
 )
@@ -37,7 +41,7 @@ _LARGEST_PAIR = 30_000_000  # source outcomes times target outcomes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RestrictedDeficiency:
+class RestrictedDeficiency(Bounded):
     """The most that the source risks beyond the target, over a class of losses.
 
     ``float(d)`` is ``d.value``.
@@ -83,9 +87,6 @@ class RestrictedDeficiency:
         """The gap that the witness attains, or 0 if that is not positive: ``lower``."""
         return self.lower
 
-    def __float__(self) -> float:
-        return self.value
-
     def verify(self) -> Interval:
         """Recompute ``lower`` from the witness, and return it with ``upper``.
 
@@ -99,16 +100,14 @@ class RestrictedDeficiency:
             raise ValueError(f"The witness proves {lower}, not {self.lower}.")
         return Interval(min(lower, self.upper), self.upper)
 
-    def __repr__(self) -> str:
-        note = "" if self.converged else ", not converged"
-        return f"Restricted deficiency {describe(self.lower, self.upper)} (over {self.scope}{note})"
+    def _text(self) -> str:
+        return self._headline("Restricted deficiency", f"over {self.scope}")
 
     def _repr_html_(self) -> str:
-        facts = {"lower bound": self.lower, "upper bound": self.upper, "method": self.method}
         tables = {"Witness loss (action by parameter)": self.witness.to_frame()}
         if self.weights is not None:
             tables["Share of each listed loss"] = pd.DataFrame([self.weights], ["weight"])
-        return html_view(repr(self), facts, tables)
+        return self._view(tables, method=self.method)
 
 
 def restricted_deficiency(
@@ -169,19 +168,19 @@ def restricted_deficiency(
     if prior is None:
         raise ValueError('prior must be "uniform" or a distribution: there is no worst-case form.')
     tol = check_number(tol, "tol", 0, ends="()")
-    if time_limit is not None:
-        time_limit = check_number(time_limit, "time_limit", 0, ends="[]")
+    run = Run("restricted deficiency", time_limit, progress)
     source, target = aligned({"source": source, "target": target})
-    parameters, listed = (source._in, []) if losses is None else _checked(losses, source._in)
-    pair = _Pair(source, target, frozen(as_prior(prior, parameters)), parameters)
+    parameters, listed = (
+        (inputs_of(source), []) if losses is None else _checked(losses, inputs_of(source))
+    )
+    pair = _Pair(source, target, as_prior(prior, parameters), parameters)
     if listed and not hull:
         return _over_list(pair, listed)
-    with closing(GapBar()) as bar:
-        goal = {"tol": tol, "time_limit": time_limit, **({"report": bar} if progress else {})}
+    with run:
         if hull:
-            found = _over_hull(pair, listed, goal)
+            found = _over_hull(pair, listed, tol, run)
         else:
-            found = _over_actions(pair, check_integer(n_actions, "n_actions"), goal)
+            found = _over_actions(pair, check_integer(n_actions, "n_actions"), tol, run)
     if not found.converged:
         warn(
             f"The search stopped with the restricted deficiency in [{found.lower:.6g}, "
@@ -189,15 +188,6 @@ def restricted_deficiency(
             AccuracyWarning,
         )
     return found
-
-
-def _run(search: restricted.Search) -> None:
-    """Run the search. Ctrl-C ends it with the bounds so far."""
-    try:
-        restricted.run(search)
-    except KeyboardInterrupt:
-        if just_started(search.started):
-            raise
 
 
 @dataclass(frozen=True)
@@ -225,7 +215,7 @@ class _Pair:
             upper=max(upper * scale, 0.0),
             witness=witness,
             risk_gap=gap * scale,
-            prior=self.prior,
+            prior=labelled(self.prior, self.parameters),
             source=self.source,
             target=self.target,
             **fields,
@@ -238,7 +228,7 @@ def _checked(losses: Any, parameters: Axis) -> tuple[Axis, list[Loss]]:
     listed = []
     for i, loss in enumerate(losses):
         listed.append(as_loss(loss, parameters, f"losses[{i}]"))
-        parameters = listed[-1]._table.columns
+        parameters = parameters_of(listed[-1])
     if not listed:
         raise ValueError("losses is empty: it needs at least one loss.")
     return parameters, listed
@@ -269,15 +259,16 @@ def _over_list(pair: _Pair, losses: list[Loss]) -> RestrictedDeficiency:
     )
 
 
-def _over_hull(pair: _Pair, losses: list[Loss], goal: dict[str, Any]) -> RestrictedDeficiency:
-    axes = {f"losses[{i}]": loss._table.rows for i, loss in enumerate(losses)}
+def _over_hull(pair: _Pair, losses: list[Loss], tol: float, run: Run) -> RestrictedDeficiency:
+    axes = {f"losses[{i}]": actions_of(loss) for i, loss in enumerate(losses)}
     actions, orders = shared_axis(axes, "actions")
     vertices = np.array([loss.matrix[order] for loss, order in zip(losses, orders, strict=True)])
     shifted = _shifted(vertices)
     scale = float(shifted.max()) or 1.0
     problem = pair.reduced(actions.size * max(len(losses), len(pair.prior)))
-    search = restricted.over_hull(*problem, shifted / scale, **goal)
-    _run(search)
+    search = restricted.over_hull(*problem, shifted / scale, tol=tol, clock=run)
+    with run.interruptible():
+        restricted.run(search)
     return pair.result(
         (search.lower, search.upper),
         scale,
@@ -291,10 +282,13 @@ def _over_hull(pair: _Pair, losses: list[Loss], goal: dict[str, Any]) -> Restric
     )
 
 
-def _over_actions(pair: _Pair, n_actions: int, goal: dict[str, Any]) -> RestrictedDeficiency:
+def _over_actions(pair: _Pair, n_actions: int, tol: float, run: Run) -> RestrictedDeficiency:
     needed = min(n_actions, pair.target.shape[0])  # The target takes one action at each outcome.
-    search = restricted.over_actions(*pair.reduced(needed * len(pair.prior)), needed, **goal)
-    _run(search)
+    search = restricted.over_actions(
+        *pair.reduced(needed * len(pair.prior)), needed, tol=tol, clock=run
+    )
+    with run.interruptible():
+        restricted.run(search)
     return pair.result(
         (search.lower, search.upper),
         1.0,

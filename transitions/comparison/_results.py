@@ -1,9 +1,8 @@
 """A deficiency with its certificate, and Le Cam's distance."""
 
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,40 +10,22 @@ import pandas as pd
 from lp import certificate
 from lp.types import Array
 from transitions.comparison import _sampling
-from transitions.core import Loss, Transition, check_number, html_view
+from transitions.core import (
+    Bounded,
+    Interval,
+    Loss,
+    Seed,
+    Transition,
+    describe,
+    inputs_of,
+    operator_of,
+)
 
-TOLERANCE = 1e-8
 _SLACK = 1e-10  # between a bound and its recomputation, for rounding over millions of terms
 
 
-class Interval(NamedTuple):
-    """A lower and an upper bound."""
-
-    lower: Any
-    upper: Any
-
-
-def _fraction(value: Fraction) -> str:
-    return str(value) if value.denominator < 10**12 else f"{float(value):.6g}"
-
-
-def _outward(bound: Any, digits: int, rounding: str) -> str:
-    return f"{float(Context(digits, rounding).create_decimal(repr(float(bound)))):.{digits}g}"
-
-
-def describe(lower: Any, upper: Any) -> str:
-    """Bounds in as few words as keep rounding from being read as a value."""
-    if lower == upper and isinstance(upper, Fraction):
-        return _fraction(upper)
-    if lower == 0:
-        return f"≤ {_outward(upper, 2, ROUND_CEILING)}" if upper else "0"
-    if upper - lower <= 1e-6 * upper:
-        return f"{float(lower + upper) / 2:.6g}"
-    return f"between {_outward(lower, 6, ROUND_FLOOR)} and {_outward(upper, 6, ROUND_CEILING)}"
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Deficiency:
+class Deficiency(Bounded):
     """The error of simulating ``target`` from ``source``, and the proof of it.
 
     Numbers are floats, or Fractions if the call was exact. ``float(d)`` is ``d.value``.
@@ -58,7 +39,8 @@ class Deficiency:
     witness : Loss
         A loss in [0, 1] for which, under ``prior``, the source risks ``lower`` more.
     prior : array
-        The prior that was given or, in the worst case, a least favourable one.
+        The prior that was given or, in the worst case, a least favourable one. It carries the
+        parameters' labels.
     weighted : bool
         Whether a prior was given.
     converged : bool
@@ -81,31 +63,28 @@ class Deficiency:
     target: Transition
 
     @property
-    def value(self) -> Any:
-        """The middle of the bounds, or 0 if they are 0 and at most 1e-8."""
-        if self.lower == 0 and self.upper <= TOLERANCE:
-            return self.lower
-        return (self.lower + self.upper) / 2
-
-    @property
     def l1(self) -> Any:
         """The value in the L1 norm: twice that in total variation."""
         return 2 * self.value
 
-    def __float__(self) -> float:
-        return float(self.value)
-
     def verify(self) -> Interval:
-        """Recompute both bounds from the certificate alone, and return them.
+        """Recompute both bounds from the certificate alone.
 
-        Raises a ValueError if the certificate is malformed or does not prove ``lower`` and
-        ``upper``. An exact result is checked in rationals.
+        Returns
+        -------
+        Interval
+            What the certificate proves. An exact result is checked in rationals.
+
+        Raises
+        ------
+        ValueError
+            If the certificate is malformed or does not prove ``lower`` and ``upper``.
         """
         exact, slack = (True, 0) if isinstance(self.upper, Fraction) else (False, _SLACK)
         E, F, L = (
             x.fractions if exact else x.matrix for x in (self.source, self.target, self.witness)
         )
-        G = self.garbling.fractions if exact else self.garbling._operator
+        G = self.garbling.fractions if exact else operator_of(self.garbling)
         if L.min() < 0 or L.max() > 1:
             raise ValueError("The witness is not a loss in [0, 1].")
         if self.prior.min() < 0 or abs(self.prior.sum() - 1) > slack:
@@ -119,63 +98,69 @@ class Deficiency:
             )
         return Interval(lower, upper) if exact else Interval(float(min(lower, upper)), float(upper))
 
-    def confidence_interval(self, confidence: float = 0.95) -> Interval:
+    def confidence_interval(
+        self, confidence: float = 0.95, *, method: str = "guaranteed", rng: Seed = None
+    ) -> Interval:
         """Bounds on the deficiency of the experiments that the counts were drawn from.
 
-        They hold with probability at least ``confidence`` at every sample size. An experiment
-        that was not made from whole counts is taken as known; at least one must have been.
+        An experiment that was not made from whole counts is taken as known; at least one must
+        have been.
 
+        Parameters
+        ----------
+        confidence : float
+            The probability that the bounds hold.
+        method : {"guaranteed", "posterior"}
+            The first holds at every sample size. The second is often several times narrower, and
+            is **not guaranteed**: its level is that of a Dirichlet posterior for each column.
+        rng : int or Generator, optional
+            For the posterior's draws.
+
+        Returns
+        -------
+        Interval
+            Within [0, 1].
+
+        Examples
+        --------
         >>> import transitions as tr
         >>> few = tr.Transition.from_counts([[5, 0], [0, 6]], inputs_on="rows")
         >>> d = tr.deficiency(few, tr.channels.identity(2))
         >>> d.value, round(d.confidence_interval().upper, 2)
         (0.0, 0.66)
         """
-        failure = 1 - check_number(confidence, "confidence", 0, 1, "()")
-        tables = [x for x in (self.source, self.target) if _sampling.is_estimated(x)]
-        if not tables:
+        plan = _sampling.Plan.of(confidence, method, rng, "method")
+        weights = self.prior.astype(float) if self.weighted else None
+        found = plan.intervals([self.source, self.target], {(0, 1): self}, weights)
+        if not found:
             raise ValueError(
                 "Neither experiment has whole counts. Make them with Transition.from_counts, "
                 "Transition.from_samples or read_csv."
             )
-        return self._widened(failure / len(tables))
+        return found[0, 1]
 
-    def _widened(self, failure: float) -> Interval:
-        """The confidence interval if each table may fail with this probability."""
-        weights = self.prior.astype(float) if self.weighted else None
-        slack = sum(_sampling.radius(x, weights, failure) for x in (self.source, self.target))
-        return Interval(max(float(self.lower) - slack, 0.0), min(float(self.upper) + slack, 1.0))
-
-    def __repr__(self) -> str:
-        form = "weighted by the prior" if self.weighted else "worst case"
-        amount = describe(self.lower, self.upper)
-        if self.value == 0 and (self.upper == 0 or not isinstance(self.upper, Fraction)):
+    def _text(self) -> str:
+        if self.upper == 0 and isinstance(self.upper, Fraction):
             verdict = "the source simulates the target"
         elif self.lower > 0:
             verdict = "the source cannot simulate the target with less error"
+        elif self.upper == 0:
+            verdict = "the source simulates the target to within rounding"
         else:
             verdict = "the source simulates the target to within this error"
-        return (
-            f"Deficiency {amount} ({form}{'' if self.converged else ', not converged'}): {verdict}"
-        )
+        form = "weighted by the prior" if self.weighted else "worst case"
+        return f"{self._headline('Deficiency', form)}: {verdict}"
 
     def _repr_html_(self) -> str:
-        facts = {
-            "lower bound": float(self.lower),
-            "upper bound": float(self.upper),
-            "method": self.method,
-        }
-        tables = {
-            "Witness loss (action by parameter)": self.witness.to_frame(),
-            "Prior": pd.DataFrame([self.prior.astype(float)], ["prior"], self.source._in.index()),
-        }
+        prior = pd.DataFrame([self.prior.astype(float)], ["prior"], inputs_of(self.source).index())
+        tables = {"Witness loss (action by parameter)": self.witness.to_frame(), "Prior": prior}
         if np.prod(self.garbling.shape) <= 1_000_000:
             tables = {"Garbling (source outcomes on columns)": self.garbling.to_frame(), **tables}
-        return html_view(repr(self), facts, tables)
+        return self._view(tables, method=self.method)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LeCamDistance:
+class LeCamDistance(Bounded):
     """The larger of the two deficiencies between experiments ``a`` and ``b``.
 
     Attributes
@@ -184,8 +169,8 @@ class LeCamDistance:
         Of ``a`` simulating ``b``, and of ``b`` simulating ``a``.
     """
 
-    forward: Deficiency
-    backward: Deficiency
+    forward: Any
+    backward: Any
 
     @property
     def value(self) -> Any:
@@ -212,17 +197,20 @@ class LeCamDistance:
         """Whether both directions converged."""
         return self.forward.converged and self.backward.converged
 
-    def __float__(self) -> float:
-        return float(self.value)
+    def verify(self) -> Interval:
+        """Check the certificates of both directions.
 
-    def __repr__(self) -> str:
-        whole, there, back = (
-            describe(d.lower, d.upper) for d in (self, self.forward, self.backward)
-        )
+        Returns
+        -------
+        Interval
+            The bounds that they prove.
+        """
+        return Interval(*map(max, self.forward.verify(), self.backward.verify()))
+
+    def _text(self) -> str:
+        there, back = (describe(d.lower, d.upper) for d in (self.forward, self.backward))
+        proved = all(getattr(d, "proved", True) for d in (self.forward, self.backward))
         return (
-            f"Le Cam distance {whole}: a simulates b with error {there}, "
-            f"and b simulates a with error {back}"
+            f"{self._headline('Le Cam distance', '' if proved else 'not proved')}: "
+            f"a simulates b with error {there}, and b simulates a with error {back}"
         )
-
-    def _repr_html_(self) -> str:
-        return html_view(repr(self))

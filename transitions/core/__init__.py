@@ -1,16 +1,39 @@
 """Transitions, losses, priors and risks, and the input checks that every topic shares."""
 
 from transitions.core import channels
+from transitions.core._access import (
+    actions_of,
+    inputs_of,
+    is_sampled,
+    operator_of,
+    outputs_of,
+    parameters_of,
+    resolution,
+    sufficient_classes,
+)
 from transitions.core._axis import (
     Axis,
     as_samples,
     is_default_index,
     listing,
+    refuse_masked,
     refuse_missing,
     shared_axis,
 )
+from transitions.core._bounds import TOLERANCE, Bounded, Interval, describe
 from transitions.core._csv import read_csv, read_oriented
-from transitions.core._display import clipped, html_view, progress_bar, table_text
+from transitions.core._display import (
+    Corner,
+    Shown,
+    clipped,
+    html_view,
+    latex_view,
+    number_text,
+    printable,
+    progress_bar,
+    table_text,
+)
+from transitions.core._distribution import axis_of, labelled
 from transitions.core._errors import (
     MAX_ENTRIES,
     AccuracyWarning,
@@ -18,16 +41,17 @@ from transitions.core._errors import (
     TooLargeError,
     as_generator,
     check_choice,
+    check_flag,
     check_integer,
     check_jobs,
     check_number,
     check_size,
     warn,
 )
-from transitions.core._estimators import all_or_nothing, as_sample_weight, canonical
+from transitions.core._estimators import all_or_nothing, as_sample_weight, canonical, refuse_gaps
 from transitions.core._loss import Loss, LossLike, as_loss
 from transitions.core._mixture import mixture
-from transitions.core._numbers import frozen, rational, read_table
+from transitions.core._numbers import fractions, frozen, rational, read_table
 from transitions.core._risk import (
     DecisionRule,
     bayes_risk,
@@ -36,13 +60,25 @@ from transitions.core._risk import (
     minimax_rule,
     mutual_information,
 )
-from transitions.core._stochastic import as_prior
+from transitions.core._run import Run
+from transitions.core._stochastic import as_prior, prior_both_ways, symbolic_prior
+from transitions.core._symbols import (
+    check_symbolic_size,
+    expressions,
+    holds_symbols,
+    is_symbolic,
+    refuse_symbols,
+    symbols_in,
+    tidied,
+    vanishes,
+)
 from transitions.core._transition import (
     Seed,
     Transition,
     TransitionLike,
     aligned,
     as_transition,
+    entries_of,
     exact_matrix,
     from_numbers,
     indicator,

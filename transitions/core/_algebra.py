@@ -1,16 +1,24 @@
-"""Operations on column-stochastic matrices. Each takes floats and Fractions alike."""
+"""Operations on column-stochastic matrices. Each takes floats, Fractions or expressions."""
 
 import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
+from lp.certificate import merge_rows
 from lp.types import Array
+from transitions.core import _symbols
 
 
 def select(T: Array, rows: Array | slice, columns: Array | slice) -> Array:
     return T[rows][:, columns]
+
+
+def compose(S: Array, T: Array, columns: Array) -> Array:
+    """T, then S, where T's outputs are these ``columns`` of S."""
+    return S[:, columns] @ T
 
 
 def joint(S: Array, T: Array) -> Array:
@@ -19,11 +27,11 @@ def joint(S: Array, T: Array) -> Array:
 
 
 def weighted_sum(weights: Array, *matrices: Array) -> Array:
-    return np.sum([w * T for w, T in zip(weights, matrices, strict=True)], axis=0)
+    return np.sum([T * w for w, T in zip(weights, matrices, strict=True)], axis=0)
 
 
 def weighted_stack(weights: Array, *matrices: Array) -> Array:
-    return np.vstack([w * T for w, T in zip(weights, matrices, strict=True)])
+    return np.vstack([T * w for w, T in zip(weights, matrices, strict=True)])
 
 
 def posterior(T: Array, prior: Array) -> Array:
@@ -38,30 +46,54 @@ def count_compositions(n: int, parts: int) -> int:
     return math.comb(n + parts - 1, min(n, parts - 1, 100))
 
 
-def compositions(n: int, parts: int) -> Array:
-    """Every way to write n as an ordered sum of ``parts`` counts, from (n, 0, ...) down."""
-    if parts == 1:
-        return np.array([[n]])
+def compositions(n: int, parts: int) -> Array | sparse.csr_array:
+    """Every way to write n as an ordered sum of ``parts`` counts, from (n, 0, ...) down.
+
+    They are the rows of the result, which is sparse if most of the counts are 0.
+    """
     count = count_compositions(n, parts)
+    if count == 1:
+        return np.full((1, parts), n)
+    if n < parts:
+        draws = itertools.combinations_with_replacement(range(parts), n)
+        columns = np.fromiter(itertools.chain.from_iterable(draws), dtype=np.int32)
+        rows = np.repeat(np.arange(count, dtype=np.int32), n)
+        return sparse.csr_array((np.ones(count * n, np.int64), (rows, columns)), (count, parts))
     choices = itertools.chain.from_iterable(itertools.combinations(range(n + parts - 1), parts - 1))
     bars = np.fromiter(choices, dtype=np.int64).reshape(count, parts - 1)
     return (np.diff(bars, axis=1, prepend=-1, append=n + parts - 1) - 1)[::-1]
 
 
-def multinomial(T: Array, counts: Array) -> Array:
+def multinomial(T: Array, counts: Array | sparse.csr_array) -> Array:
     """The probability of each row of ``counts`` in independent draws from each column of T."""
-    n = int(counts[0].sum())
+    n = int(counts[[0]].sum())
     if T.dtype == object:
-        ways = [math.factorial(n) // math.prod(map(math.factorial, c)) for c in counts.tolist()]
-        powers = [np.prod(T ** c.astype(object)[:, None], axis=0) for c in counts]
-        return np.array(ways, dtype=object)[:, None] * np.array(powers)
+        held, rows = sparse.csr_array(counts), []
+        for start, end in itertools.pairwise(held.indptr):
+            seen, times = held.indices[start:end], held.data[start:end].astype(object)
+            ways = math.factorial(n) // math.prod(map(math.factorial, times))
+            rows.append(ways * np.prod(T[seen] ** times[:, None], axis=0, initial=T[0, 0] ** 0))
+        return np.array(rows)
     from scipy.special import gammaln
 
+    if isinstance(counts, np.ndarray):
+        repeats = gammaln(counts + 1)
+    else:
+        repeats = sparse.csr_array((gammaln(counts.data + 1), counts.indices, counts.indptr))
     logs = counts @ np.log(np.where(T > 0, T, 1.0))
-    logs += (gammaln(n + 1) - gammaln(counts + 1).sum(axis=1))[:, None]
-    logs[(counts > 0) @ (T == 0)] = -np.inf
+    logs += (gammaln(n + 1) - repeats.sum(axis=1))[:, None]
+    logs[counts @ (T == 0).astype(int) > 0] = -np.inf
     probabilities = np.exp(logs)
     return probabilities / probabilities.sum(axis=0)
+
+
+def without_subnormals(T: Array) -> Array:
+    """Floats under 2.2e-308 have lost digits, so their ratios would set equal rows apart."""
+    return T if T.dtype == object else np.where(np.finfo(float).tiny > T, 0.0, T)
+
+
+def merged(T: Array, classes: Array) -> Array:
+    return merge_rows(without_subnormals(T), classes)
 
 
 def proportional_classes(T: Array, tol: float) -> Array:
@@ -70,12 +102,13 @@ def proportional_classes(T: Array, tol: float) -> Array:
     Float rows are alike if, scaled to sum to 1, they agree within ``tol`` in relative terms: a
     likelihood ratio of 1e-20 is not one of 1e-200. Rows of zeros join the first class.
     """
+    T = without_subnormals(T)
     totals = T.sum(axis=1)
     live = np.flatnonzero(totals != 0)
-    profiles = T[live] / totals[live, None]
+    profiles = without_subnormals(T[live] / totals[live, None])
     keys: Sequence[object]
     if T.dtype == object:
-        keys = [tuple(row) for row in profiles]
+        keys = list(map(tuple, _symbols.cancelled(profiles)))
     else:
         keys = [row.tobytes() for row in np.column_stack([_levels(c, tol) for c in profiles.T])]
     numbers: dict[object, int] = {}

@@ -1,9 +1,12 @@
 """The labels along one side of a matrix, and how two sides are matched."""
 
+import bisect
 import itertools
+import math
+import numbers
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,14 +27,23 @@ def plain(label: Any) -> Any:
     return label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
 
 
+def refuse_masked(values: Any, name: str) -> None:
+    """Most of numpy reads the numbers behind a mask as data, in an array or in a list of them."""
+    rows = values if isinstance(values, list | tuple) else [values]
+    if any(np.ma.is_masked(row) for row in rows if isinstance(row, np.ndarray)):
+        raise ValueError(f"{name} has masked entries. Drop them, or fill them in.")
+
+
 def as_samples(values: Any, name: str) -> Array:
     """Observed labels as a 1-D array; a list that mixes types keeps each entry's own."""
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise ValueError(f"{name} must be a sequence of labels; got {values!r}.")
     if (ndim := getattr(values, "ndim", 1)) != 1:
         raise ValueError(f"{name} must be one-dimensional; got {ndim} dimensions.")
-    if isinstance(values, np.ndarray):
-        return values
+    refuse_masked(values, name)
+    if isinstance(getattr(values, "dtype", None), np.dtype):  # pandas hashes native bytes only.
+        array = np.asarray(values)
+        return array.astype(array.dtype.newbyteorder("="), copy=False)
     return pd.Series(values if hasattr(values, "dtype") else list(values)).to_numpy()
 
 
@@ -53,19 +65,62 @@ def is_default_index(labels: Any) -> bool:
     return isinstance(labels, pd.RangeIndex) and (labels.start, labels.step) == (0, 1)
 
 
-def _is_shuffled(labels: tuple[Hashable, ...]) -> bool:
-    positions = tuple(range(len(labels)))
-    return labels != positions and set(labels) == set(positions)
+def _is_real(label: Any) -> bool:
+    return isinstance(label, numbers.Real) and abs(label) < 1e300  # type: ignore[operator]
+
+
+def _find(values: Sequence[Any], keys: Sequence[Any]) -> list[int | None]:
+    """Where each value is among the keys: itself, or the number that it is but for rounding."""
+    position = {key: i for i, key in enumerate(keys)}
+    found = [position.get(value) for value in values]
+    if None not in found or not (real := sorted(filter(_is_real, keys))):
+        return found
+    near_zero = 1e-14 * max(-real[0], real[-1])  # np.arange(-0.3, 1, 0.1) has 5.6e-17 for 0.
+    for i, value in enumerate(values):
+        if found[i] is None and _is_real(value):
+            at = bisect.bisect(real, value)
+            near = [
+                key
+                for key in real[max(at - 1, 0) : at + 1]
+                if (key % 1 or value % 1)
+                and math.isclose(key, value, rel_tol=1e-12, abs_tol=near_zero * (not key * value))
+            ]
+            found[i] = position[near[0]] if len(near) == 1 else None
+    return found
+
+
+def _order(labels: Sequence[Any], keys: Sequence[Any]) -> Array | None:
+    """Where each label is among the keys, if the two are the same but for their order."""
+    if len(labels) != len(keys):
+        return None
+    found = _find(labels, keys)
+    if None in found:
+        # The 0 of one file is the "0" of another that also has a label such as "missing".
+        found = _find(list(map(str, labels)), list(map(str, keys)))
+    return np.array(found) if None not in found and len(set(found)) == len(keys) else None
+
+
+def _is_shuffled(a: Sequence[Any], b: Sequence[Any]) -> bool:
+    """Whether two lists, which may repeat, hold the same values in different orders."""
+    keys = list(dict.fromkeys(b))
+    first, second = _find(a, keys), _find(b, keys)
+    return first != second and Counter(first) == Counter(second)
 
 
 @dataclass(frozen=True)
 class Axis:
-    """``size`` positions, with a label for each or for none."""
+    """``size`` positions, with a label for each or for none.
+
+    An axis without labels matches by position, but may have a ``hint`` of what its positions
+    stand for (pandas' 0, 1, ...; a binomial's probabilities), so that it can warn where those
+    disagree. ``loose`` labels describe positions, and match by position any that differ from them.
+    """
 
     size: int
-    labels: tuple[Hashable, ...] | None = None
+    labels: Sequence[Hashable] | None = None
     name: str | None = None
-    numbered: bool = field(default=False, compare=False)  # by pandas, which shows 0, 1, ...
+    hint: Sequence[Hashable] | None = field(default=None, compare=False)
+    loose: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, labels: Any, size: int | None, argument: str) -> "Axis":
@@ -78,11 +133,12 @@ class Axis:
             raise ValueError(f"{argument} must be a list of labels in order; got {labels!r}.")
         name = getattr(labels, "name", None)
         name = None if name is None else str(name)
+        refuse_masked(labels, argument)
         values = tuple(map(plain, labels))
         if size is not None and len(values) != size:
             raise ValueError(f"{argument} has {len(values)} labels, but {size} are needed.")
         if is_default_index(labels):
-            return cls(len(values), None, name, numbered=True)
+            return cls(len(values), None, name, hint=range(len(values)))
         try:
             counts = Counter(values)
         except TypeError:
@@ -100,63 +156,82 @@ class Axis:
         """The labels, or the positions where there are none."""
         return range(self.size) if self.labels is None else self.labels
 
+    @property
+    def binds(self) -> bool:
+        """Whether it has labels that another axis's must match."""
+        return self.labels is not None and not self.loose
+
     def index(self) -> pd.Index:
         if self.labels is None:
             return pd.RangeIndex(self.size, name=self.name)
-        return pd.Index(self.labels, name=self.name, tupleize_cols=False)
+        dtype = object if self.loose else None
+        return pd.Index(tuple(self.labels), dtype, name=self.name, tupleize_cols=False)
 
     def take(self, positions: Iterable[int]) -> "Axis":
-        keys = tuple(self.keys[i] for i in positions)
-        return Axis(len(keys), None if self.labels is None else keys, self.name)
+        positions = list(positions)
+        labels, hint = (x and tuple(x[i] for i in positions) for x in (self.labels, self.hint))
+        return replace(self, size=len(positions), labels=labels, hint=hint)
 
     def times(self, other: "Axis") -> "Axis":
         """The axis of pairs, in Kronecker order."""
         name = f"{self.name}, {other.name}" if self.name and other.name else None
         unlabelled = self.labels is None and other.labels is None
         pairs = None if unlabelled else tuple(itertools.product(self.keys, other.keys))
-        return Axis(self.size * other.size, pairs, name)
+        loose = not (self.binds or other.binds or unlabelled)
+        return Axis(self.size * other.size, pairs, name, loose=loose)
 
     def locate(self, values: Any, name: str, where: str) -> Array:
         """The position of each of ``values``; ``where`` names this axis in the error."""
         codes, distinct = _distinct(as_samples(values, name), name)
-        position = {key: i for i, key in enumerate(self.keys)}
-        if unknown := [plain(value) for value in distinct if value not in position]:
+        found = _find(list(distinct), self.keys)
+        if unknown := [plain(value) for value, i in zip(distinct, found, strict=True) if i is None]:
             known = listing(self.labels) if self.labels else f"no labels, so 0..{self.size - 1}"
             raise ValueError(f"{name} has {listing(unknown)}, not among {where} ({known}).")
-        return np.array([position[value] for value in distinct], dtype=np.intp)[codes]
+        return np.array(found, dtype=np.intp)[codes]
 
     def order_of(self, other: "Axis", mine: str, theirs: str) -> Array:
         """Positions in ``other`` that line it up with this axis: by label if both have labels."""
-        if self.labels is None or other.labels is None or self.labels == other.labels:
-            if self.size != other.size:
-                raise ValueError(
-                    f"{mine} and {theirs} must match, but there are {self.size} and {other.size}."
-                )
-            labels = self.labels or other.labels
-            if labels and (self.numbered or other.numbered) and _is_shuffled(labels):
-                warn(
-                    f"{mine} and {theirs} were matched by position: one has the labels "
-                    f"{listing(labels)}, and the other a RangeIndex, which counts as no labels. "
-                    "To match by label, set that index to pd.Index(np.arange(n)).",
-                    OrientationWarning,
-                )
+        if self.labels is None or other.labels is None:
+            return self._by_position(other, mine, theirs)
+        if self.labels == other.labels:
             return np.arange(self.size)
-        position, own = {label: i for i, label in enumerate(other.labels)}, set(self.labels)
-        if own != position.keys() and self.size == other.size:
-            # The 0 of one file is the "0" of another that also has a label such as "missing".
-            printed = {str(label): i for label, i in position.items()}
-            if len(printed) == self.size and printed.keys() == set(map(str, own)):
-                return np.array([printed[str(label)] for label in self.labels])
+        if (order := _order(self.labels, other.labels)) is not None:
+            return order
+        if self.loose or other.loose:
+            return self._by_position(other, mine, theirs)
         extras = {
-            mine: [label for label in self.labels if label not in position],
-            theirs: [label for label in other.labels if label not in own],
-        }
-        if found := [f"only {side} have {listing(x)}" for side, x in extras.items() if x]:
-            raise ValueError(
-                f"{mine} and {theirs} must match, but {' and '.join(found)}. "
-                "Relabel them, or restrict both to those they share."
+            side: [label for label, i in zip(a, _find(a, b), strict=True) if i is None]
+            for side, a, b in (
+                (mine, self.labels, other.labels),
+                (theirs, other.labels, self.labels),
             )
-        return np.array([position[label] for label in self.labels])
+        }
+        found = [f"only {side} have {listing(x)}" for side, x in extras.items() if x]
+        raise ValueError(
+            f"{mine} and {theirs} must match, but "
+            f"{' and '.join(found) or 'some labels differ by rounding alone'}. "
+            "Relabel them, or restrict both to those they share."
+        )
+
+    def _by_position(self, other: "Axis", mine: str, theirs: str) -> Array:
+        if self.size != other.size:
+            raise ValueError(
+                f"{mine} and {theirs} must match, but there are {self.size} and {other.size}."
+            )
+        a, b = self.labels or self.hint, other.labels or other.hint
+        if a and b and a != b and _is_shuffled(a, b):
+            remedy = (
+                "A RangeIndex counts as no labels: to match by label, set that index to "
+                "pd.Index(np.arange(n))."
+                if isinstance(a, range) or isinstance(b, range)
+                else "List them in one order, or label both with Transition(T, inputs=...)."
+            )
+            warn(
+                f"{mine} and {theirs} were matched by position, although they stand for "
+                f"{listing(a)} and for {listing(b)}. {remedy}",
+                OrientationWarning,
+            )
+        return np.arange(self.size)
 
     def relabelled(self, labels: Any, argument: str) -> tuple["Axis", Array]:
         """This axis under a user's labels, and its order: its own labels move it, others rename."""
@@ -166,9 +241,9 @@ class Axis:
 
     def merged(self, other: "Axis") -> "Axis":
         """This axis, with the other's labels and name where it has none."""
-        labels = self.labels or other.labels
-        numbered = not labels and (self.numbered or other.numbered)
-        return Axis(self.size, labels, self.name or other.name, numbered)
+        lead = self if self.labels else other
+        hint = None if lead.labels else self.hint or other.hint
+        return Axis(self.size, lead.labels, self.name or other.name, hint, lead.loose)
 
 
 def shared_axis(axes: dict[str, Axis], what: str) -> tuple[Axis, list[Array]]:

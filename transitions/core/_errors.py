@@ -50,6 +50,13 @@ def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
 
+def check_flag(value: Any, name: str) -> bool:
+    """True or False. Text such as "no" would count as true."""
+    if not isinstance(value, numbers.Integral | np.bool_ | None) or value not in (0, 1, None):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
 def check_integer(value: Any, name: str, minimum: int = 1) -> int:
     """A whole number of at least ``minimum``."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < minimum:

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from lp.types import Array
+from transitions.core._axis import refuse_masked
 
 _Fit = TypeVar("_Fit", bound=Callable[..., Any])
 
@@ -27,6 +29,15 @@ def all_or_nothing(fit: _Fit) -> _Fit:
     return cast(_Fit, guarded)
 
 
+def refuse_gaps(X: Any, y: Any = None) -> None:
+    """Call this before scikit-learn's checks, which drop a mask and make NaN the text "nan"."""
+    refuse_masked(X, "X")
+    refuse_masked(y, "y")
+    text = isinstance(y, list | tuple) and any(isinstance(label, str) for label in y)
+    if text and (gaps := pd.Series(y, dtype=object).isna()).any():
+        raise ValueError(f"y[{gaps.argmax()}] is missing (NaN). Drop it, or give it a label.")
+
+
 def canonical(X: Any) -> Any:
     """A sparse X as a CSR array without repeated entries, which noises and norms would misread."""
     if not sparse.issparse(X):
@@ -38,6 +49,7 @@ def canonical(X: Any) -> Any:
 
 def as_sample_weight(sample_weight: Any, n_samples: int) -> Array:
     """One finite, non-negative weight for each sample, not all zero; ones by default."""
+    refuse_masked(sample_weight, "sample_weight")
     weights = np.array(1.0 if sample_weight is None else sample_weight, dtype=float)
     if weights.ndim == 0:
         weights = np.full(n_samples, weights)

@@ -25,7 +25,7 @@ class Deferred:
         self._work: tuple[Callable[..., Array], tuple[Any, ...]] | None = (function, arguments)
         self._value: Array = np.empty(0)
         earlier = max((a.replications for a in arguments if isinstance(a, Deferred)), default=1)
-        own = int(arguments[1][0].sum()) if function is multinomial else 1
+        own = int(arguments[1][[0]].sum()) if function is multinomial else 1
         self.replications: int = earlier * max(own, 1)
 
     def get(self) -> Array:

@@ -1,6 +1,6 @@
 """Loss matrices."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from lp.types import Array
 from transitions.core._axis import Axis
-from transitions.core._display import html_view, table_text
+from transitions.core._display import Corner, Shown, html_view, table_text
 from transitions.core._errors import check_integer, check_size
 from transitions.core._numbers import Table, fractions, frozen, read_table
 from transitions.core._stochastic import not_rational
@@ -16,7 +16,7 @@ from transitions.core._stochastic import not_rational
 LossLike: TypeAlias = Any  # a Loss, nested lists, an array, a DataFrame
 
 
-class Loss:
+class Loss(Shown):
     """An immutable table of losses, ``matrix[action, parameter]``.
 
     Parameters
@@ -55,7 +55,18 @@ class Loss:
 
     @classmethod
     def zero_one(cls, k: Any) -> "Loss":
-        """The loss of guessing the parameter: ``k`` is their number, or their labels."""
+        """The loss of guessing the parameter.
+
+        Parameters
+        ----------
+        k : int or sequence of labels
+            The parameters, or their number.
+
+        Returns
+        -------
+        Loss
+            0 for the right guess and 1 for any other.
+        """
         axis = classes(k)
         guesses = Axis(axis.size, axis.labels)
         return cls(1 - np.eye(axis.size, dtype=int), actions=guesses, parameters=axis)
@@ -71,12 +82,12 @@ class Loss:
         return self._table.rows.size, self._table.columns.size
 
     @property
-    def actions(self) -> tuple[Hashable, ...] | None:
+    def actions(self) -> Sequence[Hashable] | None:
         """The labels of the rows, or None."""
         return self._table.rows.labels
 
     @property
-    def parameters(self) -> tuple[Hashable, ...] | None:
+    def parameters(self) -> Sequence[Hashable] | None:
         """The labels of the columns, or None."""
         return self._table.columns.labels
 
@@ -93,7 +104,13 @@ class Loss:
         return frozen(fractions(self._table.rationals))
 
     def to_frame(self) -> pd.DataFrame:
-        """The matrix as a DataFrame, with actions on the rows."""
+        """The matrix as a DataFrame.
+
+        Returns
+        -------
+        DataFrame
+            With actions on the rows.
+        """
         table = self._table
         return pd.DataFrame(table.values, table.rows.index(), table.columns.index(), copy=True)
 
@@ -111,11 +128,16 @@ class Loss:
     def __hash__(self) -> int:
         return hash((self.shape, self.actions, self.parameters))
 
-    def __repr__(self) -> str:
-        return f"{self._title()}\n{table_text(self.to_frame())}"
+    def _corner(self) -> Corner:
+        table = self._table
+        entries = table.values if table.rationals is None else table.rationals
+        return Corner.of(entries, table.rows, table.columns)
+
+    def _text(self) -> str:
+        return f"{self._title()}\n{table_text(self._corner())}"
 
     def _repr_html_(self) -> str:
-        return html_view(self._title(), tables={"": self.to_frame()})
+        return html_view(self._title(), tables={"": self._corner()})
 
     def _title(self) -> str:
         return "Loss ({} actions, {} parameters on columns)".format(*self.shape)

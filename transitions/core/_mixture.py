@@ -3,12 +3,19 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from transitions.core import _algebra
+from transitions.core import _algebra, _symbols
 from transitions.core._axis import Axis, shared_axis
-from transitions.core._errors import check_size
+from transitions.core._errors import check_flag, check_size
 from transitions.core._exact import defer
-from transitions.core._stochastic import prior_both_ways
-from transitions.core._transition import Transition, TransitionLike, aligned, trusted
+from transitions.core._stochastic import prior_both_ways, symbolic_prior
+from transitions.core._transition import (
+    Transition,
+    TransitionLike,
+    aligned,
+    entries_of,
+    from_numbers,
+    trusted,
+)
 
 
 def mixture(
@@ -16,9 +23,22 @@ def mixture(
 ) -> Transition:
     """Pick one of the transitions at random, and apply it.
 
-    By default only the output is seen, so the transitions must share their outputs. With
-    ``revealed=True`` the choice is seen too, and outputs are pairs (which one, its output).
+    Parameters
+    ----------
+    transitions : list of Transition
+        With the same inputs and, unless ``revealed``, the same outputs.
+    weights : "uniform" or vector
+        The probability of picking each.
+    revealed : bool
+        Whether the choice is seen too, so that outputs are pairs (which one, its output).
 
+    Returns
+    -------
+    Transition
+        The mixture.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.mixture([tr.channels.identity(2), [[1, 1], [0, 0]]], [0.8, 0.2]).matrix
     array([[1. , 0.2],
@@ -30,9 +50,8 @@ def mixture(
     if not named:
         raise ValueError("transitions is empty: a mixture needs at least one.")
     parts = aligned(named, "inputs")
-    shares, exact = prior_both_ways(weights, Axis(len(parts)), "weights", over="transitions")
     inputs = parts[0]._in
-    if revealed:
+    if check_flag(revealed, "revealed"):
         check_size(sum(part._out.size for part in parts) * inputs.size, "The mixture", "Mix fewer.")
         pairs = tuple((i, key) for i, part in enumerate(parts) for key in part._out.keys)
         outputs, mix = Axis(len(pairs), pairs), _algebra.weighted_stack
@@ -43,6 +62,13 @@ def mixture(
             part._select(order, slice(None), inputs, outputs)
             for part, order in zip(parts, orders, strict=True)
         ]
+    read = weights, Axis(len(parts)), "weights"
+    if _symbols.holds_symbols(weights) or any(part.free_symbols for part in parts):
+        _symbols.check_symbolic_size(inputs.size * outputs.size)
+        matrices = (_symbols.expressions(entries_of(part)) for part in parts)
+        entries = mix(symbolic_prior(*read, over="transitions"), *matrices)
+        return from_numbers(_symbols.tidied(entries), inputs, outputs)
+    shares, exact = prior_both_ways(*read, over="transitions")
     return trusted(
         mix(shares, *(part.matrix for part in parts)),
         inputs,

@@ -11,8 +11,9 @@ import pandas as pd
 from scipy import sparse
 
 from lp.types import Array
-from transitions.core._axis import Axis, plain
+from transitions.core._axis import Axis, plain, refuse_masked
 from transitions.core._errors import check_size
+from transitions.core._symbols import check_symbolic_size, expressions, is_symbolic, symbols_in
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -34,9 +35,13 @@ def fractions(values: Array) -> Array:
     return np.frompyfunc(rational, 1, 1)(values)
 
 
+def _is_sympy_matrix(value: Any) -> bool:
+    return type(value).__module__.startswith("sympy.") and hasattr(value, "tolist")
+
+
 def dimensions(value: Any) -> int:
     """As ``np.ndim``, but a sympy vector has 1 and ragged lists have 2."""
-    if hasattr(value, "free_symbols") and hasattr(value, "shape"):
+    if _is_sympy_matrix(value):
         return 1 if 1 in value.shape else len(value.shape)
     try:
         return int(np.ndim(value))
@@ -63,10 +68,12 @@ class Table:
     rows: Axis
     columns: Axis
     epsilon: float  # of the dtype that it came in
+    symbolic: Array | None = None  # sympy expressions, if any entry has a symbol
 
     def transposed(self) -> "Table":
-        rationals = None if self.rationals is None else self.rationals.T
-        return Table(self.name, self.values.T, rationals, self.columns, self.rows, self.epsilon)
+        rationals, symbolic = (x if x is None else x.T for x in (self.rationals, self.symbolic))
+        sides = self.columns, self.rows
+        return Table(self.name, self.values.T, rationals, *sides, self.epsilon, symbolic)
 
     def refuse(self, bad: Array, problem: str) -> None:
         """Raise at the first entry that ``bad`` marks, if there is one."""
@@ -84,12 +91,21 @@ def _array(matrix: Any, name: str) -> Array:
     if sparse.issparse(matrix):
         check_size(int(np.prod(matrix.shape, dtype=object)), name, "Merge or drop outcomes.")
         matrix = matrix.toarray()
-    if np.ma.is_masked(matrix):
-        raise ValueError(f"{name} has masked entries. Fill them in.")
+    refuse_masked(matrix, name)
+    if type(matrix).__module__.startswith("dit."):  # It has a length, and is no sequence.
+        raise ValueError(
+            f"{name} is a dit Distribution, not a matrix. For a joint one, condition it: "
+            "[row.pmf for row in d.condition_on([0])[1]], with each row made dense."
+        )
     try:
-        array = np.asarray(matrix.tolist() if hasattr(matrix, "free_symbols") else matrix)
+        array = np.asarray(matrix.tolist() if _is_sympy_matrix(matrix) else matrix)
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths.") from None
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ValueError(
+            f"{name} must be a matrix of numbers, and numpy cannot read it as one ({error}). "
+            "For a list of dit Distributions, give each one's dense pmf."
+        ) from None
     if array.ndim != 2:
         got = f"shape {array.shape}" if array.ndim else f"a {type(matrix).__name__}"
         raise ValueError(f"{name} must be a two-dimensional matrix; got {got}.")
@@ -111,11 +127,14 @@ def read_table(
     name: str,
     rows: tuple[str, Any] = ("rows", None),
     columns: tuple[str, Any] = ("columns", None),
+    *,
+    symbols: bool = False,
 ) -> Table:
     """Read nested lists, an array, a sparse array, a sympy matrix or a DataFrame.
 
     ``rows`` and ``columns`` pair an argument's name with the labels that it gave, if any. A
-    DataFrame that has labels of its own is put in that order.
+    DataFrame that has labels of its own is put in that order. With ``symbols``, entries may be
+    sympy expressions, which count as 0 in ``values``.
     """
     array = _array(matrix, name)
     if array.size == 0:
@@ -130,6 +149,15 @@ def read_table(
             axis = axis.merged(own)
         axes.append(axis)
 
+    symbolic = None
+    if symbols_in(array):
+        marked = np.frompyfunc(is_symbolic, 1, 1)(array).astype(bool)
+        if not symbols:
+            i, j = np.argwhere(marked)[0]
+            problem = "this needs a number, so give the symbol a value with subs"
+            _refuse(name, str(array[i, j]), axes[0].keys[i], axes[1].keys[j], problem)
+        check_symbolic_size(array.size)
+        symbolic, array = array, np.where(marked, 0, array)
     numeric = array.dtype.kind in "biuf"
     values = (array if numeric else np.frompyfunc(_real, 1, 1)(array)).astype(float, order="C")
     if not np.isfinite(values).all():
@@ -145,4 +173,5 @@ def read_table(
     dtypes = set(matrix.dtypes) if isinstance(matrix, pd.DataFrame) else {array.dtype}
     floats = [getattr(dtype, "numpy_dtype", dtype.type) for dtype in dtypes if dtype.kind == "f"]
     epsilon = max([EPSILON, *(float(np.finfo(dtype).eps) for dtype in floats)])
-    return Table(name, values, rationals, axes[0], axes[1], epsilon)
+    symbolic = None if symbolic is None else expressions(symbolic)
+    return Table(name, values, rationals, axes[0], axes[1], epsilon, symbolic)

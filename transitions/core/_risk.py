@@ -7,10 +7,10 @@ import numpy as np
 
 from lp import certificate
 from lp.types import Array
-from transitions.core._display import html_view
+from transitions.core._display import Shown, html_view
+from transitions.core._distribution import labelled
 from transitions.core._errors import AccuracyWarning, check_size, warn
 from transitions.core._loss import Loss, LossLike, as_loss
-from transitions.core._numbers import frozen
 from transitions.core._stochastic import as_prior
 from transitions.core._transition import (
     Transition,
@@ -23,7 +23,7 @@ from transitions.core._transition import (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DecisionRule:
+class DecisionRule(Shown):
     """An optimal decision rule, and the prior that shows that it is optimal.
 
     Attributes
@@ -43,11 +43,11 @@ class DecisionRule:
     risks: Array
     prior: Array
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         return f"DecisionRule(risk={self.risk:.6g})"
 
     def _repr_html_(self) -> str:
-        return html_view(repr(self), tables={"Outcome → action": self.rule.to_frame()})
+        return html_view(self._text(), tables={"Outcome → action": self.rule.to_frame()})
 
 
 def _problem(experiment: TransitionLike, loss: LossLike) -> tuple[Transition, Loss]:
@@ -56,7 +56,12 @@ def _problem(experiment: TransitionLike, loss: LossLike) -> tuple[Transition, Lo
 
 
 def _risks(rule: Array, E: Array, L: Array) -> Array:
-    return frozen((L * (rule @ E)).sum(axis=0))
+    return (L * (rule @ E)).sum(axis=0)
+
+
+def _decided(rule: Transition, risk: Any, risks: Array, prior: Array, loss: Loss) -> DecisionRule:
+    parameters = loss._table.columns
+    return DecisionRule(rule, float(risk), labelled(risks, parameters), labelled(prior, parameters))
 
 
 def bayes_risk(
@@ -64,8 +69,24 @@ def bayes_risk(
 ) -> Any:
     """The least expected loss, Σ_x min_a Σ_θ prior[θ] loss[a,θ] experiment[x,θ].
 
-    A float, or a Fraction if ``exact``, which needs rational input.
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+        What is observed.
+    loss : Loss, shape (actions, parameters)
+        What each action costs.
+    prior : "uniform", vector, Series or dict
+        Over the parameters.
+    exact : bool
+        Work in rationals, which the input must be.
 
+    Returns
+    -------
+    float or Fraction
+        The risk.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> round(tr.bayes_risk([[0.3, 0], [0.5, 0.4], [0.2, 0.6]], tr.Loss.zero_one(2)), 6)
     0.3
@@ -80,14 +101,29 @@ def bayes_risk(
 
 
 def bayes_rule(experiment: TransitionLike, loss: LossLike, prior: Any = "uniform") -> DecisionRule:
-    """A deterministic rule that attains the Bayes risk. Ties go to the first action."""
+    """A deterministic rule that attains the Bayes risk.
+
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+        What is observed.
+    loss : Loss, shape (actions, parameters)
+        What each action costs.
+    prior : "uniform", vector, Series or dict
+        Over the parameters.
+
+    Returns
+    -------
+    DecisionRule
+        Ties go to the first action.
+    """
     experiment, loss = _problem(experiment, loss)
     weights = as_prior(prior, loss._table.columns)
     E, L = experiment.matrix, loss.matrix
     check_size(len(L) * len(E), "The decision rule", "Use bayes_risk for the risk alone.")
     rule = indicator(((L * weights) @ E.T).argmin(axis=0), experiment._out, loss._table.rows)
     risks = _risks(rule.matrix, E, L)
-    return DecisionRule(rule, float(risks @ weights), risks, frozen(weights))
+    return _decided(rule, risks @ weights, risks, weights, loss)
 
 
 def minimax_rule(experiment: TransitionLike, loss: LossLike) -> DecisionRule:
@@ -95,6 +131,18 @@ def minimax_rule(experiment: TransitionLike, loss: LossLike) -> DecisionRule:
 
     The result is checked: the Bayes risk under its prior must reach the rule's largest risk, to
     within 1e-8 of the range of the loss.
+
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+        What is observed.
+    loss : Loss, shape (actions, parameters)
+        What each action costs.
+
+    Returns
+    -------
+    DecisionRule
+        With a least favourable prior.
     """
     from lp import minimax
 
@@ -115,12 +163,26 @@ def minimax_rule(experiment: TransitionLike, loss: LossLike) -> DecisionRule:
     else:
         warn(f"The rule is only known to be within {gap:.2g} of minimax.", AccuracyWarning)
     transition = trusted(rule, experiment._out, loss._table.rows)
-    return DecisionRule(transition, float(risks.max()), risks, frozen(prior))
+    return _decided(transition, risks.max(), risks, prior, loss)
 
 
 def minimax_risk(experiment: TransitionLike, loss: LossLike) -> float:
     """The least, over randomised rules, of the largest risk over the parameters.
 
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+        What is observed.
+    loss : Loss, shape (actions, parameters)
+        What each action costs.
+
+    Returns
+    -------
+    float
+        The risk.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> round(tr.minimax_risk([[1, 0.5], [0, 0.5]], tr.Loss.zero_one(2)), 6)
     0.333333
@@ -129,7 +191,20 @@ def minimax_risk(experiment: TransitionLike, loss: LossLike) -> float:
 
 
 def mutual_information(experiment: TransitionLike, prior: Any = "uniform") -> float:
-    """The mutual information of parameter and outcome, in nats."""
+    """The mutual information of parameter and outcome.
+
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+        What is observed.
+    prior : "uniform", vector, Series or dict
+        Over the parameters.
+
+    Returns
+    -------
+    float
+        In nats.
+    """
     from scipy.special import entr
 
     experiment = as_transition(experiment, "experiment")

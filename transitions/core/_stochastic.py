@@ -1,13 +1,17 @@
 """What it takes for numbers to be probabilities or counts."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lp.types import Array
-from transitions.core._axis import Axis, listing
+from transitions.core import _symbols
+from transitions.core._axis import Axis, listing, refuse_masked
+from transitions.core._distribution import axis_of
+from transitions.core._errors import OrientationWarning, warn
 from transitions.core._numbers import Table, dimensions, fractions, read_table
 
 
@@ -27,7 +31,7 @@ def _negative(table: Table) -> Array:
     return table.values < -_slack(table) if table.rationals is None else table.rationals < 0
 
 
-def _renormalised(values: Array) -> Array:
+def renormalised(values: Array) -> Array:
     clipped = np.maximum(values, 0.0)
     clipped /= clipped.sum(axis=0)
     return clipped
@@ -39,7 +43,7 @@ def distributions(table: Table, side: str) -> Array:
     table = table.transposed() if side == "rows" else table
     off = _off_one(table, 0)
     if not off.any():
-        return _renormalised(table.values)
+        return renormalised(table.values)
     if not _off_one(table, 1).any():
         remedy = (
             "Its rows do: use Transition.from_rows."
@@ -59,31 +63,54 @@ def distributions(table: Table, side: str) -> Array:
     )
 
 
-def refuse_margins(table: Table) -> None:
-    """Refuse totals, as of ``pandas.crosstab(margins=True)``, or a file's index, among counts."""
-    if table.columns.keys[0] == "Unnamed: 0":
-        raise ValueError(
-            f"The column 'Unnamed: 0' of {table.name} holds a file's row labels. "
-            "Read the file with index_col=0, or with transitions.read_csv."
-        )
-    for side, part in (("row", table), ("column", table.transposed())):
-        label, values = part.rows.keys[-1], part.values
-        named = str(label).lower() in ("all", "sum", "total", "totals")
-        if named and np.allclose(values[:-1].sum(axis=0), values[-1]):
-            raise ValueError(f"The {side} {label!r} of {table.name} holds totals. Drop it.")
+def _passed_on(carried: Axis, axis: Axis, name: str, over: str) -> Axis:
+    """The labels by which to match a distribution that the library returned.
+
+    Its user never wrote them, so where they do not fit but nothing speaks against position, it is
+    matched as the plain array that it also is.
+    """
+    if not (carried.binds and axis.binds) or carried.size != axis.size:
+        return carried
+    known = set(axis.keys)
+    try:
+        axis.order_of(carried, over, name)
+    except ValueError:
+        if all(a == b or a not in known for a, b in zip(carried.keys, axis.keys, strict=True)):
+            warn(
+                f"{name} is over {listing(carried.keys)}, and the {over} are {listing(axis.keys)}, "
+                "so they were matched by position. To say that you mean it, use np.array(...).",
+                OrientationWarning,
+            )
+            return Axis(carried.size)
+    return carried
 
 
-def frequencies(table: Table, smoothing: float) -> Array:
-    """Counts with inputs on columns, smoothed and normalised."""
-    values = table.values + smoothing
-    largest = values.max(axis=0)
-    if not largest.all():
-        empty = listing(table.columns.keys[int(j)] for j in np.flatnonzero(largest == 0))
+def _read_prior(
+    prior: Any, axis: Axis, name: str, over: str, symbols: bool = False
+) -> tuple[Table, Array]:
+    """A vector as a table of one column, and the order that lines it up with ``axis``."""
+    read = partial(read_table, symbols=symbols)
+    if (carried := axis_of(prior)) is not None:
+        table = read(prior[:, None], name, (name, _passed_on(carried, axis, name, over)))
+    elif isinstance(prior, Mapping) and prior:
+        # Not through a Series: pandas turns the keys 0, 1, ... into an index without labels.
+        table = read([[value] for value in prior.values()], name, (name, list(prior)))
+    elif isinstance(prior, pd.Series):
+        table = read(prior.to_frame(0), name)
+    elif dimensions(prior) == 1:
+        refuse_masked(prior, name)
+        column = prior[:, None] if isinstance(prior, np.ndarray) else [[value] for value in prior]
+        table = read(column, name)
+    else:
         raise ValueError(
-            f"{table.name} has no counts for input {empty}. "
-            "Drop it, or give smoothing above 0 to add that much to every count."
+            f'{name} must be "uniform" or one probability for each of the {axis.size} {over}; '
+            f"got {prior!r:.60}."
         )
-    return _renormalised(values / largest if largest.max() > 1e300 else values)
+    keys = table.rows.labels
+    if carried is None and axis.labels is None and keys and set(keys) == set(axis.keys):
+        axis = Axis(axis.size, tuple(axis.keys))  # {1: ..., 0: ...} names the positions.
+    order = axis.order_of(table.rows, f"the {over}", f"the entries of {name}")
+    return table, order
 
 
 def as_prior(
@@ -93,28 +120,13 @@ def as_prior(
     if isinstance(prior, str) and prior == "uniform":
         weights = fractions(np.ones(axis.size, dtype=int)) if exact else np.ones(axis.size)
         return weights / axis.size
-    if isinstance(prior, Mapping) and prior:
-        # Not through a Series: pandas turns the keys 0, 1, ... into an index without labels.
-        table = read_table([[value] for value in prior.values()], name, (name, list(prior)))
-    elif isinstance(prior, pd.Series):
-        table = read_table(prior.to_frame(0), name)
-    elif dimensions(prior) == 1:
-        column = prior[:, None] if isinstance(prior, np.ndarray) else [[value] for value in prior]
-        table = read_table(column, name)
-    else:
-        raise ValueError(
-            f'{name} must be "uniform" or one probability for each of the {axis.size} {over}; '
-            f"got {prior!r:.60}."
-        )
-    if axis.labels is None and table.rows.labels and set(table.rows.labels) == set(axis.keys):
-        axis = Axis(axis.size, tuple(axis.keys))  # {1: ..., 0: ...} names the positions.
-    order = axis.order_of(table.rows, f"the {over}", f"the entries of {name}")
+    table, order = _read_prior(prior, axis, name, over)
     table.refuse(_negative(table), "a probability cannot be negative")
     if _off_one(table, 0).any():
         total = sum((table.values if table.rationals is None else table.rationals)[:, 0].tolist())
         raise ValueError(f"{name} must sum to 1, but sums to {total}. Divide it by its sum.")
     if not exact:
-        return _renormalised(table.values)[order, 0]
+        return renormalised(table.values)[order, 0]
     if table.rationals is None:
         raise not_rational(name)
     return fractions(table.rationals[order, 0])
@@ -125,6 +137,17 @@ def not_rational(name: str) -> ValueError:
         f"{name} holds floats, and an exact answer needs rationals. Give Fractions, such as "
         'Fraction("0.1"), sympy rationals, or integer counts through Transition.from_counts.'
     )
+
+
+def symbolic_prior(prior: Any, axis: Axis, name: str, over: str = "parameters") -> Array:
+    """A prior, which may hold symbols, as sympy expressions."""
+    if not _symbols.holds_symbols(prior):
+        weights, exact = prior_both_ways(prior, axis, name, over=over)
+        return _symbols.expressions(weights if exact is None else exact)
+    table, order = _read_prior(prior, axis, name, over, symbols=True)
+    assert table.symbolic is not None
+    _symbols.check_distributions(table.symbolic, table.columns, name)
+    return table.symbolic[order, 0]
 
 
 def prior_both_ways(

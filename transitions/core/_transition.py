@@ -1,7 +1,7 @@
 """The Markov transition."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,15 +9,16 @@ import pandas as pd
 
 from lp.certificate import merge_rows
 from lp.types import Array, Operator
-from transitions.core import _algebra, _exact, _stochastic
+from transitions.core import _algebra, _exact, _stochastic, _symbols
 from transitions.core._axis import Axis, as_samples, plain, shared_axis, tabulate
-from transitions.core._display import clipped, html_view, table_text
+from transitions.core._count_labels import count_labels
+from transitions.core._display import Corner, Shown, clipped, html_view, latex_view, table_text
+from transitions.core._distribution import axis_of, labelled
 from transitions.core._errors import (
     OrientationWarning,
     as_generator,
     check_choice,
     check_integer,
-    check_number,
     check_size,
     warn,
 )
@@ -28,26 +29,29 @@ from transitions.core._numbers import (
     dimensions,
     fractions,
     frozen,
-    rational,
     read_table,
 )
+from transitions.core._symbols import Symbolic
 
 Seed: TypeAlias = int | np.random.Generator | None
 TransitionLike: TypeAlias = Any  # a Transition, nested lists, an array, a sparse array, a DataFrame
 
 _ALL = slice(None)
+_SHOWN_EXACTLY = 10_000  # entries × replications, up to which a display waits for Fractions
 
 
-class Transition:
+class Transition(Shown):
     """An immutable column-stochastic matrix: ``matrix[output, input]`` is P(output | input).
 
     An experiment is a transition from parameters to outcomes, and a corruption is one from true
-    to observed labels. ``S @ T`` is T, then S; ``T @ p`` is the distribution of the output.
+    to observed labels. ``S @ T`` is T, then S; ``T @ p`` is the distribution of the output: a numpy
+    array that carries its ``labels``, so that it is matched by them when it is passed on.
 
     Parameters
     ----------
     matrix : nested lists, array, sparse array or DataFrame, shape (outputs, inputs)
         Each column sums to 1. Integers, Fractions and sympy rationals are also kept exactly.
+        Entries may hold sympy symbols, which :meth:`subs` replaces before any numerical call.
     inputs, outputs : sequence of labels, optional
         By default a DataFrame's own. Two labelled axes match by label, others by position.
         The name of a pandas Index names the axis. If ``matrix`` is a Transition, new labels
@@ -78,8 +82,8 @@ class Transition:
                 out_axis, rows = matrix._out.relabelled(outputs, "outputs")
                 matrix = matrix._select(rows, columns, in_axis, out_axis)
         else:
-            table = read_table(matrix, "matrix", ("outputs", outputs), ("inputs", inputs))
-            matrix = _from_table(table, "columns")
+            sides = ("outputs", outputs), ("inputs", inputs)
+            matrix = _from_table(read_table(matrix, "matrix", *sides, symbols=True), "columns")
         self.__dict__.update(matrix.__dict__)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -90,10 +94,22 @@ class Transition:
 
     @classmethod
     def from_rows(cls, matrix: Any, *, inputs: Any = None, outputs: Any = None) -> "Transition":
-        """Read a row-stochastic ``matrix[input, output]``, as scikit-learn and dit have it."""
-        return _from_table(
-            read_table(matrix, "matrix", ("inputs", inputs), ("outputs", outputs)), "rows"
-        )
+        """Read a row-stochastic matrix, as scikit-learn and dit have it.
+
+        Parameters
+        ----------
+        matrix : nested lists, array or DataFrame, shape (inputs, outputs)
+            Each row sums to 1.
+        inputs, outputs : sequence of labels, optional
+            By default a DataFrame's own.
+
+        Returns
+        -------
+        Transition
+            With the inputs on its columns.
+        """
+        sides = ("inputs", inputs), ("outputs", outputs)
+        return _from_table(read_table(matrix, "matrix", *sides, symbols=True), "rows")
 
     @classmethod
     def from_counts(
@@ -107,13 +123,30 @@ class Transition:
     ) -> "Transition":
         """Normalise a table of counts, or of any weights such as percentages.
 
-        ``inputs_on`` is ``"rows"`` (as in a scikit-learn confusion matrix) or ``"columns"``, and
-        ``smoothing`` is added to every cell. Whole numbers give an exact transition.
+        Parameters
+        ----------
+        counts : nested lists, array or DataFrame
+            Whole numbers give an exact transition.
+        inputs_on : {"rows", "columns"}
+            A scikit-learn confusion matrix has them on its rows.
+        smoothing : float
+            Added to every cell.
+        inputs, outputs : sequence of labels, optional
+            By default a DataFrame's own.
 
+        Returns
+        -------
+        Transition
+            It remembers the ``counts``.
+
+        Examples
+        --------
         >>> import transitions as tr
         >>> tr.Transition.from_counts([[3, 1, 0], [1, 1, 3]], inputs_on="rows").fractions[0]
         array([Fraction(3, 4), Fraction(1, 5)], dtype=object)
         """
+        from transitions.core._counts import from_count_table
+
         check_choice(inputs_on, "inputs_on", ("rows", "columns"))
         sides = [("outputs", outputs), ("inputs", inputs)]
         table = read_table(counts, "counts", *(sides[::-1] if inputs_on == "rows" else sides))
@@ -125,8 +158,22 @@ class Transition:
     ) -> "Transition":
         """Count the pairs of input ``x[i]`` and output ``y[i]``.
 
-        ``inputs`` and ``outputs`` list the labels; by default they are those seen, sorted.
+        Parameters
+        ----------
+        x, y : sequence of labels
+            Of one length.
+        inputs, outputs : sequence of labels, optional
+            By default those seen, sorted.
+        smoothing : float
+            Added to every count.
+
+        Returns
+        -------
+        Transition
+            It remembers the ``counts``.
         """
+        from transitions.core._counts import from_count_table
+
         (in_axis, columns), (out_axis, rows) = (
             tabulate(x, inputs, "x", "inputs"),
             tabulate(y, outputs, "y", "outputs"),
@@ -157,12 +204,12 @@ class Transition:
         return self._out.size, self._in.size
 
     @property
-    def inputs(self) -> tuple[Hashable, ...] | None:
+    def inputs(self) -> Sequence[Hashable] | None:
         """The labels of the columns, or None."""
         return self._in.labels
 
     @property
-    def outputs(self) -> tuple[Hashable, ...] | None:
+    def outputs(self) -> Sequence[Hashable] | None:
         """The labels of the rows, or None."""
         return self._out.labels
 
@@ -181,24 +228,63 @@ class Transition:
         """The entries as a read-only array of Fractions. Refused unless ``is_exact``."""
         return exact_matrix(self, "This transition")
 
+    @property
+    def free_symbols(self) -> frozenset[Any]:
+        """The sympy symbols that the entries hold."""
+        return self._operator.symbols if isinstance(self._operator, Symbolic) else frozenset()
+
+    def subs(self, values: Mapping[Any, Any]) -> "Transition":
+        """Give symbols values.
+
+        Parameters
+        ----------
+        values : dict
+            From symbols, or their names, to numbers or expressions.
+
+        Returns
+        -------
+        Transition
+            Exact if the entries become rational. Values that make it not stochastic are refused.
+
+        Examples
+        --------
+        >>> import sympy, transitions as tr
+        >>> t = sympy.Symbol("t")
+        >>> tr.channels.symmetric(2, t).subs({t: 0.25}).matrix[0]
+        array([0.75, 0.25])
+        """
+        if not self.free_symbols:
+            return self
+        entries = _symbols.substituted(entries_of(self), self.free_symbols, values)
+        name, sides = f"The transition at {values}", (("outputs", self._out), ("inputs", self._in))
+        return _from_table(read_table(entries, name, *sides, symbols=True), "columns")
+
     def to_frame(self) -> pd.DataFrame:
-        """The matrix as a DataFrame, with outputs on the rows."""
-        return pd.DataFrame(self.matrix, self._out.index(), self._in.index(), copy=True)
+        """The matrix as a DataFrame.
+
+        Returns
+        -------
+        DataFrame
+            With outputs on the rows. It holds floats, or expressions if there are symbols.
+        """
+        entries = entries_of(self) if self.free_symbols else self.matrix
+        return pd.DataFrame(entries, self._out.index(), self._in.index(), copy=True)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.matrix, dtype=dtype, copy=copy)
 
     def __matmul__(self, other: Any) -> Any:
         if not isinstance(other, Transition) and dimensions(other) < 2:
-            return self._operator @ _stochastic.as_prior(
-                other, self._in, "the distribution", over="inputs"
-            )
+            return labelled(self._applied(other), self._out, writeable=True)
         first = as_transition(other, "the right side of @")
         check_size(self._out.size * first._in.size, "The composition", "Reduce the factors first.")
-        if self.inputs is not None and first.outputs is not None:
+        if self._in.binds and first._out.binds:
             columns = self._in.locate(first.outputs, "In S @ T, T", "the inputs of S")
         else:
             columns = self._in.order_of(first._out, "In S @ T, the inputs of S", "the outputs of T")
+        if self.free_symbols or first.free_symbols:
+            _symbols.check_symbolic_size(self._out.size * max(first.shape))
+            return combined(_algebra.compose, [self, first], first._in, self._out, columns)
         check_size(self._in.size * first._in.size, "The composition", "Restrict S first.")
         spread = np.zeros((self._in.size, first._in.size))
         spread[columns] = first.matrix
@@ -208,6 +294,20 @@ class Transition:
         product /= product.sum(axis=0)  # Or repeated squaring doubles the rounding each time.
         return trusted(product, first._in, self._out, exact, epsilon, parts=(self, first))
 
+    def _applied(self, p: Any) -> Array:
+        """T @ p. As in S @ T, a distribution from the library may lack some of the inputs."""
+        carried, axis, columns = axis_of(p), self._in, np.arange(self._in.size)
+        if carried is not None and carried.binds and axis.binds and carried.size < axis.size:
+            columns = axis.locate(carried.keys, "In T @ p, p", "the inputs of T")
+            axis = carried
+        read = p, axis, "the distribution"
+        if self.free_symbols or _symbols.holds_symbols(p):
+            weights = _stochastic.symbolic_prior(*read, over="inputs")
+            return _symbols.tidied(_symbols.expressions(entries_of(self))[:, columns] @ weights)
+        spread = np.zeros(self._in.size)
+        spread[columns] = _stochastic.as_prior(*read, over="inputs")
+        return self._operator @ spread
+
     def __rmatmul__(self, other: Any) -> "Transition":
         try:
             second = as_transition(other, "the left side of @")
@@ -216,7 +316,18 @@ class Transition:
         return second @ self
 
     def joint(self, other: TransitionLike) -> "Transition":
-        """Observe both on one input, independently given it. Outputs are pairs."""
+        """Observe both on one input, independently given it.
+
+        Parameters
+        ----------
+        other : Transition
+            With the same inputs.
+
+        Returns
+        -------
+        Transition
+            Its outputs are pairs.
+        """
         first, second = aligned({"this transition": self, "other": other}, "inputs")
         check_size(
             math.prod(self.shape) * second._out.size, "The joint", "Reduce the factors first."
@@ -224,7 +335,18 @@ class Transition:
         return combined(_algebra.joint, [first, second], first._in, first._out.times(second._out))
 
     def tensor(self, other: TransitionLike) -> "Transition":
-        """Apply each to its own half of a pair of inputs: the Kronecker product."""
+        """Apply each to its own half of a pair of inputs: the Kronecker product.
+
+        Parameters
+        ----------
+        other : Transition
+            It takes the second half.
+
+        Returns
+        -------
+        Transition
+            Its inputs and outputs are pairs.
+        """
         other = as_transition(other, "other")
         check_size(
             math.prod(self.shape + other.shape), "The tensor product", "Use smaller factors."
@@ -234,8 +356,20 @@ class Transition:
         )
 
     def replicate(self, n: int) -> "Transition":
-        """Observe ``n`` independent outputs. Each outcome is the tuple of the outputs' counts.
+        """Observe ``n`` independent outputs.
 
+        Parameters
+        ----------
+        n : int
+            The number of copies. For thousands on two parameters, see :class:`Dichotomy`.
+
+        Returns
+        -------
+        Transition
+            Each outcome is the tuple of the outputs' counts.
+
+        Examples
+        --------
         >>> import transitions as tr
         >>> tr.Transition([[0.5, 0.1], [0.5, 0.9]]).replicate(2).outputs
         ((2, 0), (1, 1), (0, 2))
@@ -243,18 +377,31 @@ class Transition:
         n = check_integer(n, "n", 0)
         c, k = self.shape
         outcomes = _algebra.count_compositions(n, c)
-        # Every outcome holds k probabilities and a label of c counts, several times over at peak.
+        # An outcome holds k probabilities and its counts other than 0, several times over at peak.
         what = f"replicate({n}) of {c} outcomes"
-        check_size(outcomes * (k + c), what, "Use fewer replications or outcomes.", 20_000_000)
+        remedy = "Use fewer replications or outcomes or, with two parameters, tr.Dichotomy."
+        check_size(outcomes * (k + min(c, n)), what, remedy, 20_000_000)
         counts = _algebra.compositions(n, c)
-        outputs = Axis(outcomes, tuple(map(tuple, counts.tolist())))
+        outputs = Axis(outcomes, count_labels(counts))
         return combined(_algebra.multinomial, [self], self._in, outputs, counts)
 
     def posterior(self, prior: Any = "uniform") -> "Transition":
-        """Bayes' rule, as a transition from outputs to inputs.
+        """Bayes' rule.
 
-        An output of probability zero is sent to the prior.
+        Parameters
+        ----------
+        prior : "uniform", vector, Series or dict
+            Over the inputs.
+
+        Returns
+        -------
+        Transition
+            From outputs to inputs. An output of probability zero is sent to the prior.
         """
+        if self.free_symbols or _symbols.holds_symbols(prior):
+            shares = _stochastic.symbolic_prior(prior, self._in, "prior")
+            entries = _algebra.posterior(_symbols.expressions(entries_of(self)), shares)
+            return from_numbers(_symbols.tidied(entries), self._out, self._in)
         weights, exact = _stochastic.prior_both_ways(prior, self._in)
         matrix = _algebra.posterior(self.matrix, weights)
         return trusted(
@@ -267,16 +414,30 @@ class Transition:
         )
 
     def restrict(self, inputs: Any) -> "Transition":
-        """Keep only these inputs, in this order; positions if the inputs have no labels."""
+        """Keep only some of the inputs.
+
+        Parameters
+        ----------
+        inputs : sequence of labels
+            Or of positions, if the inputs have no labels.
+
+        Returns
+        -------
+        Transition
+            With those inputs, in that order.
+        """
         columns = self._in.locate(inputs, "inputs", "the transition's inputs")
         if len(set(columns)) != len(columns) or not len(columns):
             raise ValueError("inputs must list at least one input, and none twice.")
         return self._select(_ALL, columns, self._in.take(columns), self._out)
 
     def sufficient_statistic(self) -> "Transition":
-        """The deterministic transition that merges outputs whose rows are proportional.
+        """The function that merges outputs whose rows are proportional.
 
-        Rationals are compared exactly, and floats to within rounding.
+        Returns
+        -------
+        Transition
+            It is deterministic. Rationals are compared exactly, and floats to within rounding.
         """
         classes = self._classes()
         check_size(int(classes.max() + 1) * len(classes), "The statistic", "Use reduce() instead.")
@@ -285,22 +446,42 @@ class Transition:
     def reduce(self) -> "Transition":
         """The minimal sufficient experiment, which has the same deficiencies as this one.
 
-        Outputs whose rows are proportional are merged, under the label of the first, and those
-        that never occur disappear.
+        Returns
+        -------
+        Transition
+            Outputs whose rows are proportional are merged, under the label of the first, and
+            those that never occur disappear.
 
+        Examples
+        --------
         >>> import transitions as tr
         >>> tr.Transition([[0.1, 0.2], [0.2, 0.4], [0.7, 0.4]]).reduce().matrix
         array([[0.3, 0.6],
                [0.7, 0.4]])
         """
         classes = self._classes()
+        if self.free_symbols:
+            return combined(_algebra.merged, [self], self._in, self._merged(classes), classes)
         # Rows that were matched as floats may differ as rationals.
         exact = defer(merge_rows, self._exact, classes) if self._has_fractions() else None
-        merged = merge_rows(self.matrix, classes)
+        merged = _algebra.merged(self.matrix, classes)
         return trusted(merged, self._in, self._merged(classes), exact, self._epsilon, parts=[self])
 
     def sample(self, x: Any, *, rng: Seed = None) -> Any:
-        """Draw one output for each input in the sequence ``x``, or for a single input."""
+        """Draw outputs.
+
+        Parameters
+        ----------
+        x : label or sequence of labels
+            The inputs.
+        rng : int or Generator, optional
+            The source of randomness.
+
+        Returns
+        -------
+        label or array
+            One output for each input.
+        """
         single = (
             isinstance(x, str) or np.isscalar(x) or (isinstance(x, tuple) and x in self._in.keys)
         )
@@ -318,6 +499,9 @@ class Transition:
             return NotImplemented
         if (self.shape, self.inputs, self.outputs) != (other.shape, other.inputs, other.outputs):
             return False
+        if self.free_symbols or other.free_symbols:
+            mine, theirs = (_symbols.expressions(entries_of(x)) for x in (self, other))
+            return all(map(_symbols.vanishes, (mine - theirs).flat))
         if self._has_fractions() and other._has_fractions():
             return np.allclose(self, other) and np.array_equal(self.fractions, other.fractions)
         return np.array_equal(self.matrix, other.matrix)
@@ -325,17 +509,32 @@ class Transition:
     def __hash__(self) -> int:
         return hash((self.shape, self.inputs, self.outputs))
 
-    def __repr__(self) -> str:
-        dense = isinstance(self._operator, np.ndarray)
-        return self._title() + (f"\n{table_text(self.to_frame())}" if dense else "")
+    def _text(self) -> str:
+        corner = self._corner()
+        return self._title() + ("" if corner is None else f"\n{table_text(corner)}")
 
-    def _repr_html_(self) -> str:
-        dense = isinstance(self._operator, np.ndarray)
-        return html_view(self._title(), tables={"": self.to_frame()} if dense else None)
+    def _repr_html_(self) -> Any:
+        if self.free_symbols:
+            return None  # Jupyter prefers HTML to LaTeX.
+        corner = self._corner()
+        return html_view(self._title(), tables=None if corner is None else {"": corner})
+
+    def _repr_latex_(self) -> str | None:
+        corner = self._corner() if self.free_symbols else None
+        return None if corner is None else latex_view(corner)
+
+    def _corner(self) -> Corner | None:
+        """What is shown. Ratios of counts read better as decimals, and factors not at all."""
+        if not isinstance(self._operator, np.ndarray | Symbolic):
+            return None
+        exact = self._exact is not None and self._counts is None and not self._sampled
+        quick = self._exact and math.prod(self.shape) * self._exact.replications <= _SHOWN_EXACTLY
+        entries = entries_of(self) if self.free_symbols or (exact and quick) else self.matrix
+        return Corner.of(entries, self._out, self._in)
 
     def _title(self) -> str:
         names = f"{clipped(self._in.name or 'input')} → {clipped(self._out.name or 'output')}"
-        held = "" if isinstance(self._operator, np.ndarray) else ", held in factors"
+        held = "" if isinstance(self._operator, np.ndarray | Symbolic) else ", held in factors"
         sizes = f"{self._in.size} inputs on columns, {self._out.size} outputs"
         return f"Transition {names} ({sizes}{held})"
 
@@ -350,6 +549,8 @@ class Transition:
     def _select(
         self, rows: Array | slice, columns: Array | slice, inputs: Axis, outputs: Axis
     ) -> "Transition":
+        if self.free_symbols:
+            return from_numbers(_algebra.select(entries_of(self), rows, columns), inputs, outputs)
         counts = None if self._counts is None else _algebra.select(self._counts, rows, columns)
         matrix = _algebra.select(self.matrix, rows, columns)
         exact = self._exactly(rows, columns)
@@ -359,12 +560,12 @@ class Transition:
         return self._exact is not None and math.prod(self.shape) <= _exact.most_entries(self._exact)
 
     def _classes(self) -> Array:
-        matrix = self.fractions if self._has_fractions() else self.matrix
-        return _algebra.proportional_classes(matrix, max(1e-12, 8 * self._epsilon))
+        return _algebra.proportional_classes(entries_of(self), max(1e-12, 8 * self._epsilon))
 
     def _merged(self, classes: Array) -> Axis:
         # A row of zeros is in the first class, but should not give it its label.
-        order = np.argsort(~self.matrix.any(axis=1), kind="stable")
+        entries = entries_of(self) if self.free_symbols else self.matrix
+        order = np.argsort((entries == 0).all(axis=1), kind="stable")
         return self._out.take(order[np.unique(classes[order], return_index=True)[1]])
 
 
@@ -394,7 +595,12 @@ def trusted(
 
 
 def from_numbers(matrix: Array, inputs: Axis, outputs: Axis) -> Transition:
-    """As ``trusted``, but a matrix of Fractions or integers is also kept exactly."""
+    """As ``trusted``, but a matrix of Fractions or integers is also kept exactly, and one with
+    symbols is kept as it is."""
+    if symbols := _symbols.symbols_in(matrix):
+        return trusted(Symbolic(frozen(_symbols.expressions(matrix)), symbols), inputs, outputs)
+    if matrix.dtype == object and not _symbols.are_rational(matrix):
+        matrix = matrix.astype(float)
     exact = None if matrix.dtype.kind == "f" else Deferred(fractions, matrix)
     return trusted(np.asarray(matrix, dtype=float), inputs, outputs, exact)
 
@@ -408,6 +614,10 @@ def combined(
     function: Any, parts: Sequence[Transition], inputs: Axis, outputs: Axis, *more: Any
 ) -> Transition:
     """Apply ``function`` to the parts' floats now, and to their Fractions when asked."""
+    if any(part.free_symbols for part in parts):
+        _symbols.check_symbolic_size(inputs.size * outputs.size)
+        entries = function(*(_symbols.expressions(entries_of(part)) for part in parts), *more)
+        return from_numbers(_symbols.tidied(entries), inputs, outputs)
     matrix = function(*(part.matrix for part in parts), *more)
     exact = defer(function, *(part._exact for part in parts), *more)
     return trusted(
@@ -416,35 +626,24 @@ def combined(
 
 
 def _from_table(table: Table, side: str) -> Transition:
+    if table.symbolic is not None:
+        table = table.transposed() if side == "rows" else table
+        assert table.symbolic is not None
+        _symbols.check_distributions(table.symbolic, table.columns, table.name, side[:-1])
+        return from_numbers(table.symbolic, table.columns, table.rows)
     matrix = _stochastic.distributions(table, side)
     table = table.transposed() if side == "rows" else table
     exact = defer(fractions, table.rationals)
     return trusted(matrix, table.columns, table.rows, exact, table.epsilon)
 
 
-def from_count_table(table: Table, inputs_on: str, smoothing: Any) -> Transition:
-    amount = check_number(smoothing, "smoothing", 0)
-    table.refuse(table.values < 0, "a count cannot be negative")
-    _stochastic.refuse_margins(table)
-    table = table.transposed() if inputs_on == "rows" else table
-    whole = bool((table.values % 1 == 0).all() and table.values.max() < 2**53)
-    counts = table.values.astype(np.int64) if whole else table.values
-    exact = defer(
-        _exact.frequencies,
-        counts if whole and table.rationals is None else table.rationals,
-        rational(int(amount) if amount.is_integer() else smoothing),
-    )
-    matrix = _stochastic.frequencies(table, amount)
-    return trusted(
-        matrix, table.columns, table.rows, exact, EPSILON if whole else table.epsilon, counts
-    )
-
-
 def as_transition(value: TransitionLike, name: str) -> Transition:
     """Check a user's argument ``name`` where a transition is taken."""
     if isinstance(value, Transition):
         return value
-    transition = _from_table(read_table(value, name), "columns")
+    transition = _from_table(read_table(value, name, symbols=True), "columns")
+    if transition.free_symbols:
+        return transition
     M, slack = transition.matrix, transition._epsilon**0.5
     square = M.shape[0] == M.shape[1]
     if square and np.abs(M.sum(axis=1) - 1).max() <= slack and np.abs(M - M.T).max() > slack:
@@ -466,8 +665,17 @@ def aligned(values: dict[str, TransitionLike], what: str = "parameters") -> list
     ]
 
 
+def entries_of(transition: Transition) -> Array:
+    """The most exact entries to be had: expressions, else Fractions, else floats."""
+    if isinstance(transition._operator, Symbolic):
+        return transition._operator.entries
+    return transition.fractions if transition._has_fractions() else transition.matrix
+
+
 def exact_matrix(transition: Transition, name: str) -> Array:
     """The Fractions of a user's argument ``name``, or advice on how to give some."""
+    if transition.free_symbols:
+        _symbols.refuse_symbols(transition.free_symbols)
     if transition._exact is None:
         raise _stochastic.not_rational(name)
     what, limit = f"An exact copy of {name}", _exact.most_entries(transition._exact)

@@ -1,7 +1,7 @@
 """Named transitions.
 
-``k`` is a number of classes or a list of their labels. Rational probabilities (integers,
-Fractions, sympy rationals) give an exact transition.
+Rational probabilities (integers, Fractions, sympy rationals) give an exact transition, and sympy
+expressions give one that holds symbols.
 """
 
 import itertools
@@ -20,6 +20,7 @@ from transitions.core._axis import Axis, as_samples, tabulate
 from transitions.core._errors import check_integer, check_number, check_size
 from transitions.core._loss import classes
 from transitions.core._numbers import rational
+from transitions.core._symbols import is_symbolic
 from transitions.core._transition import Transition, combined, from_numbers, indicator
 
 __all__ = [
@@ -40,6 +41,8 @@ __all__ = [
 
 
 def _probability(value: Any, name: str) -> Any:
+    if is_symbolic(value):
+        return value
     number = check_number(value, name, 0, 1, "[]")
     exact = rational(value)
     if exact is not None and not 0 <= exact <= 1:  # It may have rounded to 0 or 1.
@@ -54,35 +57,63 @@ def _several(k: Any) -> Axis:
     return axis
 
 
-def _numbers(values: Any) -> Array:
-    """Fractions if every value is one, else floats."""
-    array = np.array(values, dtype=object)
-    return array.astype(float) if any(isinstance(x, float) for x in array.flat) else array
-
-
 def _pattern(values: Sequence[Any], which: Array, inputs: Axis, outputs: Axis) -> Transition:
     """The transition with entries ``values[which]``."""
-    table = from_numbers(_numbers(values), Axis(1), Axis(len(values)))
+    table = from_numbers(np.array(values, dtype=object), Axis(1), Axis(len(values)))
     return combined(np.take, [table], inputs, Axis(outputs.size, outputs.labels), which)
 
 
 def identity(k: Any) -> Transition:
-    """Perfect information."""
+    """Perfect information.
+
+    Parameters
+    ----------
+    k : int or sequence of labels
+        The classes, or their number.
+
+    Returns
+    -------
+    Transition
+        The output is the input.
+    """
     axis = classes(k)
     return indicator(np.arange(axis.size), axis, axis)
 
 
 def uninformative(k: Any) -> Transition:
-    """No information: a single outcome."""
+    """No information: a single outcome.
+
+    Parameters
+    ----------
+    k : int or sequence of labels
+        The classes, or their number.
+
+    Returns
+    -------
+    Transition
+        One row of ones.
+    """
     axis = classes(k)
     return indicator(np.zeros(axis.size, dtype=int), axis, Axis(1))
 
 
 def deterministic(mapping: Mapping[Any, Any] | Sequence[Any], *, outputs: Any = None) -> Transition:
-    """A function, as a dict or as the list of its values at inputs 0, 1, ...
+    """A function.
 
-    ``outputs`` lists the output labels; by default they are the values, sorted.
+    Parameters
+    ----------
+    mapping : dict or list
+        The value at each input. A list gives those at 0, 1, ...
+    outputs : sequence of labels, optional
+        By default the values, sorted.
 
+    Returns
+    -------
+    Transition
+        Of zeros and ones.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.channels.deterministic({"cat": "animal", "car": "thing", "dog": "animal"}).matrix
     array([[1., 0., 1.],
@@ -97,8 +128,22 @@ def deterministic(mapping: Mapping[Any, Any] | Sequence[Any], *, outputs: Any = 
 
 
 def symmetric(k: Any, error_rate: Any) -> Transition:
-    """A label is wrong with total probability ``error_rate``, every wrong label alike.
+    """Label noise under which every wrong label is alike.
 
+    Parameters
+    ----------
+    k : int or sequence of labels
+        The classes, or their number.
+    error_rate : number
+        The total probability of a wrong label.
+
+    Returns
+    -------
+    Transition
+        From true to observed labels.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.channels.symmetric(3, 0.2).matrix[:, 0]
     array([0.8, 0.1, 0.1])
@@ -108,25 +153,64 @@ def symmetric(k: Any, error_rate: Any) -> Transition:
 
 
 def binary_flips(flip_first: Any, flip_second: Any, *, labels: Any = None) -> Transition:
-    """Two classes, of which the first (negative) and second (positive) flip at their own rates."""
+    """Two classes that flip at their own rates.
+
+    Parameters
+    ----------
+    flip_first, flip_second : number
+        The rates of the first (negative) and second (positive) class.
+    labels : two labels, optional
+        The classes.
+
+    Returns
+    -------
+    Transition
+        From true to observed labels.
+    """
     a, b = _probability(flip_first, "flip_first"), _probability(flip_second, "flip_second")
     axis = Axis.of(labels, 2, "labels")
     return _pattern([1 - a, b, a, 1 - b], np.arange(4).reshape(2, 2), axis, axis)
 
 
 def pair_flips(k: Any, error_rate: Any) -> Transition:
-    """A label becomes the next one with probability ``error_rate``; the last becomes the first."""
+    """A label may become the next one, and the last the first.
+
+    Parameters
+    ----------
+    k : int or sequence of labels
+        The classes, or their number.
+    error_rate : number
+        The probability that it does.
+
+    Returns
+    -------
+    Transition
+        From true to observed labels.
+    """
     axis, p = _several(k), _probability(error_rate, "error_rate")
     same = np.eye(axis.size, dtype=np.int8)
     return _pattern([0, 1 - p, p], same + 2 * np.roll(same, 1, axis=0), axis, axis)
 
 
 def erasure(k: Any, p: Any, *, missing: Hashable = None) -> Transition:
-    """A label is lost with probability ``p``.
+    """A label may be lost.
 
-    The outputs are the classes, then ``missing``: by default -1 if the classes are integers, as
-    in scikit-learn, and ``"missing"`` otherwise.
+    Parameters
+    ----------
+    k : int or sequence of labels
+        The classes, or their number.
+    p : number
+        The probability that it is.
+    missing : label, optional
+        By default -1 if the classes are integers, as in scikit-learn, and ``"missing"`` otherwise.
 
+    Returns
+    -------
+    Transition
+        Its outputs are the classes, then ``missing``.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.channels.erasure(2, 0.3).outputs, tr.channels.erasure(["a", "b"], 0.3).outputs
     ((0, 1, -1), ('a', 'b', 'missing'))
@@ -141,10 +225,22 @@ def erasure(k: Any, p: Any, *, missing: Hashable = None) -> Transition:
 
 
 def partial_labels(k: Any, p: Any) -> Transition:
-    """A set that holds the true label, and each wrong one independently with probability ``p``.
+    """A set that holds the true label, and may hold wrong ones.
 
-    A set is named by its members in the order of the classes, joined by ``|``.
+    Parameters
+    ----------
+    k : int or sequence of labels
+        The classes, or their number.
+    p : number
+        The probability that each wrong label joins, independently.
 
+    Returns
+    -------
+    Transition
+        A set is named by its members in the order of the classes, joined by ``|``.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.channels.partial_labels(3, 0.5).outputs
     ('0', '1', '2', '0|1', '0|2', '1|2', '0|1|2')
@@ -162,13 +258,38 @@ def partial_labels(k: Any, p: Any) -> Transition:
 
 
 def complementary_labels(k: Any) -> Transition:
-    """The output names a class that the input is not, chosen uniformly."""
+    """The output names a class that the input is not, chosen uniformly.
+
+    Parameters
+    ----------
+    k : int or sequence of labels
+        The classes, or their number.
+
+    Returns
+    -------
+    Transition
+        From true to observed labels.
+    """
     return symmetric(k, 1)
 
 
 def binomial(n: int, p: Sequence[Any]) -> Transition:
-    """The number of successes, 0..n, in ``n`` trials; one parameter for each probability in ``p``.
+    """The number of successes in independent trials, at a few probabilities.
 
+    Parameters
+    ----------
+    n : int
+        The number of trials.
+    p : sequence of numbers
+        One for each parameter. They match by position, unless ``p`` is a labelled Series.
+
+    Returns
+    -------
+    Transition
+        Its outputs are 0..n. For a whole interval of p, see :func:`transitions.models.binomial`.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.channels.binomial(2, [0.5, 0.1]).matrix.T
     array([[0.25, 0.5 , 0.25],
@@ -179,18 +300,38 @@ def binomial(n: int, p: Sequence[Any]) -> Transition:
         raise ValueError(f"p must list a success probability for each parameter; got {p!r}.")
     chances = [_probability(value, f"p[{i}]") for i, value in enumerate(p)]
     check_size((n + 1) * len(chances), f"binomial({n}, ...)", "Use fewer trials.")
-    trial = from_numbers(_numbers([[1 - q for q in chances], chances]), Axis(len(p)), Axis(2))
+    axis = Axis.of(p.index if isinstance(p, pd.Series) else None, len(p), "p's index")
+    if axis.labels is None:
+        axis = Axis(len(p), hint=tuple(q if is_symbolic(q) else float(q) for q in chances))
+    trial = from_numbers(np.array([[1 - q for q in chances], chances], dtype=object), axis, Axis(2))
     successes = np.arange(n + 1)
     counts = np.column_stack([n - successes, successes])
     return combined(_algebra.multinomial, [trial], trial._in, Axis(n + 1), counts)
 
 
 def discretised(family: Callable[[Any], Any], parameters: Any, edges: Any) -> Transition:
-    """Which bin a draw from ``family(parameter)``, a scipy.stats distribution, falls in.
+    """Which bin a draw falls in.
 
-    The increasing ``edges`` cut the whole line into ``len(edges) + 1`` bins, each closed on the
-    right, so no mass is lost.
+    Binning loses information on both sides of a comparison, so the deficiency between binned
+    families may be above or below that between the families. :class:`transitions.Model` bounds
+    the latter.
 
+    Parameters
+    ----------
+    family : callable
+        Makes a scipy.stats distribution from a parameter.
+    parameters : sequence
+        They label the inputs.
+    edges : increasing numbers
+        They cut the whole line into ``len(edges) + 1`` bins, each closed on the right.
+
+    Returns
+    -------
+    Transition
+        Its outputs are the bins' numbers, which print as their intervals.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> from scipy import stats
     >>> tr.channels.discretised(stats.norm, [0, 1], [0, 1]).matrix.round(3)
@@ -219,7 +360,27 @@ def discretised(family: Callable[[Any], Any], parameters: Any, edges: Any) -> Tr
             raise ValueError(f"family({parameter!r}) is not a distribution: its cdf is NaN.")
         # Differences of the cdf near 1 would lose the upper tail.
         columns.append(np.where(below[1:] <= 0.5, np.diff(below), -np.diff(above)))
-    return Transition(np.column_stack(columns), inputs=axis)
+    ends = itertools.pairwise([-math.inf, *cuts.tolist(), math.inf])
+    bins = Axis(len(cuts) + 1, tuple(_Bin(i, *x) for i, x in enumerate(ends)), loose=True)
+    return Transition(np.column_stack(columns), inputs=axis, outputs=bins)
+
+
+class _Bin(int):
+    """The position of a bin, which prints as its interval."""
+
+    left: float
+    right: float
+
+    def __new__(cls, position: int, left: float, right: float) -> "_Bin":
+        self = super().__new__(cls, position)
+        self.left, self.right = left, right
+        return self
+
+    def __getnewargs__(self) -> Any:
+        return int(self), self.left, self.right
+
+    def __repr__(self) -> str:
+        return f"({self.left:.12g}, {self.right:.12g}{']' if self.right < math.inf else ')'}"
 
 
 def _law(family: Callable[[Any], Any], parameter: Any) -> Any:
@@ -238,6 +399,12 @@ def _decay(epsilon: Any, ratio: Any) -> Any:
     """exp(−epsilon), which is rational if given as a rational ``ratio`` = exp(epsilon)."""
     if (epsilon is None) == (ratio is None):
         raise ValueError("Give either epsilon or ratio, which is exp(epsilon).")
+    if is_symbolic(ratio):
+        return 1 / ratio
+    if is_symbolic(epsilon):
+        import sympy
+
+        return sympy.exp(-epsilon)
     if ratio is None:
         number = check_number(epsilon, "epsilon", 0, math.inf, "[]")
         return Fraction(1) if rational(epsilon) == 0 else math.exp(-number)
@@ -248,8 +415,21 @@ def _decay(epsilon: Any, ratio: Any) -> Any:
 def randomized_response(k: Any, epsilon: Any = None, *, ratio: Any = None) -> Transition:
     """Report the true class exp(epsilon) times as often as any other.
 
-    Epsilon covers **every pair** of inputs (local differential privacy). For an exact
-    transition give the rational ``ratio`` = exp(epsilon) in its place.
+    Epsilon covers **every pair** of inputs (local differential privacy).
+
+    Parameters
+    ----------
+    k : int or sequence of labels
+        The classes, or their number.
+    epsilon : float
+        The privacy level.
+    ratio : number, optional
+        exp(epsilon), in its place. A rational one gives an exact transition.
+
+    Returns
+    -------
+    Transition
+        From true to reported classes.
     """
     axis, decay = classes(k), _decay(epsilon, ratio)
     total = 1 + (axis.size - 1) * decay
@@ -259,8 +439,21 @@ def randomized_response(k: Any, epsilon: Any = None, *, ratio: Any = None) -> Tr
 def truncated_geometric(k: Any, epsilon: Any = None, *, ratio: Any = None) -> Transition:
     """Add two-sided geometric noise to a position in 0..k−1, and clamp it to that range.
 
-    Epsilon covers **adjacent** inputs; inputs d apart get d·epsilon. For an exact transition
-    give the rational ``ratio`` = exp(epsilon) in its place.
+    Epsilon covers **adjacent** inputs; inputs d apart get d·epsilon.
+
+    Parameters
+    ----------
+    k : int or sequence of labels
+        The classes, or their number.
+    epsilon : float
+        The privacy level.
+    ratio : number, optional
+        exp(epsilon), in its place. A rational one gives an exact transition.
+
+    Returns
+    -------
+    Transition
+        From true to reported positions.
     """
     axis, decay = _several(k), _decay(epsilon, ratio)
     n = axis.size

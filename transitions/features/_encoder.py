@@ -31,6 +31,7 @@ from transitions.core import (
     listing,
     progress_bar,
     refuse_missing,
+    sufficient_classes,
     trusted,
 )
 from transitions.features._learn import learn_features
@@ -216,7 +217,7 @@ def _merge(
     prior = counts.sum(axis=0) / counts.sum()
     smoothed = counts + smoothing * prior
     # Levels that say the same about the class must share a code, and many rare ones do.
-    alike = _experiment(smoothed)._classes()
+    alike = sufficient_classes(_experiment(smoothed))
     reduced = _experiment(merge_rows(smoothed, alike))
     features = learn_features(
         reduced, z, prior, deterministic=True, n_restarts=n_restarts, rng=seed, progress=False

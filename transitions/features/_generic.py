@@ -18,6 +18,8 @@ from transitions.core import (
     check_integer,
     check_size,
     indicator,
+    inputs_of,
+    outputs_of,
 )
 from transitions.features._problem import encoder_on
 
@@ -25,7 +27,7 @@ from transitions.features._problem import encoder_on
 def _joint(encoder: TransitionLike, marginal: Any) -> Array:
     """The distribution of feature and outcome."""
     encoder = as_transition(encoder, "encoder")
-    return encoder.matrix * as_prior(marginal, encoder._in, "marginal", over="outcomes")
+    return encoder.matrix * as_prior(marginal, inputs_of(encoder), "marginal", over="outcomes")
 
 
 def _error(joint: Array) -> float:
@@ -79,12 +81,12 @@ def stacked_bound(encoders: Iterable[TransitionLike], marginal: Any = "uniform")
     if not isinstance(encoders, Iterable) or not (encoders := list(encoders)):
         raise ValueError("encoders must be a list of one or more transitions, the first one first.")
     layers = [as_transition(layer, f"encoders[{i}]") for i, layer in enumerate(encoders)]
-    axis, bound = layers[0]._in, 0.0
+    axis, bound = inputs_of(layers[0]), 0.0
     q = as_prior(marginal, axis, "marginal", over="outcomes")
     for i, layer in enumerate(layers):
         joint = encoder_on(axis, layer, f"encoders[{i}]") * q
         bound += _error(joint)
-        axis, q = layer._out, joint.sum(axis=1)
+        axis, q = outputs_of(layer), joint.sum(axis=1)
     return bound
 
 

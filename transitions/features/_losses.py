@@ -20,6 +20,7 @@ from transitions.core import (
     check_integer,
     check_number,
     frozen,
+    inputs_of,
     progress_bar,
 )
 from transitions.features import _starts
@@ -40,7 +41,7 @@ def _risk(problem: Problem, losses: dict[str, LossLike]) -> Risk:
 
     def checked(name: str, loss: LossLike) -> Risk:
         if not isinstance(loss, str):
-            matrix = as_loss(loss, problem.experiment._in, name).matrix
+            matrix = as_loss(loss, inputs_of(problem.experiment), name).matrix
             return risk_of(matrix[:, problem.parameters])
         if loss != "log":
             raise ValueError(f'{name} must be a loss matrix or "log"; got {loss!r}.')

@@ -15,6 +15,10 @@ from transitions.core import (
     check_integer,
     check_size,
     indicator,
+    inputs_of,
+    outputs_of,
+    resolution,
+    sufficient_classes,
     trusted,
 )
 
@@ -26,7 +30,7 @@ class Problem:
 
     def __init__(self, experiment: TransitionLike, prior: Any) -> None:
         self.experiment = as_transition(experiment, "experiment")
-        self.full_prior = as_prior(prior, self.experiment._in)
+        self.full_prior = as_prior(prior, inputs_of(self.experiment))
         self.parameters = self.full_prior > 1e-15
         self.prior = self.full_prior[self.parameters]
         E = self.experiment.matrix[:, self.parameters]
@@ -38,7 +42,9 @@ class Problem:
     def sufficient(self) -> Array:
         """Each outcome's value of the minimal sufficient statistic."""
         n, k = self.E.shape
-        return trusted(self.E, Axis(k), Axis(n), epsilon=self.experiment._epsilon)._classes()
+        return sufficient_classes(
+            trusted(self.E, Axis(k), Axis(n), epsilon=resolution(self.experiment))
+        )
 
     def n_features(self, value: Any, name: str = "n_features") -> int:
         """Check the user's number of features. More than one for each outcome add nothing."""
@@ -49,7 +55,7 @@ class Problem:
 
     def read_encoder(self, encoder: TransitionLike, name: str) -> Array:
         """A user's encoder, on the outcomes that occur."""
-        return encoder_on(self.experiment._out, encoder, name)[:, self.outcomes]
+        return encoder_on(outputs_of(self.experiment), encoder, name)[:, self.outcomes]
 
     def encoder(self, T: Array, z: int) -> Transition:
         """T on all the outcomes, with z features in the order of their first outcomes."""
@@ -57,7 +63,7 @@ class Problem:
         full = np.zeros((z, len(self.outcomes)))
         full[: len(T), self.outcomes] = T
         full[0, ~self.outcomes] = 1
-        axes = self.experiment._out, Axis(z, None, "feature")
+        axes = outputs_of(self.experiment), Axis(z, None, "feature")
         return indicator(full.argmax(axis=0), *axes) if is_partition(full) else trusted(full, *axes)
 
 
@@ -74,5 +80,5 @@ def encoder_on(outcomes: Axis, encoder: TransitionLike, name: str) -> Array:
     """The matrix of a user's argument ``name``, with its columns in the order of ``outcomes``."""
     encoder = as_transition(encoder, name)
     return encoder.matrix[
-        :, outcomes.order_of(encoder._in, "the outcomes", f"the inputs of {name}")
+        :, outcomes.order_of(inputs_of(encoder), "the outcomes", f"the inputs of {name}")
     ]

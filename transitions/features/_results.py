@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lp.types import Array
-from transitions.core import Loss, Transition, html_view
+from transitions.core import Loss, Transition, html_view, inputs_of
 
 if TYPE_CHECKING:
     from transitions.comparison import Deficiency
@@ -27,7 +27,7 @@ class _Encoding:
     @property
     def groups(self) -> tuple[tuple[Hashable, ...], ...]:
         """The outcomes of each feature in use; each outcome is listed under its likeliest."""
-        keys, labels = self.encoder._in.keys, self.encoder.matrix.argmax(axis=0)
+        keys, labels = inputs_of(self.encoder).keys, self.encoder.matrix.argmax(axis=0)
         members = (np.flatnonzero(labels == feature).tolist() for feature in np.unique(labels))
         return tuple(tuple(keys[x] for x in group) for group in members)
 

@@ -19,6 +19,9 @@ from transitions.core import (
     check_choice,
     check_integer,
     check_size,
+    inputs_of,
+    outputs_of,
+    parameters_of,
     progress_bar,
 )
 from transitions.labels import _sources, _symbolic
@@ -168,8 +171,10 @@ def regret_lower_bound(
     if experiment is None:
         return hardest_pair_bound(loss.matrix, information)
     experiment = as_transition(experiment, "experiment")
-    classes = loss._table.columns
-    E = experiment.matrix[classes.order_of(experiment._out, "the classes", "experiment's outputs")]
+    classes = parameters_of(loss)
+    E = experiment.matrix[
+        classes.order_of(outputs_of(experiment), "the classes", "experiment's outputs")
+    ]
     risks = loss.matrix @ E
     return max(
         _le_cam(risks[:, [i]], risks, total_variation(E[:, [i]], E), information)
@@ -197,7 +202,9 @@ def misspecification_bound(
     """
     check_choice(method, "method", METHODS)
     truth, guess = aligned({"corruption": corruption, "estimate": estimate}, "classes")
-    order = truth._out.order_of(guess._out, "the outputs of corruption", "those of estimate")
-    size = 1.0 if loss is None else np.abs(as_loss(loss, truth._in).matrix).max()
+    order = outputs_of(truth).order_of(
+        outputs_of(guess), "the outputs of corruption", "those of estimate"
+    )
+    size = 1.0 if loss is None else np.abs(as_loss(loss, inputs_of(truth)).matrix).max()
     difference = undo(truth, "corruption", method) - undo(guess, "estimate", method)[:, order]
     return float(size * np.abs(difference).sum(axis=0).max())

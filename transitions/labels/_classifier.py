@@ -25,8 +25,11 @@ from transitions.core import (
     check_choice,
     check_integer,
     check_number,
+    inputs_of,
     listing,
+    outputs_of,
     progress_bar,
+    resolution,
     trusted,
     warn,
 )
@@ -251,7 +254,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         y = _sources.as_per_label(_flat(y), len(predicted), "y")
         truth = pd.Index(self.classes_, dtype=object, tupleize_cols=False).get_indexer(y)
         corruptions = _sources.as_corruptions(self.corruption_).values()
-        known = {label for T in corruptions for label in (*T._in.keys, *T._out.keys)}
+        known = {label for T in corruptions for label in (*inputs_of(T).keys, *outputs_of(T).keys)}
         if isinstance(y[0], str) not in {isinstance(label, str) for label in known}:
             raise ValueError(
                 f"y has {listing(y[:1].tolist())}, but the classes are "
@@ -287,7 +290,7 @@ def _likelihoods(corruptions: Corruptions, y: Array, sources: Any, weights: Arra
     rows = _sources.columns(corruptions, y, sources, lambda source: corruptions[source].matrix.T)
     used = _sources.split(corruptions, sources, len(y))
     pooled = np.vstack([corruptions[source].matrix for source in used]) / len(used)
-    epsilon = max(T._epsilon for T in corruptions.values())
+    epsilon = max(resolution(T) for T in corruptions.values())
     together = trusted(pooled, Axis(len(rows)), Axis(len(pooled)), epsilon=epsilon)
     check_reconstructible(together, "corruption")
     impossible = ~rows.any(axis=0)

@@ -12,11 +12,14 @@ from transitions.core import (
     Loss,
     Transition,
     TransitionLike,
+    actions_of,
     as_loss,
     as_sample_weight,
     as_samples,
     as_transition,
     check_choice,
+    inputs_of,
+    outputs_of,
 )
 from transitions.labels import _sources, _symbolic
 from transitions.labels._reconstruction import METHODS, check_reconstructible, reconstruction, undo
@@ -67,13 +70,13 @@ def corrected_loss(
     if callable(loss):
         R = reconstruction(corruption, **options)
         if isinstance(corruption, Transition):
-            return CorrectedFunction(loss, R, corruption._in, corruption._out)
+            return CorrectedFunction(loss, R, inputs_of(corruption), outputs_of(corruption))
         return CorrectedFunction(loss, np.array(R), Axis(R.rows), Axis(R.cols))
     if _symbolic.is_symbolic(loss) or not isinstance(corruption, Transition):
         return _symbolic_loss(loss, corruption, options)
-    loss = as_loss(loss, corruption._in)
+    loss = as_loss(loss, inputs_of(corruption))
     R = reconstruction(corruption, loss=loss, **options)
-    return Loss(loss.matrix @ R, actions=loss._table.rows, parameters=corruption._out)
+    return Loss(loss.matrix @ R, actions=actions_of(loss), parameters=outputs_of(corruption))
 
 
 def _symbolic_loss(loss: Any, corruption: Any, options: dict[str, Any]) -> Any:

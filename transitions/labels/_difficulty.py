@@ -19,6 +19,7 @@ from transitions.core import (
     check_number,
     clipped,
     html_view,
+    inputs_of,
     warn,
 )
 from transitions.labels import _sources
@@ -125,7 +126,7 @@ def difficulty(
     """
     check_choice(method, "method", METHODS)
     T, n = as_transition(corruption, "corruption"), check_integer(n, "n")
-    loss = _sources.loss_or_zero_one(loss, T._in)
+    loss = _sources.loss_or_zero_one(loss, inputs_of(T))
     size = loss.shape[0] if n_hypotheses is None else check_integer(n_hypotheses, "n_hypotheses")
     alpha, found = contraction(T), rank(T)[0]
     norm = bound = factor = math.inf

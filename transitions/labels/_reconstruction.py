@@ -15,7 +15,10 @@ from transitions.core import (
     as_transition,
     check_choice,
     check_size,
+    inputs_of,
+    outputs_of,
     read_table,
+    resolution,
     warn,
 )
 from transitions.labels import _symbolic
@@ -87,8 +90,8 @@ def undo(
     prior: Any = "uniform",
 ) -> Array:
     """The reconstruction of the user's argument ``name``."""
-    L = None if loss is None else as_loss(loss, corruption._in).matrix
-    weights = as_prior(prior, corruption._in, over="classes")
+    L = None if loss is None else as_loss(loss, inputs_of(corruption)).matrix
+    weights = as_prior(prior, inputs_of(corruption), over="classes")
     check_reconstructible(corruption, name)
     T = corruption.matrix
     if T.shape[0] == T.shape[1]:
@@ -103,13 +106,13 @@ def undo(
 def as_reconstruction(value: Any, corruption: Transition, *, inverse: bool) -> Array:
     """A user's own R, in the corruption's order; if ``inverse``, it must undo the corruption."""
     table = read_table(value, "reconstruction")
-    rows = corruption._in.order_of(table.rows, "the classes", "the rows of reconstruction")
-    columns = corruption._out.order_of(
+    rows = inputs_of(corruption).order_of(table.rows, "the classes", "the rows of reconstruction")
+    columns = outputs_of(corruption).order_of(
         table.columns, "the observed labels", "the columns of reconstruction"
     )
     R = table.values[np.ix_(rows, columns)]
     residual = np.abs(R @ corruption.matrix - np.eye(len(R))).max()
-    if inverse and residual > max(table.epsilon, corruption._epsilon) ** 0.5:
+    if inverse and residual > max(table.epsilon, resolution(corruption)) ** 0.5:
         raise ValueError(
             f"reconstruction @ corruption must be the identity, but is off by {residual:.2g}. "
             "Use reconstruction(corruption)."
@@ -120,7 +123,7 @@ def as_reconstruction(value: Any, corruption: Transition, *, inverse: bool) -> A
 def rank(corruption: Transition) -> tuple[int, float]:
     """The rank, as far as the corruption's dtype resolves it, and the condition number."""
     s = np.linalg.svd(corruption.matrix, compute_uv=False)
-    kept = s[s > s[0] * corruption._epsilon * max(8, len(s))]
+    kept = s[s > s[0] * resolution(corruption) * max(8, len(s))]
     return len(kept), float(kept[0] / kept[-1])
 
 

@@ -14,7 +14,10 @@ from transitions.core import (
     as_transition,
     frozen,
     html_view,
+    inputs_of,
+    outputs_of,
     progress_bar,
+    resolution,
 )
 from transitions.labels import _sources
 from transitions.labels._reconstruction import as_reconstruction, undo
@@ -45,7 +48,7 @@ def bernstein_factor(
     inf
     """
     corruption = as_transition(corruption, "corruption")
-    L = _sources.loss_or_zero_one(loss, corruption._in).matrix
+    L = _sources.loss_or_zero_one(loss, inputs_of(corruption)).matrix
     if reconstruction is None:
         R = undo(corruption, "corruption", "least_bound", loss=L)
     else:
@@ -126,7 +129,7 @@ def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) ->
     named = _sources.as_corruptions(_keyed(corruptions))
     family, names = list(named.values()), (0,) if list(named) == [None] else tuple(named)
     first = family[0]
-    L = _sources.loss_or_zero_one(loss, first._in).matrix
+    L = _sources.loss_or_zero_one(loss, inputs_of(first)).matrix
     if reconstruction is not None:
         R = as_reconstruction(reconstruction, first, inverse=False)
     elif (believed := _sources.face_value(first)) is not None:
@@ -135,13 +138,15 @@ def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) ->
         raise ValueError("The observed labels do not name the classes, so give a reconstruction.")
     centred, fits = L - L.mean(), []
     for T in family:
-        order = first._out.order_of(T._out, "the first corruption's outputs", "the others'")
+        order = outputs_of(first).order_of(
+            outputs_of(T), "the first corruption's outputs", "the others'"
+        )
         expected = L @ R @ T.matrix[order]
         scale = (expected * centred).sum() / (centred**2).sum() if np.ptp(L) else 1.0
         offset = (expected - scale * L).mean()
         fits.append((scale, offset, np.abs(expected - scale * L - offset).max()))
     scales, offsets, residuals = map(frozen, np.array(fits).T)
-    rounding = 64 * len(R) * max(T._epsilon for T in family) * np.abs(R).max()
+    rounding = 64 * len(R) * max(resolution(T) for T in family) * np.abs(R).max()
     holds = (residuals <= rounding * np.abs(L).max()).all() and (scales > rounding).all()
     return Immunity(bool(holds), scales, offsets, residuals, names)
 

@@ -15,7 +15,9 @@ from transitions.core import (
     aligned,
     as_loss,
     as_samples,
+    inputs_of,
     listing,
+    outputs_of,
     warn,
 )
 
@@ -37,7 +39,7 @@ def as_corruptions(corruption: Any) -> Corruptions:
 
 
 def classes_of(corruptions: Corruptions) -> Axis:
-    return next(iter(corruptions.values()))._in
+    return inputs_of(next(iter(corruptions.values())))
 
 
 def loss_or_zero_one(loss: LossLike, classes: Axis) -> Loss:
@@ -94,7 +96,7 @@ def columns(
     y = as_samples(y, "y")
     result = np.empty((classes_of(corruptions).size, len(y)))
     for source, where in split(corruptions, sources, len(y)).items():
-        outputs = corruptions[source]._out
+        outputs = outputs_of(corruptions[source])
         observed = outputs.locate(y[where], "y", f"the outputs of {title(source)}")
         result[:, where] = table(source)[:, observed]
     return result
@@ -109,7 +111,8 @@ def face_value(corruption: Transition) -> Array | None:
     if c == k and None in (corruption.inputs, corruption.outputs):
         return np.eye(k)
     names = [
-        np.array([str(key) for key in side.keys]) for side in (corruption._in, corruption._out)
+        np.array([str(key) for key in side.keys])
+        for side in (inputs_of(corruption), outputs_of(corruption))
     ]
     same = names[0][:, None] == names[1]  # As text, since the partial label "1" names class 1.
     return same.astype(float) if corruption.outputs and same.any(axis=1).all() else None
@@ -122,7 +125,7 @@ def warn_if_accuracy_misleads(corruptions: Iterable[Transition], y: Array) -> No
         believed = face_value(T)
         confusion = np.eye(1) if believed is None else believed @ T.matrix
         swapped = (confusion.diagonal() < confusion.max(axis=0)).any()
-        if swapped or labels & (set(T._out.keys) - set(T._in.keys)):
+        if swapped or labels & (set(outputs_of(T).keys) - set(inputs_of(T).keys)):
             warn(
                 "score is plain accuracy, which misleads on this corruption's observed labels. "
                 "Unless y is clean, use transitions.labels.clean_accuracy_scorer(corruption).",

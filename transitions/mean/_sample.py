@@ -11,7 +11,15 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from lp.types import Array, dense
-from transitions.core import Axis, as_sample_weight, as_samples, as_transition, refuse_missing
+from transitions.core import (
+    Axis,
+    as_sample_weight,
+    as_samples,
+    as_transition,
+    inputs_of,
+    outputs_of,
+    refuse_missing,
+)
 from transitions.labels import reconstruction
 from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows, batches, double
 
@@ -39,10 +47,10 @@ def _targets(y: Any, corruption: Any, classes: Any) -> tuple[Array, Rows]:
 
     T = as_transition(corruption, "corruption")
     if classes is not None:
-        T._in.locate(classes, "classes", "the corruption's inputs")
+        inputs_of(T).locate(classes, "classes", "the corruption's inputs")
     y = column_or_1d(y, warn=True) if np.ndim(y) == 2 else y
-    codes = T._out.locate(y, "y", "the corruption's outputs")
-    ranks, ordered = pd.factorize(as_samples(T._in.keys, "corruption"), sort=True)
+    codes = outputs_of(T).locate(y, "y", "the corruption's outputs")
+    ranks, ordered = pd.factorize(as_samples(inputs_of(T).keys, "corruption"), sort=True)
     return ordered, sparse.csr_array(reconstruction(T)[np.argsort(ranks)].T)[codes]
 
 

@@ -13,12 +13,15 @@ from transitions.core import (
     LossLike,
     Transition,
     TransitionLike,
+    actions_of,
     as_loss,
     as_prior,
     as_transition,
     check_choice,
     frozen,
     html_view,
+    inputs_of,
+    outputs_of,
 )
 from transitions.labels._reconstruction import as_reconstruction, undo
 from transitions.pacbayes._bounds import bounded_loss_bound, kl_bound
@@ -111,8 +114,12 @@ def certify(
     """
     check_choice(bound, "bound", _BOUNDS)
     corruption = as_transition(corruption, "corruption")
-    loss = Loss.zero_one(corruption._in) if loss is None else as_loss(loss, corruption._in)
-    observed = corruption._out.locate(y, "y", "the outputs of corruption")
+    loss = (
+        Loss.zero_one(inputs_of(corruption))
+        if loss is None
+        else as_loss(loss, inputs_of(corruption))
+    )
+    observed = outputs_of(corruption).locate(y, "y", "the outputs of corruption")
     actions, hypotheses = _actions(predictions, loss, len(observed))
     P, n = as_prior(prior, hypotheses, over="hypotheses"), len(observed)
     corrected = _corrected(loss.matrix, corruption, reconstruction)
@@ -149,7 +156,7 @@ def _actions(predictions: Any, loss: Loss, n: int) -> tuple[Array, Axis]:
             f"The actions of loss have no labels, so the prediction {misplaced[0]!r} could be that "
             "class or that row of loss. Label them, as Loss.zero_one(corruption.inputs) does."
         )
-    actions = loss._table.rows.locate(table.ravel(), "predictions", "the actions").reshape(n, -1)
+    actions = actions_of(loss).locate(table.ravel(), "predictions", "the actions").reshape(n, -1)
     names = predictions.columns if isinstance(predictions, pd.DataFrame) else None
     return actions, Axis.of(names, actions.shape[1], "the columns of predictions")
 

@@ -14,6 +14,7 @@ from transitions.core import (
     Loss,
     LossLike,
     TransitionLike,
+    actions_of,
     as_loss,
     as_prior,
     as_transition,
@@ -22,6 +23,8 @@ from transitions.core import (
     clipped,
     frozen,
     html_view,
+    inputs_of,
+    outputs_of,
     read_table,
 )
 
@@ -118,15 +121,15 @@ def bayes_posterior(model: TransitionLike, observations: Any, *, prior: Any = "u
     array([0.236, 0.764])
     """
     model = as_transition(model, "model")
-    seen = model._out.locate(observations, "observations", "the possible outcomes")
+    seen = outputs_of(model).locate(observations, "observations", "the possible outcomes")
     counts = np.bincount(seen, minlength=model.shape[0])
     log_likelihoods = special.xlogy(counts[:, None], model.matrix).sum(axis=0)
-    weights = as_prior(prior, model._in)
+    weights = as_prior(prior, inputs_of(model))
     if not np.isfinite(log_likelihoods[weights > 0]).any():
         raise ValueError(
             "observations has probability 0 wherever prior has mass. Widen the model or the prior."
         )
-    return named(_reweighted(weights, log_likelihoods), model._in)
+    return named(_reweighted(weights, log_likelihoods), inputs_of(model))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -188,10 +191,10 @@ def predictive_decision(
     PredictiveDecision(action='heads', risk=0.227273)
     """
     model = as_transition(model, "model")
-    loss = as_loss(loss, model._out)
+    loss = as_loss(loss, outputs_of(model))
     observed = model if corruption is None else as_transition(corruption, "corruption") @ model
     posterior = bayes_posterior(observed, observations, prior=prior)
     predictive = model.matrix @ np.asarray(posterior)
     risks = loss.matrix @ predictive
-    action = loss._table.rows.keys[int(risks.argmin())]
+    action = actions_of(loss).keys[int(risks.argmin())]
     return PredictiveDecision(action, float(risks.min()), frozen(predictive), posterior)

@@ -9,7 +9,14 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from transitions import features, labels
-from transitions.core import LossLike, TransitionLike, aligned, as_transition, check_number
+from transitions.core import (
+    LossLike,
+    TransitionLike,
+    aligned,
+    as_transition,
+    check_number,
+    inputs_of,
+)
 from transitions.plot._canvas import (
     LITERAL,
     canvas,
@@ -66,7 +73,7 @@ def roc(
         (line,) = ax.plot(*outline, linewidth=1.3, linestyle=("-", "--", ":")[i // 10 % 3])
         ax.fill(*outline, color=line.get_color(), alpha=0.25 / len(given), linewidth=0)
         entries.append((line, name))
-    negative, positive = map(short, tables[0]._in.keys)
+    negative, positive = map(short, inputs_of(tables[0]).keys)
     ax.set_xlabel(f"P(say {positive} | {negative})", **LITERAL)
     ax.set_ylabel(f"P(say {positive} | {positive})", **LITERAL)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))

@@ -9,15 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from transitions.comparison import Comparison, Deficiency
-from transitions.comparison._results import describe
 from transitions.core import (
     Axis,
     Loss,
     LossLike,
     Transition,
     TransitionLike,
+    actions_of,
     as_transition,
     check_size,
+    describe,
+    inputs_of,
+    outputs_of,
+    parameters_of,
 )
 from transitions.plot._canvas import canvas, check_result
 from transitions.plot._heatmap import (
@@ -36,7 +40,7 @@ def _probability(value: float) -> str:
 
 def _draw_transition(ax: Axes, T: Transition, titles: tuple[str, str]) -> None:
     M = T.matrix
-    heatmap(ax, M, (T._out, T._in), titles, "Blues", root_scale(M), _probability)
+    heatmap(ax, M, (outputs_of(T), inputs_of(T)), titles, "Blues", root_scale(M), _probability)
 
 
 def transition(T: TransitionLike, *, ax: Axes | None = None) -> Axes:
@@ -65,7 +69,7 @@ def transition(T: TransitionLike, *, ax: Axes | None = None) -> Axes:
     """
     T = as_transition(T, "T")
     check_size(math.prod(T.shape), "A picture of T", "Draw a part of it, with restrict.")
-    ax = canvas(ax, figure_size(T._out, T._in))
+    ax = canvas(ax, figure_size(outputs_of(T), inputs_of(T)))
     _draw_transition(ax, T, ("output", "input"))
     return ax
 
@@ -92,7 +96,7 @@ def loss(L: LossLike, *, ax: Axes | None = None) -> Axes:
     ['1', '1', '10', '0']
     """
     L = Loss(L)
-    M, sides = L.matrix, (L._table.rows, L._table.columns)
+    M, sides = L.matrix, (actions_of(L), parameters_of(L))
     ax = canvas(ax, figure_size(*sides))
     low, high = min(M.min(), 0.0), max(M.max(), 0.0)
     span = high - low or 1.0
@@ -112,8 +116,8 @@ def _three_panels(d: Deficiency, axes: Iterable[Axes] | None) -> list[Axes]:
         if len(given) != 3 or not all(isinstance(ax, Axes) for ax in given):
             raise ValueError("axes must be three matplotlib Axes: garbling, witness and prior.")
         return given
-    left = figure_size(d.garbling._out, d.garbling._in)
-    right = figure_size(d.witness._table.rows, d.source._in)
+    left = figure_size(outputs_of(d.garbling), inputs_of(d.garbling))
+    right = figure_size(actions_of(d.witness), inputs_of(d.source))
     widths, height = np.clip([left[0], right[0]], 3.6, 8.0), min(max(left[1], right[1]), 8.0)
     panels = plt.subplot_mosaic(
         [["garbling", "witness"], ["garbling", "prior"]],
@@ -166,7 +170,7 @@ def deficiency(d: Deficiency, *, axes: Iterable[Axes] | None = None) -> tuple[Ax
     prior.bar(np.arange(k), d.prior.astype(float), color="tab:gray")
     prior.set(xlim=(-0.5, k - 0.5), ylabel="prior" if d.weighted else "worst\nprior")
     prior.tick_params("y", labelsize=8)
-    label_columns(prior, d.source._in, "parameter")
+    label_columns(prior, inputs_of(d.source), "parameter")
     return garbling, witness, prior
 
 

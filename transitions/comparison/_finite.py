@@ -1,0 +1,199 @@
+"""Finite experiments: from checked input to a search, and from a search to a result."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+import lp.deficiency
+from lp.clock import Clock
+from lp.deficiency import Search
+from lp.types import Array, Operator
+from transitions.comparison._kind import Kind, Verdict
+from transitions.comparison._relative import refutation
+from transitions.comparison._results import Deficiency
+from transitions.core import (
+    TOLERANCE,
+    Loss,
+    Transition,
+    aligned,
+    as_prior,
+    channels,
+    check_choice,
+    check_flag,
+    check_number,
+    check_size,
+    describe,
+    exact_matrix,
+    from_numbers,
+    inputs_of,
+    labelled,
+    outputs_of,
+    rational,
+    refuse_symbols,
+    resolution,
+    trusted,
+)
+
+_METHODS = ("auto", "closed_form", "cvxpy", "highs", "interior_point", "smoothed")
+_DENSE_GARBLING = 1_000_000  # entries up to which a factored garbling is multiplied out
+
+
+class Finite(Kind):
+    """Transitions, and whatever can be read as one."""
+
+    name = "finite experiments"
+    default_tol = TOLERANCE
+    accepts = frozenset({"method", "exact", "solver", "solver_options"})
+
+    def __init__(
+        self,
+        method: str = "auto",
+        exact: bool = False,
+        solver: str | None = None,
+        solver_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.method, self.exact = method, check_flag(exact, "exact")
+        check_choice(method, "method", _METHODS[:2] if exact else _METHODS)
+        super().__init__(**_solver_options(method, solver, solver_options))
+
+    def tolerance(self, tol: Any) -> float:
+        number = check_number(tol, "tol", 0) if self.exact and tol is not None else None
+        return super().tolerance(tol) if number is None else number
+
+    def checked(self, named: Mapping[str, Any], prior: Any) -> tuple[list[Transition], Any]:
+        tables = aligned(dict(named))
+        if symbols := frozenset().union(*(table.free_symbols for table in tables)):
+            refuse_symbols(symbols)
+        axis = inputs_of(tables[0])
+        weights = None if prior is None else as_prior(prior, axis, exact=self.exact)
+        if self.method == "closed_form" and axis.size != 2:
+            raise ValueError(
+                f'method="closed_form" needs 2 parameters, not {axis.size}. Use method="auto".'
+            )
+        floats = [name for name, table in zip(named, tables, strict=True) if not table.is_exact]
+        if self.exact and floats:
+            raise ValueError(
+                f"{', '.join(floats[:8])} holds floats, and an exact answer needs rationals. Give "
+                'Fractions, such as Fraction("0.1"), sympy rationals, or integer counts through '
+                "Transition.from_counts."
+            )
+        return tables, weights
+
+    def admit(self, source: Transition, target: Transition) -> None:
+        (n, k), m = source.shape, target.shape[0]
+        method = self.method
+        if method == "auto":
+            method = lp.deficiency.last_resort(n, m, k, self.exact)
+            remedy = "Work in floating point." if self.exact else "Merge outcomes first."
+        else:
+            remedy = 'Use method="auto".'
+        size, limit = lp.deficiency.demands(method, n, m, k)
+        sizes = f"{n:,} source and {m:,} target outcomes and {k} parameters"
+        check_size(size, f"The {method} method, for {sizes},", remedy, limit)
+        if self.exact:
+            check_size(n * m, "The exact garbling", "Work in floating point.")
+
+    def perfect(self, experiment: Transition) -> Transition:
+        return channels.identity(inputs_of(experiment))
+
+    def solve(
+        self, source: Transition, target: Transition, prior: Any, tol: float, clock: Clock
+    ) -> Deficiency:
+        return result(self._searched(source, target, prior, clock, tol=tol), source, target)
+
+    def decide(
+        self,
+        source: Transition,
+        target: Transition,
+        tol: float | None,
+        clock: Clock,
+        known: Any = None,
+    ) -> Verdict:
+        limit = self._threshold(tol, source, target)
+        # A weighted deficiency is below the worst case, so it can only refute dominance.
+        if known is None or not (
+            known.lower > limit or (known.upper <= limit and not known.weighted)
+        ):
+            search = self._searched(source, target, None, clock, threshold=limit)
+            lower, upper = search.lower, search.upper
+            known = None if known is None else result(search, source, target)
+        else:
+            lower, upper = known.lower, known.upper
+        if lower <= limit < upper:
+            remedy = "another tol, or exact=True" if clock.time_left else "a longer time_limit"
+            caveat = (
+                f"The deficiency is {describe(lower, upper)}, which does not settle whether it is "
+                f"within tol={float(limit):g}. Give {remedy}."
+            )
+            return Verdict(
+                bool(lower + upper <= 2 * limit) if clock.time_left else None, known, caveat
+            )
+        if lower > limit or self.exact or tol is not None:
+            return Verdict(bool(upper <= limit), known)
+        return Verdict(True, known, refutation(source, target, limit))
+
+    def _threshold(self, tol: Any, *experiments: Transition) -> Any:
+        """The deficiency up to which one experiment counts as dominating another."""
+        if tol is None:
+            return 0 if self.exact else max(TOLERANCE, *(8 * resolution(x) for x in experiments))
+        number = self.tolerance(tol)
+        return rational(tol) or number if self.exact else number
+
+    def _searched(
+        self, source: Transition, target: Transition, weights: Any, clock: Clock, **goal: Any
+    ) -> Search:
+        if self.exact:
+            E, F = exact_matrix(source, "source"), exact_matrix(target, "target")
+            goal["tol"] = 0
+        else:
+            E, F = source.matrix, target.matrix
+        search = Search(E, F, weights, clock=clock, **goal)
+        methods = lp.deficiency.plan(search) if self.method == "auto" else [self.method]
+        with clock.interruptible():
+            lp.deficiency.run(search, methods, **self.options)
+        return search
+
+
+def _solver_options(
+    method: str, solver: str | None, options: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    if solver is None and options is None:
+        return {}
+    if method != "cvxpy":
+        raise ValueError('solver and solver_options are for method="cvxpy" alone.')
+    if solver is not None:
+        import cvxpy
+
+        check_choice(str(solver).upper(), "solver", cvxpy.installed_solvers())
+    return {"solver": solver, **(options or {})}
+
+
+def _garbling(
+    G: Array | Operator, source: Transition, target: Transition, exact: bool
+) -> Transition:
+    if not isinstance(G, np.ndarray) and (exact or G.shape[0] * G.shape[1] <= _DENSE_GARBLING):
+        G = G.toarray()
+    if isinstance(G, np.ndarray):
+        return from_numbers(G, outputs_of(source), outputs_of(target))
+    return trusted(G, outputs_of(source), outputs_of(target))
+
+
+def result(search: Search, source: Transition, target: Transition) -> Deficiency:
+    number: Any = rational if search.exact else float
+    parameters = inputs_of(source)
+    # With two parameters the witness has actions of its own; otherwise they are the outcomes.
+    guesses = len(search.loss) == len(search.F) and parameters.size > 2
+    actions = outputs_of(target) if guesses else None
+    return Deficiency(
+        lower=number(search.lower),
+        upper=number(search.upper),
+        garbling=_garbling(search.garbling, source, target, search.exact),
+        witness=Loss(search.loss, actions=actions, parameters=parameters),
+        prior=labelled(search.prior, parameters),
+        weighted=search.weights is not None,
+        converged=search.converged,
+        method=search.method,
+        source=source,
+        target=target,
+    )

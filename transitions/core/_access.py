@@ -1,0 +1,42 @@
+"""What the topics may know of a Transition or a Loss, beyond what users do."""
+
+from lp.types import Array, Operator
+from transitions.core._axis import Axis
+from transitions.core._loss import Loss
+from transitions.core._transition import Transition
+
+
+def inputs_of(transition: Transition) -> Axis:
+    return transition._in
+
+
+def outputs_of(transition: Transition) -> Axis:
+    return transition._out
+
+
+def actions_of(loss: Loss) -> Axis:
+    return loss._table.rows
+
+
+def parameters_of(loss: Loss) -> Axis:
+    return loss._table.columns
+
+
+def operator_of(transition: Transition) -> Array | Operator:
+    """The matrix as it is held, which may be in factors."""
+    return transition._operator
+
+
+def resolution(transition: Transition) -> float:
+    """The epsilon of the coarsest dtype that went into it."""
+    return transition._epsilon
+
+
+def is_sampled(transition: Transition) -> bool:
+    """Whether whole counts went into it; percentages do not tell the size of the sample."""
+    return transition._sampled
+
+
+def sufficient_classes(transition: Transition) -> Array:
+    """For each output, the number of its class of proportional rows."""
+    return transition._classes()
