@@ -13,6 +13,7 @@ import transitions as tr
 ROOT = Path(__file__).parent.parent
 LEAVES = {"theorems", "plot", "cli"}
 TOPICS = {"comparison", "features", "labels", "mcf", "mean", "pacbayes"}
+TOPICS |= {"dichotomy", "models", "orders"}
 
 
 def imported_parts(path):

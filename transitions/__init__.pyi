@@ -2,6 +2,8 @@ from . import features as features
 from . import labels as labels
 from . import mcf as mcf
 from . import mean as mean
+from . import models as models
+from . import orders as orders
 from . import pacbayes as pacbayes
 from . import plot as plot
 from . import theorems as theorems
@@ -10,9 +12,12 @@ from .comparison import Deficiency as Deficiency
 from .comparison import LeCamDistance as LeCamDistance
 from .comparison import RestrictedDeficiency as RestrictedDeficiency
 from .comparison import compare as compare
+from .comparison import deficiencies as deficiencies
 from .comparison import deficiency as deficiency
+from .comparison import deficiency_formula as deficiency_formula
 from .comparison import dominates as dominates
 from .comparison import le_cam_distance as le_cam_distance
+from .comparison import load_certificate as load_certificate
 from .comparison import restricted_deficiency as restricted_deficiency
 from .core import AccuracyWarning as AccuracyWarning
 from .core import DecisionRule as DecisionRule
@@ -29,6 +34,11 @@ from .core import minimax_rule as minimax_rule
 from .core import mixture as mixture
 from .core import mutual_information as mutual_information
 from .core import read_csv as read_csv
+from .core._csv import read_predictions as read_predictions
+from .dichotomy import Dichotomy as Dichotomy
+from .dichotomy import copies_needed as copies_needed
+from .dichotomy import dominance_ratio as dominance_ratio
+from .dichotomy import private_simulation as private_simulation
 from .features import DeficiencyEncoder as DeficiencyEncoder
 from .features import learn_features as learn_features
 from .labels import NoiseCorrectedClassifier as NoiseCorrectedClassifier
@@ -40,5 +50,6 @@ from .mcf import MCFClassifier as MCFClassifier
 from .mcf import MCFClassifierCV as MCFClassifierCV
 from .mcf import MCFRegressor as MCFRegressor
 from .mean import MeanClassifier as MeanClassifier
+from .models import Model as Model
 
 __version__: str

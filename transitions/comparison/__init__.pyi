@@ -1,8 +1,11 @@
+from ._batch import deficiencies as deficiencies
+from ._certificate_file import load_certificate as load_certificate
 from ._compare import compare as compare
 from ._comparison import Comparison as Comparison
 from ._deficiency import deficiency as deficiency
 from ._deficiency import dominates as dominates
 from ._deficiency import le_cam_distance as le_cam_distance
+from ._formula import deficiency_formula as deficiency_formula
 from ._kind import Kind as Kind
 from ._kind import Verdict as Verdict
 from ._kind import kind_for as kind_for

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,33 @@ class Deficiency(Bounded):
                 f"not [{float(self.lower)}, {float(self.upper)}]."
             )
         return Interval(lower, upper) if exact else Interval(float(min(lower, upper)), float(upper))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the certificate as JSON, for :func:`load_certificate` and ``transitions verify``.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file, which is replaced whole or not at all.
+        """
+        from transitions.comparison._certificate_file import save
+
+        save(self, path)
+
+    def gradient(self) -> tuple[Array, Array]:
+        """How the deficiency changes with each entry of the two experiments.
+
+        At a kink it belongs to one of the pieces that meet there.
+
+        Returns
+        -------
+        by_source, by_target : array
+            In the shape and order of ``source.matrix`` and ``target.matrix`` of this result.
+            Columns must keep their sums, so each is known up to a constant in a column.
+        """
+        from transitions.comparison._gradient import gradient
+
+        return gradient(self)
 
     def confidence_interval(
         self, confidence: float = 0.95, *, method: str = "guaranteed", rng: Seed = None

@@ -49,6 +49,7 @@ from transitions.core._errors import (
     warn,
 )
 from transitions.core._estimators import all_or_nothing, as_sample_weight, canonical, refuse_gaps
+from transitions.core._files import write_whole
 from transitions.core._loss import Loss, LossLike, as_loss
 from transitions.core._mixture import mixture
 from transitions.core._numbers import fractions, frozen, rational, read_table

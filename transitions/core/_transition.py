@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -269,6 +270,18 @@ class Transition(Shown):
         """
         entries = entries_of(self) if self.free_symbols else self.matrix
         return pd.DataFrame(entries, self._out.index(), self._in.index(), copy=True)
+
+    def to_csv(self, path: str | PathLike[str]) -> None:
+        """Write a file from which :func:`read_csv` gives this back, exactly if it is exact.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file, which is replaced whole or not at all.
+        """
+        from transitions.core._csv import write_csv
+
+        write_csv(self, path)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.matrix, dtype=dtype, copy=copy)

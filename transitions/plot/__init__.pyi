@@ -1,8 +1,11 @@
 from ._curves import bounds as bounds
 from ._curves import feature_curve as feature_curve
 from ._curves import roc as roc
+from ._error_curve import error_curve as error_curve
+from ._formula import formula as formula
 from ._hasse import hasse as hasse
 from ._tables import deficiency as deficiency
 from ._tables import loss as loss
 from ._tables import pairwise as pairwise
 from ._tables import transition as transition
+from ._tradeoff import tradeoff as tradeoff
