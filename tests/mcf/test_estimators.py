@@ -259,3 +259,21 @@ def test_separable_classes_without_a_penalty_have_no_minimum():
     X, y = np.array([[-2.0], [-1], [1], [3]]), [0, 0, 1, 1]
     with pytest.warns(ConvergenceWarning, match="Raise alpha"):
         assert tr.MCFClassifier(noise=tr.mcf.Blankout(0), alpha=0).fit(X, y).score(X, y) == 1
+
+
+@losses
+def test_an_empty_column_has_no_weight_to_learn(loss):
+    columns, y = 5000 * np.arange(200), np.arange(200) % 20
+    X = sparse.csr_array((np.ones(200), (np.arange(200), columns)), shape=(200, 2**20))
+    wide, narrow = (tr.MCFClassifier(loss).fit(data, y) for data in (X, np.eye(200)))
+    assert_allclose(wide.coef_[:, columns], narrow.coef_, atol=1e-6)
+    assert np.count_nonzero(wide.coef_) == np.count_nonzero(wide.coef_[:, columns])
+    assert wide.score(X, y) == 1
+
+
+@losses
+def test_leaving_out_an_empty_column_keeps_the_minimum(counts, noise, loss):
+    X, y = counts(3)
+    X[:, 0] = 0
+    model = tr.MCFClassifier(loss, noise, 0.3, tol=1e-12).fit(sparse.csr_array(X), y)
+    assert stationarity(model, X, y) < 1e-4

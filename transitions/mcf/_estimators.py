@@ -7,26 +7,27 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lp.lbfgs import minimise
 from lp.types import Array, dense
 from transitions.core import (
     all_or_nothing,
     as_sample_weight,
     canonical,
     check_choice,
+    check_flag,
     check_integer,
     check_number,
-    warn,
+    refuse_gaps,
 )
+from transitions.core._linear import Solver, check_classes, fit_linear
 from transitions.mcf._distributions import as_noise
-from transitions.mcf._noise import Matrix, Noise, column_names, for_data
+from transitions.mcf._noise import Matrix, Noise, at_features, column_names, for_data
 from transitions.mcf._objectives import LOSSES, class_codes, objective
 from transitions.mcf._quadratic import Quadratic
-from transitions.mcf._solvers import minimise
 
 _LARGEST = 1e100  # of a feature, whose square must be summed without overflow
 
@@ -38,6 +39,7 @@ class LinearModel(BaseEstimator):
     intercept_: Any
 
     def _training_data(self, X: Any, y: Any, **options: Any) -> tuple[Matrix, Matrix]:
+        refuse_gaps(X, y)
         self._columns = column_names(X)  # feature_names_in_ has only those that are strings.
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, **options)
         X = canonical(X)
@@ -50,6 +52,7 @@ class LinearModel(BaseEstimator):
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self, "coef_")
+        refuse_gaps(X)
         X = validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
         return X @ self.coef_.T + self.intercept_
 
@@ -118,19 +121,15 @@ class _OneNoise(LinearModel):
         return (X, y, weights) if used.all() else (X[used], y[used], weights[used])
 
     def _settings(self) -> tuple[float, bool, float, int]:
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise ValueError(f"fit_intercept must be True or False; got {self.fit_intercept!r}.")
+        fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
         alpha, tol = check_number(self.alpha, "alpha", 0), check_number(self.tol, "tol", 0)
-        return alpha, bool(self.fit_intercept), tol, check_integer(self.max_iter, "max_iter")
+        return alpha, fit_intercept, tol, check_integer(self.max_iter, "max_iter")
 
-    def _keep(self, theta: Array, n_iter: int, converged: bool) -> None:
-        self.coef_, self.intercept_, self.n_iter_ = theta[:-1].T.copy(), theta[-1].copy(), n_iter
-        if not converged:
-            warn(
-                f"{type(self).__name__} stopped after {n_iter} iterations, short of "
-                f"tol={self.tol:g}. Raise alpha, max_iter or tol.",
-                ConvergenceWarning,
-            )
+    def _fit(self, X: Matrix, width: int, solver: Solver) -> None:
+        # A noise that shifts zeros gives an empty column something to learn.
+        fit = fit_linear(X, width, solver, self.noise_.mean(np.zeros(X.shape[1])) != 0)
+        self.coef_, self.intercept_, self.n_iter_ = fit.coef, fit.intercept, fit.iterations
+        fit.warn_unless_converged(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -217,23 +216,28 @@ class MCFClassifier(LinearClassifier, _OneNoise):
                 f"y has only one class of positive weight, {classes.tolist()[0]!r}: "
                 "at least two classes are needed."
             )
+        check_classes(len(numbers), len(classes))
         codes = class_codes(self.loss, len(classes))
+        shape = codes.shape[1], X.shape[1]
+        warm = check_flag(self.warm_start, "warm_start") and hasattr(self, "coef_")
 
-        if self.loss == "quadratic":
-            quadratic = Quadratic(X, codes[numbers], self.noise_, weights)
-            theta, n_iter, converged = quadratic.minimise(alpha, fit_intercept, tol, max_iter)
-        else:
-            function = objective(self.loss, X, numbers, len(classes), self.noise_, weights)
+        def solve(X: Matrix, columns: Array) -> tuple[Array, int, bool]:
+            noise = at_features(self.noise_, columns)
+            if self.loss == "quadratic":
+                quadratic = Quadratic(X, codes[numbers], noise, weights)
+                return quadratic.minimise(alpha, fit_intercept, tol, max_iter)
+            function = objective(self.loss, X, numbers, len(classes), noise, weights)
             function.alpha, function.fit_intercept = alpha, fit_intercept
-            starts = [np.zeros((X.shape[1] + 1, codes.shape[1]))]
-            if self.warm_start and hasattr(self, "coef_"):
-                last = np.vstack([self.coef_.T, self.intercept_ * fit_intercept])
-                starts += [last] if last.shape == starts[0].shape else []
-            theta, n_iter, converged = minimise(function, starts, tol, max_iter)
+            starts = [np.zeros((len(columns) + 1, shape[0]))]
+            if warm and self.coef_.shape == shape:
+                starts.append(np.vstack([self.coef_.T[columns], self.intercept_ * fit_intercept]))
+            theta, n_iter, converged = minimise(function, starts, max_iter, gain=tol)
             if len(classes) > 2:
                 theta[-1] -= theta[-1].mean()  # A common shift changes nothing.
+            return theta, n_iter, converged
+
+        self._fit(X, shape[0], solve)
         self.classes_ = classes
-        self._keep(theta, n_iter, converged)
         return self
 
 
@@ -296,8 +300,13 @@ class MCFRegressor(RegressorMixin, _OneNoise):
         settings = self._settings()
         X, Y = self._training_data(X, y, multi_output=True, y_numeric=True)
         X, Y, weights = self._prepare(X, dense(Y), sample_weight)
-        quadratic = Quadratic(X, Y.reshape(len(Y), -1).astype(float), self.noise_, weights)
-        self._keep(*quadratic.minimise(*settings))
+        targets = Y.reshape(len(Y), -1).astype(float)
+
+        def solve(X: Matrix, columns: Array) -> tuple[Array, int, bool]:
+            noise = at_features(self.noise_, columns)
+            return Quadratic(X, targets, noise, weights).minimise(*settings)
+
+        self._fit(X, targets.shape[1], solve)
         if Y.ndim == 1:
             self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
         return self

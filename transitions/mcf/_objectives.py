@@ -14,11 +14,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
+from lp.lbfgs import Point, reciprocal
 from lp.types import Array, Linear
 from transitions.mcf._distributions import is_additive
 from transitions.mcf._mgf import RowMGF, row_mgf
 from transitions.mcf._noise import Matrix, Noise, moment
-from transitions.mcf._solvers import Point, reciprocal
 
 LOSSES = ("quadratic", "exponential", "logistic")
 

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import linalg, sparse
 
 from lp import conjugate_gradients
+from lp.lbfgs import reciprocal
 from lp.types import Array, dense
 from transitions.mcf._noise import Matrix, Noise, moment
-from transitions.mcf._solvers import reciprocal
 
 # The longest side of a Gram matrix. Conjugate gradients are cheap on sparse data.
 _MOST_DENSE, _MOST_SPARSE = 3000, 500

@@ -1,7 +1,8 @@
-"""Preconditioned L-BFGS for convex functions with a domain.
+"""Preconditioned L-BFGS for smooth functions with a domain.
 
 scipy's L-BFGS takes no preconditioner, and it stops or strays when a trial point has an
-infinite value, which the Laplace and Poisson noises make routine.
+infinite value, which the Laplace and Poisson noises make routine. It also brings a second pool of
+BLAS threads, which competes with numpy's.
 """
 
 from collections.abc import Callable
@@ -24,7 +25,7 @@ class Point:
 
     value: float
     gradient: Array
-    preconditioner: Callable[[], Linear]
+    preconditioner: Callable[[], Linear] = lambda: np.positive
 
 
 def reciprocal(values: Array) -> Array:
@@ -64,7 +65,7 @@ def _backtrack(
 ) -> tuple[Array, Point] | None:
     """The first step that lowers the value enough, and where it lands; None if none can."""
     slope = float(np.vdot(point.gradient, direction))
-    for length in _LENGTHS[-slope * _LENGTHS > _ROUNDING * point.value]:
+    for length in _LENGTHS[-slope * _LENGTHS > _ROUNDING * abs(point.value)]:
         step = length * direction
         trial = function(x + step)
         if trial.value <= point.value + 1e-4 * length * slope and np.isfinite(trial.gradient).all():
@@ -72,30 +73,58 @@ def _backtrack(
     return None
 
 
+def _flatten(
+    function: Callable[[Array], Point], x: Array, point: Point, direction: Array
+) -> tuple[Array, Point] | None:
+    """A step that lessens the slope, for when rounding hides what it gains in value."""
+    slope = abs(np.vdot(point.gradient, direction))
+    for length in _LENGTHS[:3]:
+        trial = function(x + length * direction)
+        level = trial.value <= point.value + _ROUNDING * abs(point.value)
+        if level and abs(np.vdot(trial.gradient, direction)) < slope:
+            return length * direction, trial
+    return None
+
+
 def minimise(
-    function: Callable[[Array], Point], starts: list[Array], tol: float, max_iter: int
+    function: Callable[[Array], Point],
+    starts: list[Array],
+    max_iter: int,
+    *,
+    gain: float | None = None,
+    slope: float | None = None,
 ) -> tuple[Array, int, bool]:
     """From the best of the starts: the minimiser, the steps taken, and whether they converged.
 
-    They have when the last few together gained less than ``tol`` times the (positive) value.
+    Give one test of that. Either the last few steps together gained less than ``gain`` times the
+    (positive) value, or no entry of the gradient is larger than ``slope``.
     """
     x, point = min(((x, function(x)) for x in starts), key=lambda start: start[1].value)
     memory, values = _Memory(x.size), [point.value]
-    for iteration in range(max_iter):
-        if iteration < 3 or iteration % _WINDOW == 0:
+    for iteration in range(1, max_iter + 1):
+        if iteration <= 3 or iteration % _WINDOW == 1:
             precondition = point.preconditioner()
-        found = _backtrack(function, x, point, memory.direction(point.gradient, precondition))
+        direction = memory.direction(point.gradient, precondition)
+        found = _backtrack(function, x, point, direction)
+        if found is None and slope is not None:
+            found = _flatten(function, x, point, direction)
         if found is None:  # at the minimum as far as rounding shows, or misled by the memory
             memory, precondition = _Memory(x.size), point.preconditioner()
             direction = -precondition(point.gradient)
             if (found := _backtrack(function, x, point, direction)) is None:
                 promise = -float(np.vdot(point.gradient, direction))
-                return x, iteration + 1, promise <= max(tol, 1e-10) * point.value
+                small = gain is not None and promise <= max(gain, 1e-10) * point.value
+                return x, iteration, small or _is_flat(point, slope)
         step, trial = found
         memory.add(step, trial.gradient - point.gradient)
         x, point, values = x + step, trial, [*values[-_WINDOW:], trial.value]
-        if point.value < _VANISHED:
-            return x, iteration + 1, False
-        if values[0] - point.value <= tol * point.value:
-            return x, iteration + 1, True
+        if 0 <= point.value < _VANISHED:
+            return x, iteration, _is_flat(point, slope)
+        stalled = gain is not None and values[0] - point.value <= gain * point.value
+        if stalled or _is_flat(point, slope):
+            return x, iteration, True
     return x, max_iter, False
+
+
+def _is_flat(point: Point, slope: float | None) -> bool:
+    return slope is not None and bool(np.abs(point.gradient).max() <= slope)
