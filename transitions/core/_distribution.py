@@ -29,6 +29,10 @@ class Distribution(np.ndarray):
             return self
         return array[()] if return_scalar else np.asarray(array)
 
+    def sort(self, *arguments: Any, **options: Any) -> None:
+        np.asarray(self).sort(*arguments, **options)
+        self._axis = None
+
     def __getitem__(self, index: Any) -> Any:
         return np.asarray(self)[index]
 

@@ -92,20 +92,16 @@ def _array(matrix: Any, name: str) -> Array:
         check_size(int(np.prod(matrix.shape, dtype=object)), name, "Merge or drop outcomes.")
         matrix = matrix.toarray()
     refuse_masked(matrix, name)
-    if type(matrix).__module__.startswith("dit."):  # It has a length, and is no sequence.
+    first = matrix[0] if isinstance(matrix, list | tuple) and matrix else matrix
+    if type(first).__module__.startswith("dit."):  # It has a length, and is no sequence.
         raise ValueError(
-            f"{name} is a dit Distribution, not a matrix. For a joint one, condition it: "
-            "[row.pmf for row in d.condition_on([0])[1]], with each row made dense."
+            f"{name} must be a matrix, not a dit Distribution. Condition a joint one on the input, "
+            "and give Transition.from_rows the pmf of each result, over the same outcomes."
         )
     try:
         array = np.asarray(matrix.tolist() if _is_sympy_matrix(matrix) else matrix)
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths.") from None
-    except (AttributeError, KeyError, TypeError) as error:
-        raise ValueError(
-            f"{name} must be a matrix of numbers, and numpy cannot read it as one ({error}). "
-            "For a list of dit Distributions, give each one's dense pmf."
-        ) from None
     if array.ndim != 2:
         got = f"shape {array.shape}" if array.ndim else f"a {type(matrix).__name__}"
         raise ValueError(f"{name} must be a two-dimensional matrix; got {got}.")
