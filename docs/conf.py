@@ -1,22 +1,37 @@
 """Sphinx settings."""
 
-from importlib import metadata
+import sys
+from pathlib import Path
 
 import transitions
 
+sys.path.append(str(Path(__file__).parent / "_ext"))
+
 project = "markov-transitions"
-release = metadata.version(project)
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+release = transitions.__version__
+extensions = [
+    "myst_nb",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "matplotlib.sphinxext.plot_directive",
+    "manual",
+]
 exclude_patterns = ["_build"]
 
 html_theme = "furo"
 html_title = project
 html_show_copyright = False
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
+html_math_renderer = "mathml"  # Browsers draw it themselves, so it needs no network.
+
+nb_execution_mode = "off"  # The notebooks are kept with their output, and CI runs them.
+plot_formats = [("png", 110)]
+plot_include_source = True
+plot_html_show_formats = plot_html_show_source_link = False
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
-# MathJax would otherwise split a formula across the lines of a narrow table cell.
-mathjax4_config = {"output": {"linebreaks": {"inline": False}}}
 
 autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
