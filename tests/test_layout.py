@@ -46,6 +46,47 @@ def test_imports_point_one_way(folder, allowed):
     assert not {(name, part) for name, part in found if part not in allowed}
 
 
+def private(name):
+    return name.startswith("_") and not name.endswith("__")
+
+
+PARTS = {
+    path.stem: [ast.parse(p.read_text("utf-8")) for p in ([*path.rglob("*.py")] or [path])]
+    for path in [ROOT / "lp", *(ROOT / "transitions").glob("[a-z]*")]
+    if path.suffix != ".typed"
+}
+
+
+def foreign_attributes(trees):
+    """Underscore attributes that are read from another object, and that the package never sets."""
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    stored = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+    own |= {getattr(node, "attr", None) or getattr(node, "id", None) for node in stored}
+    read = {
+        node.attr
+        for node in nodes
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) != "self"
+    }
+    named_tuple = {"_fields", "_replace", "_asdict"}
+    return set(filter(private, read)) - own - named_tuple
+
+
+def test_no_package_reads_anothers_underscore_attributes():
+    assert foreign_attributes([ast.parse("T._in.size + self._mine")]) == {"_in"}
+    assert not {part: x for part, trees in PARTS.items() if (x := foreign_attributes(trees))}
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_no_package_imports_anothers_underscore_modules(part):
+    imports = [n for tree in PARTS[part] for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)]
+    paths = [
+        [*(node.module or "").split("."), alias.name] for node in imports for alias in node.names
+    ]
+    foreign = [path for path in paths if path[0] == "transitions" and path[1] != part]
+    assert not [".".join(path) for path in foreign if any(map(private, path))]
+
+
 def test_every_part_has_a_place_in_that_order():
     parts = {path.stem for path in (ROOT / "transitions").glob("[a-z]*")} - {"py"}
     assert parts == {"core", *TOPICS, *LEAVES}
