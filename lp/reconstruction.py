@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from lp import highs
+from lp.clock import Clock
 from lp.types import Array
 
 
@@ -41,12 +42,17 @@ def _constraints(
     return S, A @ S, b, B
 
 
-def _vertex(A: sparse.sparray, b: Array, B: sparse.sparray, signed: bool) -> Array | None:
+def _vertex(
+    A: sparse.sparray, b: Array, B: sparse.sparray, signed: bool, clock: Clock
+) -> Array | None:
     matrix = sparse.block_array([[A, None], [B, -np.ones((B.shape[0], 1))]])
     rows = np.r_[b, np.full(B.shape[0], -np.inf)], np.r_[b, np.zeros(B.shape[0])]
     cost = np.r_[np.zeros(A.shape[1]), 1.0]
     for solver in ("ipm", "simplex"):
-        model = highs.load(cost, matrix, rows, (-np.inf if signed else 0, np.inf), solver=solver)
+        if not clock.time_left:
+            break
+        columns = -np.inf if signed else 0, np.inf
+        model = highs.load(cost, matrix, rows, columns, solver=solver, time_limit=clock.time_left)
         x, _ = highs.run(model)
         if model.getModelStatus() == highspy.HighsModelStatus.kOptimal:
             return x[:-1]
@@ -54,26 +60,34 @@ def _vertex(A: sparse.sparray, b: Array, B: sparse.sparray, signed: bool) -> Arr
 
 
 def _least_squares(
-    P: sparse.sparray, A: sparse.sparray, b: Array, B: sparse.sparray, t: float, signed: bool
+    P: sparse.sparray,
+    A: sparse.sparray,
+    b: Array,
+    B: sparse.sparray,
+    t: float,
+    signed: bool,
+    clock: Clock,
 ) -> Array | None:
     """The least xᵀPx among the optimal x. HiGHS's active-set method is far slower at this."""
     G = sparse.vstack([A, B] if signed else [A, B, -sparse.eye_array(A.shape[1])])
     h = np.r_[b, np.full(B.shape[0], t), np.zeros(0 if signed else A.shape[1])]
     cones = [clarabel.ZeroConeT(len(b)), clarabel.NonnegativeConeT(len(h) - len(b))]
     settings = clarabel.DefaultSettings()
-    settings.verbose = False
+    settings.verbose, settings.time_limit = False, clock.time_left
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-12
     program = sparse.csc_matrix(sparse.triu(P)), np.zeros(A.shape[1]), sparse.csc_matrix(G), h
     x = np.array(clarabel.DefaultSolver(*program, cones, settings).solve().x)
     return x if np.abs(A @ x - b).max() <= 1e-9 and (B @ x).max() <= t * (1 + 1e-8) else None
 
 
-def least_bound(T: Array, L: Array | None, convex: bool, weights: Array) -> Array | None:
-    """The optimal R of least Σ_o weights[o] ‖R[:,o]‖²; None if the solver fails."""
+def least_bound(
+    T: Array, L: Array | None, convex: bool, weights: Array, clock: Clock
+) -> Array | None:
+    """The optimal R of least Σ_o weights[o] ‖R[:,o]‖²; None on failure, or out of time."""
     S, A, b, B = _constraints(T, L, convex)
-    vertex = _vertex(A, b, B, L is not None)
+    vertex = _vertex(A, b, B, L is not None, clock)
     if vertex is None:
         return None
     P = S.T @ sparse.diags_array(np.repeat(weights / weights.mean(), T.shape[1])) @ S
-    central = _least_squares(P, A, b, B, (B @ vertex).max(), L is not None)
+    central = _least_squares(P, A, b, B, (B @ vertex).max(), L is not None, clock)
     return (S @ (vertex if central is None else central)).reshape(T.shape).T

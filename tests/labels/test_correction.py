@@ -171,11 +171,11 @@ p = sp.Symbol("p")
         (np.float32([[0.1, 0.7, 0.4], [0.2, 0.2, 0.2], [0.7, 0.1, 0.4]]), {}, "rank 2"),
         (sp.Matrix([[p, p], [1 - p, 1 - p]]), {}, "rank 1"),
         (sp.Matrix([[p, 1 - p], [0, 1]]), {}, "column 0 sums to p"),
-        (sp.Matrix([[p, 0], [0, p], [1 - p, 1 - p]]), {}, "needs numbers"),
-        ([[p, "1 - p"], [1 - p, p]], {}, "sympy expressions"),
+        (sp.Matrix([[p, 0], [0, p], [1 - p, 1 - p]]), {"method": "least_bound"}, "needs numbers"),
+        ([[p, "1 - p"], [1 - p, p]], {}, "finite real number"),
         ([[0.9, 0.1], [0.3, 0.7]], {}, "from_rows"),
         (np.eye(2), {"method": "best"}, "method must be"),
-        (tr.channels.partial_labels(14, 0.1), {}, "least_variance"),
+        (tr.channels.partial_labels(14, 0.1), {"method": "least_bound"}, "least_variance"),
     ],
 )
 def test_refusals(corruption, options, message):

@@ -189,3 +189,60 @@ def test_the_bernstein_factor_is_that_of_the_corrected_loss():
     least = (gap**2 @ T / (L[0] - L[1]) ** 2).max()
     assert tr.labels.bernstein_factor(T, loss=L) == pytest.approx(least)
     assert tr.labels.difficulty(T, loss=L).bernstein_factor == pytest.approx(least)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_purchases_with_huge_budgets_are_optimal(seed):
+    rng = np.random.default_rng(seed)
+    cents, budget = rng.integers(100, 400, 3), int(10 ** rng.uniform(11, 13))
+    alphas = cents / 500 * (1 - rng.random(3) * 10.0 ** -rng.integers(2, 6))
+    sources = {i: channels.erasure(2, 1 - alpha) for i, alpha in enumerate(alphas)}
+    purchase = labels.buy_labels(sources, dict(enumerate(cents / 100)), budget / 100, method="pinv")
+    # No optimum needs more of another item than the best one's price in cents.
+    best, *others = np.argsort(-alphas / cents)
+    plans = np.zeros((400 * 400, 3), dtype=np.int64)
+    plans[:, others] = np.indices((400, 400)).reshape(2, -1).T
+    plans[:, best] = (budget - plans @ cents) // cents[best]
+    counts = np.array(list(purchase.counts.values()))
+    assert counts @ cents <= budget and purchase.converged
+    assert ((plans - counts) @ alphas).max() < 1e-9
+
+
+def test_a_purchase_cut_short_states_its_gap():
+    sources = {"lab": channels.identity(2), "crowd": channels.symmetric(2, 0.2)}
+    offer = sources, {"lab": 5, "crowd": 3.1}, 9
+    with pytest.warns(tr.AccuracyWarning, match="more information"):
+        rushed = labels.buy_labels(*offer, time_limit=0)
+    assert rushed.lower < labels.buy_labels(*offer).information <= rushed.upper
+    assert not rushed.converged and "gap" in repr(rushed)
+
+
+def test_extreme_costs():
+    sources = {"lab": channels.identity(2), "crowd": FLIPS}
+    assert labels.buy_labels(sources, {"lab": 1e30, "crowd": 1}, 7).counts == {"lab": 0, "crowd": 7}
+    for unit in (1e-300, 1e300):
+        purchase = labels.buy_labels(sources, {"lab": 3 * unit, "crowd": 2 * unit}, 8 * unit)
+        assert purchase.counts == {"lab": 2, "crowd": 1}
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_losses_in_any_units(unit):
+    T, L = channels.erasure(2, 0.3), np.array([[0, 2.0], [1, 0]])
+    plain, scaled = (labels.difficulty(T, loss=scale * L) for scale in (1, unit))
+    assert (scaled.lower / unit, scaled.upper / unit) == pytest.approx((plain.lower, plain.upper))
+    assert scaled.bernstein_factor == pytest.approx(plain.bernstein_factor)
+    assert scaled.immune and not labels.immunity(unit * L, FLIPS)
+    offer = {"noisy": FLIPS, "clean": channels.identity(2)}, {"noisy": 1, "clean": 1}, 5
+    assert labels.buy_labels(*offer, loss=unit * L).preferred == "clean"
+
+
+def test_bounds_stay_valid_without_time():
+    T = channels.partial_labels(3, 0.5)
+    with pytest.warns(tr.AccuracyWarning, match="ran out"):
+        rushed = labels.difficulty(T, time_limit=0)
+        R = tr.reconstruction(T, time_limit=0)
+    whole = labels.difficulty(T)
+    assert rushed.lower <= whole.lower and whole.upper < rushed.upper and not rushed.converged
+    assert R @ T.matrix == pytest.approx(np.eye(3))
+    with pytest.raises(TimeoutError):
+        labels.bernstein_factor(FLIPS, time_limit=0)

@@ -2,57 +2,90 @@
 
 import itertools
 import math
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from lp.certificate import total_variation
+from lp.clock import Clock
 from lp.types import Array
 from transitions.core import (
+    AccuracyWarning,
     Loss,
     LossLike,
+    Run,
     Transition,
     TransitionLike,
     aligned,
     as_loss,
     as_transition,
     check_choice,
+    check_flag,
     check_integer,
     check_size,
+    exact_matrix,
     inputs_of,
     outputs_of,
     parameters_of,
-    progress_bar,
+    warn,
 )
 from transitions.labels import _sources, _symbolic
 from transitions.labels._reconstruction import METHODS, undo
 
 
-def contraction(corruption: TransitionLike) -> Any:
+def contraction(corruption: TransitionLike, *, exact: bool = False) -> Any:
     """The contraction coefficient α: the largest total variation between two columns.
 
-    The corruption shrinks every f-divergence by at least this factor. The result is a float, or
-    an expression if the corruption has sympy entries.
+    The corruption shrinks every f-divergence by at least this factor.
 
+    Parameters
+    ----------
+    corruption : Transition or sympy matrix
+        From true to observed labels.
+    exact : bool
+        Work in rationals, which the corruption must be.
+
+    Returns
+    -------
+    float, Fraction or sympy expression
+        An expression if the corruption is a sympy matrix, or holds symbols.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> round(tr.contraction(tr.channels.binary_flips(0.1, 0.3)), 6)
     0.6
+    >>> from fractions import Fraction
+    >>> tr.contraction(tr.channels.symmetric(3, Fraction(1, 5)), exact=True)
+    Fraction(7, 10)
     """
-    if _symbolic.is_symbolic(corruption):
-        T = _symbolic.as_stochastic(corruption, "corruption")
-        pairs = itertools.combinations(range(T.cols), 2)
-        gaps = [sum(map(abs, _symbolic.tidy(T[:, i] - T[:, j]))) / 2 for i, j in pairs]
-        return _symbolic.largest(gaps or [0])
+    T, exact = as_transition(corruption, "corruption"), check_flag(exact, "exact")
+    if _symbolic.wants_sympy(corruption):
+        import sympy
+
+        pairs = itertools.combinations(_symbolic.corruption_entries(corruption, T).T, 2)
+        gaps = {sum(abs(sympy.factor(gap)) for gap in p - q) / 2 for p, q in pairs}
+        return sympy.Max(*map(sympy.simplify, gaps or [0]))
     from scipy.spatial.distance import pdist
 
-    T = as_transition(corruption, "corruption").matrix
     check_size(T.shape[1] ** 2, "The table of distances between classes", "Use fewer classes.")
-    return min(float(pdist(np.ascontiguousarray(T.T), "cityblock").max(initial=0)) / 2, 1.0)
+    distances = pdist(np.ascontiguousarray(T.matrix.T), "cityblock") / 2
+    if not exact:
+        return min(float(distances.max(initial=0)), 1.0)
+    columns = exact_matrix(T, "corruption").T
+    near = distances >= distances.max(initial=0) - 1e-9  # Only these pairs can be the farthest.
+    check_size(near.sum() * T.shape[0], "The exact contraction", "Use floats.", 2_000_000)
+    pairs = itertools.compress(itertools.combinations(columns, 2), near)
+    return max((np.abs(p - q).sum() / 2 for p, q in pairs), default=Fraction(0))
 
 
-def loss_bound(corruption: Transition, name: str, loss: Loss, method: str) -> float:
+def loss_bound(
+    corruption: Transition, name: str, loss: Loss, method: str | None, clock: Clock
+) -> float:
     """The largest absolute entry of the corrected loss."""
-    return float(np.abs(loss.matrix @ undo(corruption, name, method, loss=loss)).max())
+    R = undo(corruption, name, method, loss=loss, clock=clock)
+    return float(np.abs(loss.matrix @ R).max())
 
 
 def _counts(n: Any, corruptions: _sources.Corruptions) -> list[int]:
@@ -64,11 +97,10 @@ def erm_bound(counts: Any, loss_bounds: Any, n_hypotheses: int) -> float:
     """√(Σ r_i ‖L̃_i‖²) √(2 ln|A| / n), for counts n_i = r_i n."""
     if n_hypotheses == 1:
         return 0.0
-    squares = sum(
-        count * bound**2 for count, bound in zip(counts, loss_bounds, strict=True) if count
-    )
+    terms = zip(counts, loss_bounds, strict=True)
+    norm = math.hypot(*(math.sqrt(count) * bound for count, bound in terms if count))
     total = sum(counts)
-    return math.sqrt(2 * math.log(n_hypotheses) * squares) / total if total else math.inf
+    return math.sqrt(2 * math.log(n_hypotheses)) * norm / total if total else math.inf
 
 
 def regret_upper_bound(
@@ -77,7 +109,9 @@ def regret_upper_bound(
     *,
     loss: LossLike = None,
     n_hypotheses: int | None = None,
-    method: str = "least_bound",
+    method: str | None = None,
+    time_limit: float | None = None,
+    progress: bool = True,
 ) -> float:
     """The most expected regret of minimising the corrected loss over a finite class.
 
@@ -87,14 +121,24 @@ def regret_upper_bound(
     Parameters
     ----------
     corruption : Transition, or dict of them by source
+        From true to observed labels.
     n : int, or dict of them by source
         The number of labels.
     loss : Loss, optional
         By default the 0-1 loss.
     n_hypotheses : int, optional
         By default the number of actions, as when there are no features.
-    method : str
+    method : str, optional
         As for :func:`reconstruction`.
+    time_limit : float, optional
+        Seconds, past which the bound is valid but weaker, with a warning.
+    progress : bool
+        Whether a long run shows a bar.
+
+    Returns
+    -------
+    float
+        The bound.
 
     Examples
     --------
@@ -108,10 +152,11 @@ def regret_upper_bound(
     counts = _counts(n, corruptions)
     loss = _sources.loss_or_zero_one(loss, _sources.classes_of(corruptions))
     size = loss.shape[0] if n_hypotheses is None else check_integer(n_hypotheses, "n_hypotheses")
-    bounds = [
-        loss_bound(T, _sources.title(source), loss, method) if count else 0.0
-        for (source, T), count in zip(corruptions.items(), counts, strict=True)
-    ]
+    with Run("regret_upper_bound", time_limit, progress) as run:
+        bounds = [
+            loss_bound(T, _sources.title(source), loss, method, run) if count else 0.0
+            for (source, T), count in zip(corruptions.items(), counts, strict=True)
+        ]
     return erm_bound(counts, bounds, size)
 
 
@@ -121,10 +166,10 @@ def _le_cam(first: Array, second: Array, distance: Any, information: float) -> f
     return float((separation / 2 * (1 - distance * information)).max(initial=0))
 
 
-def hardest_pair_bound(L: Array, information: float) -> float:
+def hardest_pair_bound(L: Array, information: float, run: Run) -> float:
     """Le Cam's bound at mixtures of two classes, either side of a change in the best action."""
     best = 0.0
-    for start in progress_bar(L.T, description="Classes"):
+    for start in run.each(L.T):
         # The mixture moves from this class to each of the others.
         slopes, lead = L - start[:, None], start - start.min()
         gain = slopes[lead == 0].min(axis=0) - slopes
@@ -138,7 +183,13 @@ def hardest_pair_bound(L: Array, information: float) -> float:
 
 
 def regret_lower_bound(
-    corruption: Any, n: Any, *, loss: LossLike = None, experiment: TransitionLike = None
+    corruption: Any,
+    n: Any,
+    *,
+    loss: LossLike = None,
+    experiment: TransitionLike = None,
+    time_limit: float | None = None,
+    progress: bool = True,
 ) -> float:
     """The expected regret that no method avoids, in the worst case, with ``n`` corrupted labels.
 
@@ -149,6 +200,7 @@ def regret_lower_bound(
     Parameters
     ----------
     corruption : Transition, or dict of them by source
+        From true to observed labels.
     n : int, or dict of them by source
         The number of labels.
     loss : Loss, optional
@@ -156,6 +208,15 @@ def regret_lower_bound(
     experiment : Transition, optional
         Its columns are the distributions that the true label may have, and the best pair is
         used. By default any distribution is possible, and a hard pair is chosen for this ``n``.
+    time_limit : float, optional
+        Seconds, past which the bound is valid but weaker, with a warning.
+    progress : bool
+        Whether a long run shows a bar.
+
+    Returns
+    -------
+    float
+        The bound.
 
     Examples
     --------
@@ -168,18 +229,29 @@ def regret_lower_bound(
     counts = _counts(n, corruptions)
     information = sum(contraction(T) * m for T, m in zip(corruptions.values(), counts, strict=True))
     loss = _sources.loss_or_zero_one(loss, _sources.classes_of(corruptions))
-    if experiment is None:
-        return hardest_pair_bound(loss.matrix, information)
-    experiment = as_transition(experiment, "experiment")
-    classes = parameters_of(loss)
-    E = experiment.matrix[
-        classes.order_of(outputs_of(experiment), "the classes", "experiment's outputs")
-    ]
-    risks = loss.matrix @ E
-    return max(
-        _le_cam(risks[:, [i]], risks, total_variation(E[:, [i]], E), information)
-        for i in range(E.shape[1])
+    with Run("regret_lower_bound", time_limit, progress) as run:
+        if experiment is None:
+            bound = hardest_pair_bound(loss.matrix, information, run)
+        else:
+            bound = _best_pair_bound(
+                loss, as_transition(experiment, "experiment"), information, run
+            )
+    if not run.time_left:
+        warn("Time ran out, so the bound is valid but may not be the best pair's.", AccuracyWarning)
+    return bound
+
+
+def _best_pair_bound(loss: Loss, experiment: Transition, information: float, run: Run) -> float:
+    order = parameters_of(loss).order_of(
+        outputs_of(experiment), "the classes", "experiment's outputs"
     )
+    E = experiment.matrix[order]
+    risks = loss.matrix @ E
+    bounds = (
+        _le_cam(risks[:, [i]], risks, total_variation(E[:, [i]], E), information)
+        for i in run.each(range(E.shape[1]))
+    )
+    return max(bounds, default=0.0)
 
 
 def misspecification_bound(
@@ -195,6 +267,22 @@ def misspecification_bound(
     column sum of the difference between the two reconstructions by ``method``. It bounds the bias
     of every corrected risk, so the regret of minimising that risk grows by at most twice as much.
 
+    Parameters
+    ----------
+    corruption, estimate : Transition
+        With the same classes and observed labels.
+    loss : Loss, optional
+        ``loss[action, class]``; by default the 0-1 loss.
+    method : str
+        As for :func:`reconstruction`.
+
+    Returns
+    -------
+    float
+        The bound.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> truth, guess = tr.channels.symmetric(2, 0.25), tr.channels.symmetric(2, 0.2)
     >>> round(tr.labels.misspecification_bound(truth, guess), 4)

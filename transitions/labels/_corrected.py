@@ -1,37 +1,52 @@
 """Losses and targets that are unbiased on corrupted labels."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from lp.types import Array
 from transitions.core import (
-    Axis,
+    AccuracyWarning,
     Loss,
     Transition,
     TransitionLike,
     actions_of,
     as_loss,
     as_sample_weight,
-    as_samples,
     as_transition,
     check_choice,
+    check_flag,
     inputs_of,
+    listing,
     outputs_of,
+    prior_both_ways,
+    symbolic_prior,
+    warn,
 )
 from transitions.labels import _sources, _symbolic
-from transitions.labels._reconstruction import METHODS, check_reconstructible, reconstruction, undo
+from transitions.labels._function import CorrectedFunction
+from transitions.labels._reconstruction import (
+    METHODS,
+    check_reconstructible,
+    rank,
+    reconstruction,
+    undo,
+)
+
+_EXACT_UNASKED = 1000  # entries of the corruption, up to which rationals cost little
 
 
 def corrected_loss(
     loss: Any,
     corruption: TransitionLike,
     *,
-    method: str = "least_bound",
+    method: str | None = None,
     convex: bool = False,
     prior: Any = "uniform",
+    exact: bool | None = None,
+    time_limit: float | None = None,
+    progress: bool = True,
 ) -> Any:
     """The loss on observed labels whose expectation is the loss on the true label.
 
@@ -43,15 +58,27 @@ def corrected_loss(
         A matrix ``loss[action, class]``, or a function ``loss(label, prediction)``.
     corruption : Transition or sympy matrix
         From true to observed labels.
-    method, convex, prior
+    method : str, optional
         As for :func:`reconstruction`. For a matrix, ``"least_bound"`` minimises the largest
         absolute entry of the result.
+    convex : bool
+        Whether the columns of R must sum to 1.
+    prior : "uniform" or distribution over the classes
+        The frequencies under which the variance is taken.
+    exact : bool, optional
+        Whether to work in rationals. By default a matrix does if all the input is rational and the
+        corruption has at most 1,000 entries.
+    time_limit : float, optional
+        Seconds for the linear program. Past them the result is valid but not least, with a warning.
+    progress : bool
+        Whether a long run shows a bar.
 
     Returns
     -------
     Loss, sympy matrix or callable
         Like ``loss``, with observed labels in place of classes; symbolic if either argument is.
         The function takes one label, or an array of them if ``loss`` gives a value for each.
+        Labels and values may be torch tensors, whose gradients are kept.
 
     Examples
     --------
@@ -65,65 +92,35 @@ def corrected_loss(
     3.6
     """
     options: dict[str, Any] = {"method": method, "convex": convex, "prior": prior}
-    if not _symbolic.is_symbolic(corruption):
-        corruption = as_transition(corruption, "corruption")
+    options |= {"time_limit": time_limit, "progress": progress}
+    T, symbolic = as_transition(corruption, "corruption"), _symbolic.wants_sympy(corruption)
+    classes, observed = inputs_of(T), outputs_of(T)
     if callable(loss):
-        R = reconstruction(corruption, **options)
-        if isinstance(corruption, Transition):
-            return CorrectedFunction(loss, R, inputs_of(corruption), outputs_of(corruption))
-        return CorrectedFunction(loss, np.array(R), Axis(R.rows), Axis(R.cols))
-    if _symbolic.is_symbolic(loss) or not isinstance(corruption, Transition):
-        return _symbolic_loss(loss, corruption, options)
-    loss = as_loss(loss, inputs_of(corruption))
-    R = reconstruction(corruption, loss=loss, **options)
-    return Loss(loss.matrix @ R, actions=actions_of(loss), parameters=outputs_of(corruption))
+        R = reconstruction(
+            corruption if symbolic else T, exact=check_flag(exact, "exact"), **options
+        )
+        return CorrectedFunction(loss, np.array(R), classes, observed)
+    if symbolic or _symbolic.wants_sympy(loss):
+        L, entries = (
+            _symbolic.loss_entries(loss, classes),
+            _symbolic.corruption_entries(corruption, T),
+        )
+        options["prior"] = symbolic_prior(prior, classes, "prior", over="classes")
+        R = reconstruction(entries, loss=L, **options)
+        return _symbolic.as_sympy(_symbolic.product(L, np.array(R)))
+    loss = as_loss(loss, classes)
+    if exact is None and (exact := _is_cheap_exactly(loss, T, prior)):
+        check_reconstructible(T, "corruption")
+    R = reconstruction(T, loss=loss, exact=exact, **options)
+    corrected = _symbolic.product(loss.fractions, R) if exact else loss.matrix @ R
+    return Loss(corrected, actions=actions_of(loss), parameters=observed)
 
 
-def _symbolic_loss(loss: Any, corruption: Any, options: dict[str, Any]) -> Any:
-    L, T = _symbolic.as_matrix(loss, "loss"), _symbolic.as_matrix(corruption, "corruption")
-    if L.cols != T.cols:
-        raise ValueError(f"loss has {L.cols} columns, but corruption has {T.cols} classes.")
-    return _symbolic.tidy(L @ reconstruction(T, loss=L, **options))
-
-
-@dataclass(frozen=True, eq=False)
-class CorrectedFunction:
-    """``loss(label, ...)`` as an unbiased function of the observed label."""
-
-    loss: Callable[..., Any]
-    R: Array = field(repr=False)
-    classes: Axis = field(repr=False)
-    observed: Axis = field(repr=False)
-
-    def __call__(self, label: Any, *arguments: Any, **options: Any) -> Any:
-        label = label[()] if isinstance(label, np.ndarray) and not label.ndim else label
-        single = np.isscalar(label) or (isinstance(label, tuple) and label in self.observed.keys)
-        found = self.observed.locate([label] if single else label, "y", "the corruption's outputs")
-        weights = self.R[:, found]
-        total: Any = 0 if single else np.zeros(len(found))
-        for y, weight in zip(self.classes.keys, weights, strict=True):
-            if single and weight[0]:
-                total = total + weight[0] * _finite(self.loss(y, *arguments, **options), y)
-            elif weight.any():
-                values = self.loss(as_samples([y], "y").repeat(len(found)), *arguments, **options)
-                if np.shape(values) != weight.shape:
-                    raise ValueError(
-                        f"loss must give one value for each of the {len(found)} labels, not their "
-                        f"mean or sum; it gave shape {np.shape(values)}."
-                    )
-                total = total + weight * _finite(np.where(weight != 0, values, 0), y)
-        return total
-
-
-def _finite(values: Any, y: Hashable) -> Any:
-    if isinstance(values, float | np.floating | np.ndarray):
-        numbers = np.asarray(values)
-        if numbers.dtype.kind == "f" and not np.isfinite(numbers).all():
-            raise ValueError(
-                f"loss is infinite or NaN at class {y!r}, and the correction weighs every class. "
-                "Clip the loss, or the probabilities that go into it."
-            )
-    return values
+def _is_cheap_exactly(loss: Loss, corruption: Transition, prior: Any) -> bool:
+    c, k = corruption.shape
+    small = c * k <= _EXACT_UNASKED and c * loss.shape[0] <= 10 * _EXACT_UNASKED
+    weights = prior_both_ways(prior, inputs_of(corruption), over="classes")[1]
+    return small and loss.is_exact and corruption.is_exact and weights is not None
 
 
 def corrected_targets(
@@ -137,16 +134,23 @@ def corrected_targets(
 ) -> Array:
     """Unbiased stand-ins for the one-hot true labels, for any training framework.
 
-    Weigh the loss at each class by a sample's row. Some entries are negative.
+    Weigh the loss at each class by a sample's row. Some entries are negative, so a flexible model
+    can drive that loss down without bound: train one with :func:`likelihoods` instead.
 
     Parameters
     ----------
-    y : sequence of observed labels
+    y : sequence of labels
+        As observed.
     corruption : Transition, or dict of them by source
+        From true to observed labels.
     sources : sequence, optional
         Each label's key in the dict.
-    method, convex, prior
-        As for :func:`reconstruction`. By default rows sum to 1, so cross-entropy stays convex.
+    method : str
+        As for :func:`reconstruction`.
+    convex : bool
+        Whether rows must sum to 1, which keeps cross-entropy convex.
+    prior : "uniform" or distribution over the classes
+        The frequencies under which the variance is taken.
 
     Returns
     -------
@@ -161,7 +165,7 @@ def corrected_targets(
            [ 0.5,  0.5]])
     """
     check_choice(method, "method", METHODS)
-    corruptions = _sources.as_corruptions(corruption)
+    corruptions, convex = _sources.as_corruptions(corruption), check_flag(convex, "convex")
 
     def table(source: Hashable) -> Array:
         return undo(corruptions[source], _sources.title(source), method, convex, None, prior)
@@ -175,8 +179,26 @@ def clean_accuracy(
     """An unbiased estimate of the accuracy on true labels, from the observed labels ``y``.
 
     It is not clipped, so on few samples it can leave [0, 1]. The predictions must not have been
-    fitted to these labels. ``corruption`` and ``sources`` are as for :func:`corrected_targets`.
+    fitted to these labels.
 
+    Parameters
+    ----------
+    y, predictions : sequence of labels
+        The observed labels, and the predicted classes.
+    corruption : Transition, or dict of them by source
+        A source that cannot be undone is left out, with a warning that names it.
+    sources : sequence, optional
+        Each label's key in the dict.
+    sample_weight : array, optional
+        The weight of each label.
+
+    Returns
+    -------
+    float
+        The estimate.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> noise = tr.channels.symmetric(2, 0.25)
     >>> round(tr.labels.clean_accuracy([0, 0, 0, 1], [0, 0, 0, 0], noise), 6)
@@ -189,8 +211,34 @@ def clean_accuracy(
     if not len(predicted):
         raise ValueError("predictions is empty: the accuracy needs at least one sample.")
     y = _sources.as_per_label(y, len(predicted), "y")
-    hits = corrected_targets(y, corruptions, sources=sources)[np.arange(len(y)), predicted]
-    return float(np.average(hits, weights=as_sample_weight(sample_weight, len(y))))
+    weights = as_sample_weight(sample_weight, len(y))
+    places = _sources.split(corruptions, sources, len(y))
+    usable = _usable({source: corruptions[source] for source in places})
+
+    def table(source: Hashable) -> Array:
+        T = corruptions[source]
+        if source not in usable:
+            return np.zeros(T.shape[::-1])
+        return undo(T, _sources.title(source), "least_variance", convex=True)
+
+    hits = _sources.columns(corruptions, y, sources, table)[predicted, np.arange(len(y))]
+    kept = np.concatenate([places[source] for source in usable])
+    return float(np.average(hits[kept], weights=as_sample_weight(weights[kept], len(kept))))
+
+
+def _usable(corruptions: _sources.Corruptions) -> _sources.Corruptions:
+    """Those that can be undone, of which there must be one."""
+    usable = {source: T for source, T in corruptions.items() if rank(T)[0] == T.shape[1]}
+    if not usable:
+        source, T = next(iter(corruptions.items()))
+        check_reconstructible(T, _sources.title(source))
+    if left_out := [source for source in corruptions if source not in usable]:
+        warn(
+            f"The labels from {listing(left_out)} are left out of the accuracy, since the "
+            "corruption of such a source cannot be undone.",
+            AccuracyWarning,
+        )
+    return usable
 
 
 def clean_accuracy_scorer(corruption: Any) -> Any:
@@ -199,6 +247,18 @@ def clean_accuracy_scorer(corruption: Any) -> Any:
     With a dict of corruptions, enable scikit-learn's metadata routing and call
     ``.set_score_request(sources=True)`` on the result.
 
+    Parameters
+    ----------
+    corruption : Transition, or dict of them by source
+        From true to observed labels.
+
+    Returns
+    -------
+    callable
+        For the ``scoring`` argument of a search.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.model_selection import cross_val_score
@@ -212,6 +272,5 @@ def clean_accuracy_scorer(corruption: Any) -> Any:
     from sklearn.metrics import make_scorer
 
     corruptions = _sources.as_corruptions(corruption)
-    for source, T in corruptions.items():  # A search would turn a later error into NaN scores.
-        check_reconstructible(T, _sources.title(source))
+    _usable(corruptions)  # A search would turn a later error into NaN scores.
     return make_scorer(clean_accuracy, corruption=corruptions.get(None, corruptions))

@@ -9,8 +9,10 @@ import pandas as pd
 
 from transitions.core import (
     AccuracyWarning,
+    Bounded,
     Loss,
     LossLike,
+    Run,
     Transition,
     TransitionLike,
     as_transition,
@@ -25,11 +27,11 @@ from transitions.core import (
 from transitions.labels import _sources
 from transitions.labels._bounds import contraction, erm_bound, hardest_pair_bound, loss_bound
 from transitions.labels._reconstruction import METHODS, rank, undo
-from transitions.labels._robustness import bernstein_factor, immunity
+from transitions.labels._robustness import immunity, largest_ratio
 
 
 @dataclass(frozen=True, repr=False)
-class Difficulty:
+class Difficulty(Bounded):
     """The result of :func:`difficulty`. What needs a reconstruction is infinite if there is none.
 
     Attributes
@@ -53,6 +55,8 @@ class Difficulty:
         What the two bounds are for.
     lower, upper : float
         :func:`regret_lower_bound` and :func:`regret_upper_bound`.
+    converged : bool
+        False if time ran out. The bounds still hold, but may be wider.
     """
 
     n_classes: int
@@ -67,6 +71,7 @@ class Difficulty:
     n_hypotheses: int
     lower: float
     upper: float
+    converged: bool = True
 
     def _facts(self) -> dict[str, str]:
         undone = "yes" if self.rank == self.n_classes else f"no, its rank is {self.rank}"
@@ -88,16 +93,18 @@ class Difficulty:
     def _title(self) -> str:
         return f"Difficulty of a corruption of {self.n_classes} classes"
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         return "\n".join([self._title(), *(f"  {k:24}{v}" for k, v in self._facts().items())])
 
     def _repr_html_(self) -> str:
         return html_view(self._title(), self._facts())
 
 
-def _bound_or_infinity(corruption: Transition, name: str, loss: Loss, method: str) -> float:
+def _bound_or_infinity(
+    corruption: Transition, name: str, loss: Loss, method: str | None, run: Run
+) -> float:
     singular = rank(corruption)[0] < corruption.shape[1]
-    return math.inf if singular else loss_bound(corruption, name, loss, method)
+    return math.inf if singular else loss_bound(corruption, name, loss, method, run)
 
 
 def difficulty(
@@ -106,12 +113,36 @@ def difficulty(
     loss: LossLike = None,
     n: int = 1000,
     n_hypotheses: int | None = None,
-    method: str = "least_bound",
+    method: str | None = None,
+    time_limit: float | None = None,
+    progress: bool = True,
 ) -> Difficulty:
     """Report how much harder a corruption makes learning.
 
-    The options are those of :func:`regret_upper_bound`.
+    Parameters
+    ----------
+    corruption : Transition
+        From true to observed labels.
+    loss : Loss, optional
+        ``loss[action, class]``; by default the 0-1 loss.
+    n : int
+        The number of labels.
+    n_hypotheses : int, optional
+        By default the number of actions, as when there are no features.
+    method : str, optional
+        As for :func:`reconstruction`.
+    time_limit : float, optional
+        Seconds, past which the bounds are valid but wider, with a warning.
+    progress : bool
+        Whether a long run shows a bar.
 
+    Returns
+    -------
+    Difficulty
+        The report.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.labels.difficulty(tr.channels.binary_flips(0.1, 0.3))
     Difficulty of a corruption of 2 classes
@@ -130,11 +161,16 @@ def difficulty(
     size = loss.shape[0] if n_hypotheses is None else check_integer(n_hypotheses, "n_hypotheses")
     alpha, found = contraction(T), rank(T)[0]
     norm = bound = factor = math.inf
-    if found == T.shape[1]:
-        norm = float(np.abs(undo(T, "corruption", method)).sum(axis=0).max())
-        R = undo(T, "corruption", method, loss=loss)
-        bound = float(np.abs(loss.matrix @ R).max())
-        factor = bernstein_factor(T, loss=loss, reconstruction=R)
+    with Run("difficulty", time_limit, progress) as run:
+        if found == T.shape[1]:
+            R = undo(T, "corruption", method, clock=run.share(0.5))
+            norm = float(np.abs(R).sum(axis=0).max())
+            R = undo(T, "corruption", method, loss=loss, clock=run)
+            bound = float(np.abs(loss.matrix @ R).max())
+            factor = largest_ratio(T.matrix, loss.matrix, R, run)
+        lower = hardest_pair_bound(loss.matrix, alpha * n, run) if size >= loss.shape[0] else 0.0
+    if not (finished := bool(run.time_left)):
+        warn("Time ran out, so the bounds hold but may be wider than need be.", AccuracyWarning)
     clean = float(np.abs(loss.matrix).max())
     return Difficulty(
         n_classes=T.shape[1],
@@ -147,13 +183,14 @@ def difficulty(
         immune=_sources.face_value(T) is not None and immunity(loss, T).holds,
         n=n,
         n_hypotheses=size,
-        lower=hardest_pair_bound(loss.matrix, alpha * n) if size >= loss.shape[0] else 0.0,
+        lower=lower,
         upper=erm_bound([n], [bound], size),
+        converged=finished,
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Purchase:
+class Purchase(Bounded):
     """The result of :func:`buy_labels`.
 
     Attributes
@@ -169,6 +206,9 @@ class Purchase:
         the one of least cost × (loss bound)². None if there is no such source.
     table : DataFrame
         For each source, its cost, contraction, loss bound and count.
+    gap : float
+        The most information that another purchase might add: 0 if this one was proved best.
+        ``lower``, ``upper`` and ``converged`` say the same.
     """
 
     counts: dict[Hashable, int]
@@ -176,17 +216,32 @@ class Purchase:
     cost: float
     preferred: Hashable
     table: pd.DataFrame
+    gap: float = 0.0
 
-    def __repr__(self) -> str:
+    @property
+    def lower(self) -> float:
+        return self.information
+
+    @property
+    def upper(self) -> float:
+        return self.information + self.gap
+
+    @property
+    def converged(self) -> bool:
+        return not self.gap
+
+    def _text(self) -> str:
         bought = {source: count for source, count in self.counts.items() if count}
+        gap = f", gap={self.gap:.2g}" if self.gap else ""
         return (
-            f"Purchase({clipped(bought, 200)}, information={self.information:.6g}, "
+            f"Purchase({clipped(bought, 200)}, information={self.information:.6g}{gap}, "
             f"cost={self.cost:.6g}, preferred={clipped(repr(self.preferred))})"
         )
 
     def _repr_html_(self) -> str:
         facts = {
             "information": self.information,
+            "gap to the best": self.gap,
             "cost": self.cost,
             "the upper bound prefers": self.preferred,
         }
@@ -199,7 +254,9 @@ def buy_labels(
     budget: float,
     *,
     loss: LossLike = None,
-    method: str = "least_bound",
+    method: str | None = None,
+    time_limit: float | None = None,
+    progress: bool = True,
 ) -> Purchase:
     """The best way to spend a budget on labels from several sources, by each of the two bounds.
 
@@ -211,8 +268,20 @@ def buy_labels(
     corruptions, costs : dict
         Each source's corruption, and the price of one of its labels.
     budget : float
-    loss, method
-        As for :func:`regret_upper_bound`.
+        At most 1e12 times the least price.
+    loss : Loss, optional
+        ``loss[action, class]``; by default the 0-1 loss.
+    method : str, optional
+        As for :func:`reconstruction`.
+    time_limit : float, optional
+        Seconds, past which the purchase comes with its gap and a warning.
+    progress : bool
+        Whether a long run shows a bar.
+
+    Returns
+    -------
+    Purchase
+        What each bound would buy.
 
     Examples
     --------
@@ -229,15 +298,22 @@ def buy_labels(
     sources = _sources.as_corruptions(corruptions)
     given = zip(sources, _sources.by_source(costs, sources, "costs"), strict=True)
     prices = np.array([check_number(c, f"costs[{s!r}]", 0, ends="()") for s, c in given])
-    budget = check_number(budget, "budget", 0, 1e12 * prices.min())
+    budget = check_number(budget, "budget", 0, 1e12 * float(prices.min()))
     loss = _sources.loss_or_zero_one(loss, _sources.classes_of(sources))
     alphas = np.array([contraction(T) for T in sources.values()])
-    bounds = [_bound_or_infinity(T, _sources.title(s), loss, method) for s, T in sources.items()]
-
-    counts, optimal = knapsack.solve(alphas, prices, budget)
-    if not optimal:
-        warn("The purchase is within the budget, but was not proved best.", AccuracyWarning)
-    merits = np.where(prices <= budget, prices * np.square(bounds), np.inf)
+    with Run("buy_labels", time_limit, progress) as run:
+        counts, gap = knapsack.solve(alphas, prices, budget, run.share(0.5))
+        bounds = [
+            _bound_or_infinity(T, _sources.title(source), loss, method, run)
+            for source, T in sources.items()
+        ]
+    if gap:
+        warn(
+            f"The purchase is within the budget, but another may buy {gap:.2g} more information. "
+            "Round the costs to fewer digits, or allow more time.",
+            AccuracyWarning,
+        )
+    merits = np.where(prices <= budget, np.sqrt(prices) * bounds, np.inf)
     table = pd.DataFrame(
         {"cost": prices, "contraction": alphas, "loss bound": bounds, "count": counts},
         pd.Index(list(sources), name="source", tupleize_cols=False),
@@ -248,4 +324,5 @@ def buy_labels(
         cost=float(prices @ counts),
         preferred=list(sources)[merits.argmin()] if np.isfinite(merits.min()) else None,
         table=table,
+        gap=gap,
     )

@@ -4,37 +4,49 @@ from typing import Any
 
 import numpy as np
 
+from lp.clock import Clock
 from lp.types import Array
 from transitions.core import (
     AccuracyWarning,
     LossLike,
+    Run,
     Transition,
     TransitionLike,
     as_loss,
     as_prior,
     as_transition,
     check_choice,
+    check_flag,
     check_size,
+    exact_matrix,
+    fractions,
     inputs_of,
     outputs_of,
     read_table,
     resolution,
+    symbolic_prior,
+    symbols_in,
+    tidied,
     warn,
 )
 from transitions.labels import _symbolic
 
-METHODS = ("least_bound", "least_variance", "pinv")
+METHODS = ("least_bound", "least_variance", "pinv", None)
 _ILL_CONDITIONED = 1e4
 _MAX_NONZEROS = 500_000
+_MAX_EXACT = 40_000  # entries, whose inverse has thousands of digits in each
 
 
 def reconstruction(
     corruption: TransitionLike,
     *,
-    method: str = "least_bound",
+    method: str | None = None,
     convex: bool = False,
     loss: LossLike = None,
     prior: Any = "uniform",
+    exact: bool = False,
+    time_limit: float | None = None,
+    progress: bool = True,
 ) -> Any:
     """A matrix R, of any sign, that undoes the corruption T: ``R @ T.matrix`` is the identity.
 
@@ -44,11 +56,13 @@ def reconstruction(
     ----------
     corruption : Transition or sympy matrix, shape (observed labels, classes)
         From true to observed labels.
-    method : {"least_bound", "least_variance", "pinv"}
+    method : {"least_bound", "least_variance", "pinv"}, optional
         ``"least_bound"`` minimises the largest absolute column sum of R by linear programming,
         so it needs numbers; ties go to the least variance. ``"least_variance"`` minimises the
         variance of every corrected loss at once.
-        ``"pinv"`` minimises the sum of squares of R: the pseudo-inverse.
+        ``"pinv"`` minimises the sum of squares of R: the pseudo-inverse. The default is
+        ``"least_bound"``, or ``"least_variance"`` if there are symbols or the program would have
+        over 500,000 entries.
     convex : bool
         Choose only among R whose columns sum to 1. These keep a canonical loss, such as softmax
         cross-entropy, convex.
@@ -56,11 +70,18 @@ def reconstruction(
         Makes ``"least_bound"`` minimise the largest absolute entry of ``loss @ R`` instead.
     prior : "uniform" or distribution over the classes
         The frequencies under which the variance is taken.
+    exact : bool
+        Work in rationals, which the corruption must be. R is then an inverse exactly, although
+        its bound is least only to within rounding.
+    time_limit : float, optional
+        Seconds for the linear program. Past them the result is valid but not least, with a warning.
+    progress : bool
+        Whether a long run shows a bar.
 
     Returns
     -------
     array, shape (classes, observed labels)
-        A sympy matrix if the corruption has sympy entries.
+        Of Fractions if ``exact``. A sympy matrix if the corruption is one, or holds symbols.
 
     Raises
     ------
@@ -73,34 +94,89 @@ def reconstruction(
     >>> tr.reconstruction(tr.channels.binary_flips(0.1, 0.4))
     array([[ 1.2, -0.8],
            [-0.2,  1.8]])
+    >>> from fractions import Fraction
+    >>> tr.reconstruction(tr.channels.symmetric(3, Fraction(1, 5)), exact=True)[0]
+    array([Fraction(9, 7), Fraction(-1, 7), Fraction(-1, 7)], dtype=object)
     """
     check_choice(method, "method", METHODS)
-    if _symbolic.is_symbolic(corruption):
-        T = _symbolic.as_stochastic(corruption, "corruption")
-        return _symbolic_reconstruction(T, method, convex, loss, prior)
-    return undo(as_transition(corruption, "corruption"), "corruption", method, convex, loss, prior)
+    convex, exact = check_flag(convex, "convex"), check_flag(exact, "exact")
+    T = as_transition(corruption, "corruption")
+    classes = inputs_of(T)
+    with Run("reconstruction", time_limit, progress) as run:
+        if _symbolic.wants_sympy(corruption):
+            entries = _symbolic.corruption_entries(corruption, T)
+            L = None if loss is None else _symbolic.loss_entries(loss, classes)
+            weights = symbolic_prior(prior, classes, "prior", over="classes")
+            return _symbolic.as_sympy(
+                tidied(_undo_exactly(entries, method, convex, L, weights, run))
+            )
+        if not exact:
+            return undo(T, "corruption", method, convex, loss, prior, run)
+        check_size(T.shape[0] * T.shape[1], "An exact inverse", "Use floats.", _MAX_EXACT)
+        L = None if loss is None else as_loss(loss, classes).matrix
+        weights = as_prior(prior, classes, exact=True, over="classes")
+        entries = exact_matrix(T, "corruption")
+        return fractions(_undo_exactly(entries, method, convex, L, weights, run))
 
 
 def undo(
     corruption: Transition,
     name: str,
-    method: str,
+    method: str | None,
     convex: bool = False,
     loss: LossLike = None,
     prior: Any = "uniform",
+    clock: Clock | None = None,
 ) -> Array:
-    """The reconstruction of the user's argument ``name``."""
+    """The reconstruction of the user's argument ``name``, in floats."""
     L = None if loss is None else as_loss(loss, inputs_of(corruption)).matrix
     weights = as_prior(prior, inputs_of(corruption), over="classes")
     check_reconstructible(corruption, name)
     T = corruption.matrix
     if T.shape[0] == T.shape[1]:
         return np.linalg.inv(T)
+    method = _chosen(method, T, L)
     R = _least_variance(T, weights) if method == "least_variance" else np.linalg.pinv(T, rtol=0)
     if method == "least_bound":
-        optimal = _least_bound(T, L, convex, weights)
+        optimal = _least_bound(T, L, convex, weights, clock or Clock())
         R = R if optimal is None else _exactly_inverse(optimal, T, R)
     return _summing_to_one(R) if convex else R
+
+
+def _undo_exactly(
+    T: Array, method: str | None, convex: bool, L: Array | None, prior: Array, clock: Clock
+) -> Array:
+    """As ``undo``, for Fractions or expressions."""
+    if (found := _symbolic.rank(T)) < T.shape[1]:
+        raise _singular("corruption", found, T.shape[1])
+    if T.shape[0] == T.shape[1]:
+        return _symbolic.inverse(T)
+    method = _chosen(method, T, L, prior)
+    if method == "least_variance":
+        R = _symbolic.least_variance(T, prior)
+    else:
+        R = _symbolic.weighted_inverse(T, fractions(np.ones(len(T), dtype=int)))
+    if method == "least_bound":
+        L = None if L is None else L.astype(float)
+        optimal = _least_bound(T.astype(float), L, convex, prior.astype(float), clock)
+        R = R if optimal is None else _symbolic.nearest_inverse(optimal, T, R)
+    return _summing_to_one(R) if convex else R
+
+
+def _chosen(method: str | None, T: Array, L: Array | None, *others: Array) -> str:
+    """The method. The linear program is refused if it was asked for and cannot be had."""
+    if method not in (None, "least_bound"):
+        return str(method)
+    from lp.reconstruction import nonzeros
+
+    symbolic = any(symbols_in(M) for M in (T, L, *others) if M is not None)
+    if method is None:
+        return "least_variance" if symbolic or nonzeros(T, L) > _MAX_NONZEROS else "least_bound"
+    remedy = 'Use method="least_variance".'
+    if symbolic:
+        raise ValueError(f'method="least_bound" is a linear program, which needs numbers. {remedy}')
+    check_size(nonzeros(T, L), "The least-bound program", remedy, _MAX_NONZEROS)
+    return method
 
 
 def as_reconstruction(value: Any, corruption: Transition, *, inverse: bool) -> Array:
@@ -156,48 +232,24 @@ def _least_variance(T: Array, prior: Array) -> Array:
     return _exactly_inverse(R, T, R)
 
 
-def _least_bound(T: Array, L: Array | None, convex: bool, prior: Array) -> Array | None:
+def _least_bound(
+    T: Array, L: Array | None, convex: bool, prior: Array, clock: Clock
+) -> Array | None:
     from lp import reconstruction as program
 
-    remedy = 'Use method="least_variance".'
-    check_size(program.nonzeros(T, L), "The least-bound program", remedy, _MAX_NONZEROS)
     scaled = None if L is None else L / (np.abs(L).max() or 1)
-    R = program.least_bound(T, scaled, convex, T @ prior + 1e-6 / len(T))
+    R = program.least_bound(T, scaled, convex, T @ prior + 1e-6 / len(T), clock)
     if R is None:
-        warn("The least-bound program failed, so R is valid but not least.", AccuracyWarning)
+        cause = "failed" if clock.time_left else "ran out of time"
+        warn(f"The least-bound program {cause}, so R is valid but not least.", AccuracyWarning)
     return R
 
 
-def _exactly_inverse(R: Any, T: Any, inverse: Any) -> Any:
+def _exactly_inverse(R: Array, T: Array, inverse: Array) -> Array:
     """R less its residual, given any left inverse."""
     return R + (inverse - R @ T @ inverse)
 
 
-def _summing_to_one(R: Any) -> Any:
+def _summing_to_one(R: Array) -> Array:
     """The nearest left inverse whose columns sum to 1: the shift vanishes on T, as 1ᵀT = 1ᵀ."""
-    k, c = R.shape
-    return R + (np.ones((k, c), dtype=int) - np.ones((k, k), dtype=int) @ R) / k
-
-
-def _symbolic_reconstruction(T: Any, method: str, convex: bool, loss: Any, prior: Any) -> Any:
-    import sympy
-
-    if (found := T.rank(simplify=True)) < T.cols:
-        raise _singular("corruption", found, T.cols)
-    if T.is_square:
-        return _symbolic.tidy(T.inv())
-    weighted, tiny = T.T, sympy.Dummy()
-    if method == "least_variance":
-        frequencies = T @ _symbolic.as_distribution(prior, T.cols).applyfunc(lambda p: p or tiny)
-        weighted = T.T @ sympy.diag(*(1 / d if d else 0 for d in frequencies))
-    R = _symbolic.tidy(_symbolic.tidy(weighted @ T).inv() @ weighted).subs(tiny, 0)
-    if method == "least_bound":
-        if T.free_symbols or getattr(loss, "free_symbols", None):
-            raise ValueError(
-                'method="least_bound" solves a linear program, which needs numbers. With symbols '
-                'use method="least_variance" or "pinv".'
-            )
-        numeric = as_transition(T, "corruption")
-        optimal = reconstruction(numeric, convex=convex, loss=loss, prior=prior)
-        R = _exactly_inverse(_symbolic.rounded(optimal), T, R)
-    return _symbolic.tidy(_summing_to_one(R) if convex else R)
+    return R + (1 - R.sum(axis=0)) / len(R)

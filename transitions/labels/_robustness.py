@@ -10,13 +10,14 @@ import pandas as pd
 from lp.types import Array
 from transitions.core import (
     LossLike,
+    Run,
+    Shown,
     TransitionLike,
     as_transition,
     frozen,
     html_view,
     inputs_of,
     outputs_of,
-    progress_bar,
     resolution,
 )
 from transitions.labels import _sources
@@ -24,7 +25,12 @@ from transitions.labels._reconstruction import as_reconstruction, undo
 
 
 def bernstein_factor(
-    corruption: TransitionLike, *, loss: LossLike = None, reconstruction: Any = None
+    corruption: TransitionLike,
+    *,
+    loss: LossLike = None,
+    reconstruction: Any = None,
+    time_limit: float | None = None,
+    progress: bool = True,
 ) -> float:
     """The least η by which correction multiplies a Bernstein constant; infinite if there is none.
 
@@ -34,10 +40,20 @@ def bernstein_factor(
     Parameters
     ----------
     corruption : Transition
+        From true to observed labels.
     loss : Loss, optional
         By default the 0-1 loss.
     reconstruction : array, shape (classes, observed labels), optional
         The R in L̃ = LR; by default that of ``corrected_loss(loss, corruption)``.
+    time_limit : float, optional
+        Seconds, past which it raises TimeoutError.
+    progress : bool
+        Whether a long run shows a bar.
+
+    Returns
+    -------
+    float
+        The factor.
 
     Examples
     --------
@@ -49,24 +65,32 @@ def bernstein_factor(
     """
     corruption = as_transition(corruption, "corruption")
     L = _sources.loss_or_zero_one(loss, inputs_of(corruption)).matrix
-    if reconstruction is None:
-        R = undo(corruption, "corruption", "least_bound", loss=L)
-    else:
-        R = as_reconstruction(reconstruction, corruption, inverse=True)
+    with Run("bernstein_factor", time_limit, progress) as run:
+        if reconstruction is None:
+            R = undo(corruption, "corruption", None, loss=L, clock=run)
+        else:
+            R = as_reconstruction(reconstruction, corruption, inverse=True)
+        factor = largest_ratio(corruption.matrix, L, R, run)
+        run.require_time()
+    return factor
+
+
+def largest_ratio(T: Array, L: Array, R: Array, run: Run) -> float:
+    """The Bernstein factor. If time runs out it is infinite, which bounds it."""
     factor = 1.0  # By Jensen's inequality it is never less.
-    for a in progress_bar(range(1, len(L)), description="Actions"):
+    for a in run.each(range(1, len(L))):
         gaps = L[:a] - L[a]
         gaps = gaps[np.abs(gaps).max(axis=1) > 1e-14 * np.abs(L).max()]
         gaps /= np.abs(gaps).max(axis=1, keepdims=True)
-        moments, tied = (gaps @ R) ** 2 @ corruption.matrix, np.abs(gaps) <= 1e-14
+        moments, tied = (gaps @ R) ** 2 @ T, np.abs(gaps) <= 1e-14
         if (moments[tied] > 1e-12).any():
             return math.inf
         factor = (moments[~tied] / gaps[~tied] ** 2).max(initial=factor)
-    return float(factor)
+    return float(factor) if run.time_left else math.inf
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Immunity:
+class Immunity(Shown):
     """The result of :func:`immunity`. It is true if the loss is immune.
 
     Attributes
@@ -90,16 +114,16 @@ class Immunity:
     def __bool__(self) -> bool:
         return self.holds
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         return (
             f"Immunity(holds={self.holds}, least scale {self.scales.min():.4g}, "
-            f"largest residual {round(self.residuals.max(), 12):.2g})"
+            f"largest residual {round(float(self.residuals.max()), 12):.2g})"
         )
 
     def _repr_html_(self) -> str:
         columns = {"scale": self.scales, "offset": self.offsets, "residual": self.residuals}
         table = pd.DataFrame(columns, pd.Index(self.names, tupleize_cols=False))
-        return html_view(repr(self), tables={"By corruption": table})
+        return html_view(self._text(), tables={"By corruption": table})
 
 
 def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) -> Immunity:
@@ -111,11 +135,17 @@ def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) ->
     Parameters
     ----------
     loss : Loss
+        ``loss[action, class]``.
     corruptions : Transition, or a list or dict of them
         With the same classes and observed labels.
     reconstruction : array, shape (classes, observed labels), optional
         The one fixed R, which need not be an inverse. By default nothing is corrected: a label
         that names a class is believed, and any other label is ignored.
+
+    Returns
+    -------
+    Immunity
+        True if the loss is immune.
 
     Examples
     --------
@@ -136,6 +166,8 @@ def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) ->
         R = believed
     else:
         raise ValueError("The observed labels do not name the classes, so give a reconstruction.")
+    unit = np.abs(L).max() or 1.0  # Its squares might overflow.
+    L = L / unit
     centred, fits = L - L.mean(), []
     for T in family:
         order = outputs_of(first).order_of(
@@ -144,10 +176,10 @@ def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) ->
         expected = L @ R @ T.matrix[order]
         scale = (expected * centred).sum() / (centred**2).sum() if np.ptp(L) else 1.0
         offset = (expected - scale * L).mean()
-        fits.append((scale, offset, np.abs(expected - scale * L - offset).max()))
+        fits.append((scale, unit * offset, unit * np.abs(expected - scale * L - offset).max()))
     scales, offsets, residuals = map(frozen, np.array(fits).T)
     rounding = 64 * len(R) * max(resolution(T) for T in family) * np.abs(R).max()
-    holds = (residuals <= rounding * np.abs(L).max()).all() and (scales > rounding).all()
+    holds = (residuals <= rounding * unit).all() and (scales > rounding).all()
     return Immunity(bool(holds), scales, offsets, residuals, names)
 
 
