@@ -1,6 +1,8 @@
 """Many experiments at once, and experiments that were estimated from counts."""
 
 import pickle
+import sys
+import types
 from fractions import Fraction
 
 import joblib
@@ -80,6 +82,57 @@ def test_a_dask_cluster_gives_the_serial_result(random_pair, tmp_path):
     assert len(executed) == 2 and sum(executed.values()) > 0
     pd.testing.assert_frame_equal(remote.deficiencies, serial.deficiencies, atol=1e-8, rtol=0)
     assert remote.hasse == serial.hasse
+
+
+@pytest.mark.parametrize("prior", [None, "uniform", [0, 0.5, 0.5]])
+def test_many_small_tables_are_solved_together_with_the_same_answers(
+    prior, random_pair, monkeypatch
+):
+    tables = {f"t{i}": tr.Transition(random_pair(3, 1, 3, seed=i)[0]) for i in range(2)}
+    tables |= {f"noise {i}": channels.symmetric(3, i / 15) for i in range(8)}
+    tables["large"] = random_pair(90, 1, 3)[0]
+    together = tr.compare(tables, prior)
+    monkeypatch.setattr("transitions.comparison._compare._MANY", np.inf)
+    apart = tr.compare(tables, prior)
+    assert together.results["t0", "t1"].method == "batch" != apart.results["t0", "t1"].method
+    assert list(together.results) == list(apart.results)
+    np.testing.assert_allclose(together.deficiencies, apart.deficiencies, atol=1e-8)
+    np.testing.assert_allclose(together.to_identity, apart.to_identity, atol=1e-8)
+    pd.testing.assert_frame_equal(together.dominance, apart.dominance)
+    assert list(together.incomparable) == list(apart.incomparable)
+    assert all(d.verify().lower > 1e-8 for pair in together.incomparable.values() for d in pair)
+
+
+@pytest.mark.parametrize(("prior", "again"), [(None, 0), ("uniform", 9)])
+def test_only_unsettled_pairs_go_to_the_workers_again(prior, again, monkeypatch):
+    sent, delayed = [], joblib.delayed
+    monkeypatch.setattr(joblib, "delayed", lambda f: sent.append(f.__name__) or delayed(f))
+    c = tr.compare(FAMILY, prior)
+    assert c.dominance.to_numpy().sum() - len(FAMILY) == 9
+    assert (sent.count("solve"), sent.count("decide")) == (25, again)
+
+
+def test_weaker_orders_are_asked_only_where_blackwell_fails(monkeypatch):
+    asked = []
+
+    def strongest(source, target, clock):
+        asked.append(source)
+        return "less noisy" if source == ERASED else "none"
+
+    monkeypatch.setitem(
+        sys.modules, "transitions.orders", types.SimpleNamespace(strongest=strongest)
+    )
+    tables = {name: FAMILY[name] for name in ("erased", "flipped", "noisier")}
+    assert tr.compare(tables).orders is None and not asked
+    c = tr.compare(tables, orders=True)
+    assert c.orders.loc["erased"].tolist() == ["Blackwell", "less noisy", "Blackwell"]
+    assert c.orders["erased"].tolist() == ["Blackwell", "none", "none"]
+    assert len(asked) == 4 and "less noisy" in repr(c) and "less noisy" in c._repr_html_()
+    with pytest.warns(tr.AccuracyWarning):
+        late = tr.compare(tables, orders=True, time_limit=0)
+    assert late.orders.loc["erased", "flipped"] == "undecided"
+    with pytest.raises(ValueError, match="orders"):
+        tr.compare(tables, orders="no")
 
 
 def drawn(rng, table, size, smoothing=0):

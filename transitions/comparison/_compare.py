@@ -1,16 +1,86 @@
-"""Comparing many experiments, a pair to a job."""
+"""Comparing many experiments."""
 
 import itertools
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from transitions.comparison._batch_solver import closed_together
 from transitions.comparison._comparison import Comparison
-from transitions.comparison._kind import Verdict, kind_of
+from transitions.comparison._finite import Finite
+from transitions.comparison._kind import Kind, Verdict, kind_of
 from transitions.comparison._sampling import Plan
-from transitions.core import AccuracyWarning, Interval, Run, Seed, check_jobs, listing, warn
+from transitions.core import (
+    AccuracyWarning,
+    Bounded,
+    Interval,
+    Run,
+    Seed,
+    check_flag,
+    check_jobs,
+    listing,
+    warn,
+)
+
+_Pair: TypeAlias = tuple[int, int]  # the positions of a source and a target
+_MANY = 30  # pairs, from which small tables are solved together
+
+
+@dataclass(frozen=True)
+class _Work:
+    """The stages of a comparison, each over some pairs of the checked experiments."""
+
+    kind: Kind
+    tables: Sequence[Any]
+    run: Run
+    n_jobs: int | None
+
+    def _problem(self, pair: _Pair) -> tuple[Any, Any]:
+        return self.tables[pair[0]], self.tables[pair[1]]
+
+    def _together(self, pairs: list[_Pair], weights: Any, tol: float) -> dict[_Pair, Bounded]:
+        if len(pairs) < _MANY or not isinstance(self.kind, Finite) or self.kind.exact:
+            return {}
+        members = [(*self._problem(pair), weights) for pair in pairs]
+        closed = closed_together(members, tol, self.run, self.n_jobs)
+        return {pairs[i]: d for i, d in closed.items()}
+
+    def solve(self, pairs: list[_Pair], weights: Any, tol: float) -> dict[_Pair, Bounded]:
+        for pair in pairs:
+            self.kind.admit(*self._problem(pair))
+        solved = self._together(pairs, weights, tol)
+        if rest := [pair for pair in pairs if pair not in solved]:
+            problems = [self._problem(pair) for pair in rest]
+            found = self.kind.solve_all(problems, weights, tol, self.run, self.n_jobs)
+            solved.update(zip(rest, found, strict=True))
+        return {pair: solved[pair] for pair in pairs}
+
+    def decide(self, solved: dict[_Pair, Bounded], weighted: bool) -> dict[_Pair, Verdict]:
+        """Blackwell's order. Only pairs that need another solve are worth sending to a worker."""
+        tol = self.kind.default_tol
+        unsettled = [p for p, d in solved.items() if d.lower <= tol and (weighted or d.upper > tol)]
+        worst = self._together(unsettled, None, tol)
+        jobs = {
+            pair: (*self._problem(pair), None, self.run.share(1), d)
+            for pair, d in (solved | worst).items()
+        }
+        sent = {pair: jobs[pair] for pair in unsettled if pair not in worst}
+        found = self.run.map(self.kind.decide, sent.values(), self.n_jobs) if sent else ()
+        remote = dict(zip(sent, found, strict=True))
+        return {p: remote[p] if p in remote else self.kind.decide(*job) for p, job in jobs.items()}
+
+    def strongest(self, verdicts: dict[_Pair, Verdict]) -> dict[_Pair, str]:
+        """The name of the strongest order that holds."""
+        named = {pair: "Blackwell" if v.holds else "undecided" for pair, v in verdicts.items()}
+        if refuted := [pair for pair, verdict in verdicts.items() if verdict.holds is False]:
+            from transitions.orders import strongest
+
+            jobs = [(*self._problem(pair), self.run.share(1)) for pair in refuted]
+            named.update(zip(refuted, self.run.map(strongest, jobs, self.n_jobs), strict=True))
+        return named
 
 
 def compare(
@@ -23,6 +93,7 @@ def compare(
     confidence: float = 0.95,
     interval: str = "guaranteed",
     rng: Seed = None,
+    orders: bool = False,
     time_limit: float | None = None,
     progress: bool = True,
 ) -> Comparison:
@@ -32,15 +103,24 @@ def compare(
     ----------
     experiments : dict of name to Transition, Model or Dichotomy
         On the same parameters.
-    prior, tol, exact
+    prior : None, "uniform", vector, Series or dict
         As in :func:`deficiency`. The order is that of :func:`dominates` whatever the prior.
     n_jobs : int, optional
         As in joblib. Under ``joblib.parallel_config(backend="dask")`` the pairs run on a cluster.
+    tol : float, optional
+        The gap between each pair's bounds, as in :func:`deficiency`.
+    exact : bool
+        Work in Fractions, as in :func:`deficiency`.
     confidence : float
         For experiments made from counts: the probability that all the intervals hold at once.
         Posterior intervals have it for each of the result's two tables of them.
-    interval, rng
-        The ``method`` and ``rng`` of :meth:`Deficiency.confidence_interval`.
+    interval : {"guaranteed", "posterior"}
+        The ``method`` of :meth:`Deficiency.confidence_interval`.
+    rng : int or Generator, optional
+        For the posterior's draws.
+    orders : bool
+        Where Blackwell's order fails, also ask whether the source is less noisy or more capable,
+        and name the strongest in the result's ``orders``. For finite experiments only.
     time_limit : float, optional
         Seconds for all the pairs. Those that it cuts short keep valid bounds, with a warning.
     progress : bool
@@ -72,6 +152,8 @@ def compare(
     kind = kind_of(experiments.values(), exact=exact)
     plan = Plan.of(confidence, interval, rng, "interval")
     check_jobs(n_jobs)
+    if check_flag(orders, "orders") and not isinstance(kind, Finite):
+        raise ValueError(f"orders is an option for finite experiments, not for {kind.name}.")
     n = len(names)
     with Run("pairs", time_limit, progress) as run:
         tables, weights = kind.checked({repr(name): experiments[name] for name in names}, prior)
@@ -79,18 +161,19 @@ def compare(
         if (perfect := kind.perfect(tables[0])) is not None:
             tables.append(perfect)
         pairs = [(i, j) for i, j in itertools.product(range(n), range(len(tables))) if i != j]
-        problems = [(tables[i], tables[j]) for i, j in pairs]
-        for problem in problems:
-            kind.admit(*problem)
-        solved = dict(zip(pairs, kind.solve_all(problems, weights, tol, run, n_jobs), strict=True))
         ordered = [(i, j) for i, j in pairs if j < n]
-        jobs = [(tables[i], tables[j], None, run.share(1), solved[i, j]) for i, j in ordered]
-        verdicts = dict(zip(ordered, run.map(kind.decide, jobs, n_jobs), strict=True))
+        work, run.total = _Work(kind, tables, run, n_jobs), len(pairs)
+        solved = work.solve(pairs, weights, tol)
+        verdicts = work.decide({pair: solved[pair] for pair in ordered}, weights is not None)
+        strongest = work.strongest(verdicts) if orders else {}
     labels = [*names, "identity"]
     if unmet := [(labels[i], labels[j]) for (i, j), d in solved.items() if not d.converged]:
         message = f"{run.cause}: the bounds are valid but wider than tol for {listing(unmet)}."
         warn(message, AccuracyWarning)
     _report({(names[i], names[j]): verdict for (i, j), verdict in verdicts.items()})
+    unknown = [(names[i], names[j]) for (i, j), x in strongest.items() if x == "undecided"]
+    if unknown and not run.time_left:
+        warn(f"{run.cause}: the order is undecided for {listing(unknown)}.", AccuracyWarning)
 
     values = np.zeros((n, n + 1), dtype=object if exact else float)
     order = np.eye(n, dtype=bool)
@@ -101,7 +184,7 @@ def compare(
     families = [list(solved)]
     if interval == "posterior":
         families = [ordered, [(i, j) for i, j in pairs if j == n]]
-    intervals = {}
+    intervals: dict[_Pair, Interval] = {}
     for family in families:
         intervals |= plan.intervals(tables, {pair: solved[pair] for pair in family}, weights)
 
@@ -112,6 +195,7 @@ def compare(
     ranked = {names[i]: x for (i, j), x in intervals.items() if j == n}
     index = pd.Index(names, tupleize_cols=False)
     sides = index.rename("source"), index.rename("target")
+    named = [[strongest.get((i, j), "Blackwell") for j in range(n)] for i in range(n)]
     return Comparison(
         deficiencies=pd.DataFrame(values[:, :n], *sides),
         dominance=pd.DataFrame(order, *sides),
@@ -132,6 +216,7 @@ def compare(
         weighted=weights is not None,
         interval=interval,
         undecided=tuple((names[i], names[j]) for i, j in ordered if verdicts[i, j].holds is None),
+        orders=pd.DataFrame(named, *sides) if orders else None,
     )
 
 

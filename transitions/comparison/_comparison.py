@@ -42,6 +42,9 @@ class Comparison(Shown):
     undecided : tuple
         The pairs (source, target) whose bounds neither prove dominance nor refute it. They are
         False in ``dominance``.
+    orders : DataFrame or None
+        With ``orders=True``, the strongest order in which the row is above the column:
+        "Blackwell", "less noisy", "more capable", "none" or "undecided".
     """
 
     deficiencies: pd.DataFrame
@@ -55,6 +58,7 @@ class Comparison(Shown):
     weighted: bool
     interval: str = "guaranteed"
     undecided: tuple[tuple[Hashable, Hashable], ...] = ()
+    orders: pd.DataFrame | None = None
 
     @cached_property
     def _order(self) -> tuple[Array, Array]:
@@ -111,6 +115,8 @@ class Comparison(Shown):
     def _tables(self) -> dict[str, pd.DataFrame]:
         ranking = self.to_identity.to_frame("value")
         tables = {"": self.deficiencies}
+        if self.orders is not None:
+            tables["The strongest order in which the row is above the column"] = self.orders
         name = "confidence intervals"
         if self.interval == "posterior":
             name = "posterior intervals (not guaranteed)"
