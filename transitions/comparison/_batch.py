@@ -98,7 +98,8 @@ class Deficiencies(Shown):
         if not self._numbers.size:
             return title
         unmet = np.count_nonzero(~self.converged)
-        span = f"{title}, from {self.lower.min():.6g} to {self.value.max():.6g}"
+        highest = np.where(self.converged, self.value, self.upper).max()
+        span = f"{title}, from {self.lower.min():.6g} to {highest:.6g}"
         return span + (f" ({unmet:,} not converged)" if unmet else "")
 
 

@@ -44,7 +44,7 @@ class _Argument(NamedTuple):
         return self.items.dtype != object
 
 
-def subscript(flat: int, shape: tuple[int, ...]) -> str:
+def subscript(flat: int | np.integer, shape: tuple[int, ...]) -> str:
     """As in "[2, 0]"."""
     return str([int(i) for i in np.unravel_index(flat, shape)]) if shape else ""
 
