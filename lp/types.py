@@ -10,6 +10,10 @@ Array: TypeAlias = NDArray[Any]
 Linear: TypeAlias = Callable[[Array], Array]
 
 
+class OutOfTime(TimeoutError):
+    """A solver has left a step unfinished. What it found before that stands."""
+
+
 class Operator(Protocol):
     """A matrix held in less space than its entries would take; a scipy sparse array is one."""
 

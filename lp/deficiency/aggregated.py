@@ -15,7 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lp.certificate import blocks, merge_rows
-from lp.deficiency import fits, interior_point, smoothed
+from lp.deficiency import interior_point, smoothed
+from lp.deficiency.methods import METHODS
 from lp.deficiency.search import Search
 from lp.types import Array, dense
 
@@ -94,7 +95,7 @@ def solve(search: Search) -> None:
     for _ in range(_MOST_ROUNDS):
         classes = np.unique(keys, return_inverse=True)[1]
         size = classes.max() + 1
-        if search.done or size > len(E) / 2 or not fits("interior_point", size, *F.shape):
+        if search.done or size > len(E) / 2 or not METHODS["interior_point"].fits(size, *F.shape):
             return
         merged = merge_rows(E, classes)
         small = Search(merged, F, search.weights, tol=search.tol / 2, clock=search.clock.share(1))

@@ -1,4 +1,4 @@
-"""The Newton systems of the interior-point method, reduced to order min(n, mk).
+"""The Newton systems of the interior-point method, reduced to order min(N, mk).
 
 With the scaling D (m×N) of the columns that have a sum constraint, their rows A (N×k) of the
 constraint matrix, and the scaling d (m×k) of the other variables, the system is
@@ -8,15 +8,19 @@ constraint matrix, and the scaling d (m×k) of the other variables, the system i
     eᵀ v                               = 0
 
 In the worst case e marks the last k columns, and t is the free variable. In the weighted form
-there is no e, no t and no last line.
+there is no e, no t and no last line. Each class factors it in its own way, and ``change`` gives
+the step in X = [G S W] that a right side (f, g) asks for.
 """
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from lp.deficiency.cholesky import cholesky, diagonals, inverse_factors, solve
 from lp.types import Array
+
+Check = Callable[[], None]  # raises if the time is up
 
 
 def _chunks(count: int, width: int, order: int) -> Iterator[slice]:
@@ -41,49 +45,86 @@ def _scores(A: Array, D: Array, U: Array) -> Array:
     return np.einsum("kx,kx->x", U.T @ D, A.T)
 
 
-class OnSourceSide:
+class Bordered:
+    """Solves Mv − te = g with eᵀv = 0, or Mv = g if there is no e. It overwrites M."""
+
+    def __init__(self, M: Array, scale: Array, e: Array | None) -> None:
+        if e is not None:  # Changes no solution, as eᵀv = 0, but M alone tends to singular.
+            k = np.count_nonzero(e)
+            M[-k:, -k:] += scale[-k:].min()
+        self.e, self.L = e, cholesky(M, scale)
+        self.border = None if e is None else solve(self.L, e)
+
+    def solve(self, g: Array) -> Array:
+        v = solve(self.L, g)
+        if self.border is not None:
+            v -= self.border * (self.e @ v) / (self.e @ self.border)
+        return v
+
+
+def blockwise(R: Array, f: Array) -> Array:
+    """RᵀR f, for each matrix and row."""
+    return ((R @ f[:, :, None]).mT @ R)[:, 0]
+
+
+class _ByMultipliers(ABC):
+    """Finds U and v, from which the change follows."""
+
+    def __init__(self, E: Array, D: Array, e: Array | None) -> None:
+        N, eye = len(E if e is None else e), np.eye(E.shape[1])
+        A = np.concatenate([E.T, eye, -eye], axis=1).T
+        self._whole = A, D
+        self.A, self.D = A[:N], D[:, :N]
+        self.d = D[:, N:].reshape(len(D), -1, A.shape[1]).sum(axis=1)
+
+    @abstractmethod
+    def solve(self, f: Array, g: Array) -> tuple[Array, Array]: ...
+
+    def change(self, f: Array, g: Array) -> Array:
+        (A, D), (U, v) = self._whole, self.solve(f, g)
+        change = U @ A.T
+        change[:, : len(v)] += v
+        change *= D
+        return change
+
+
+class OnSourceSide(_ByMultipliers):
     """Eliminates U block by block, and factors a matrix of order N."""
 
-    def __init__(self, A: Array, D: Array, d: Array, e: Array | None) -> None:
-        (N, k), m = A.shape, len(D)
-        self.A, self.D, self.e = A, D, e
+    def __init__(self, E: Array, D: Array, e: Array | None, check: Check) -> None:
+        super().__init__(E, D, e)
+        A, D, d, (m, k), N = self.A, self.D, self.d, self.d.shape, len(self.A)
         B = gram_blocks(A, D)
         diagonals(B)[:] += d
         self.R = inverse_factors(B)
         totals = D.sum(axis=0)
         M = np.diag(totals)
         for ys in _chunks(m, N * k, N):
+            check()
             Y: Array = (self.R[ys].reshape(-1, k) @ A.T).reshape(-1, k, N)
             Y *= D[ys, None, :]
             Y = Y.reshape(-1, N)
             M -= Y.T @ Y
-        if e is not None:  # Changes no solution, as eᵀv = 0, but M alone tends to singular.
-            M[-k:, -k:] += totals[-k:].min()
-        self.L = cholesky(M, totals)
-        self.border = None if e is None else solve(self.L, e)
-
-    def _blockwise(self, f: Array) -> Array:
-        return ((self.R @ f[:, :, None]).mT @ self.R)[:, 0]
+        self.M = Bordered(M, totals, e)
 
     def solve(self, f: Array, g: Array) -> tuple[Array, Array]:
         A, D = self.A, self.D
-        v = solve(self.L, g - _scores(A, D, self._blockwise(f)))
-        if self.border is not None:
-            v -= self.border * (self.e @ v) / (self.e @ self.border)
-        return self._blockwise(f - D @ (v[:, None] * A)), v
+        v = self.M.solve(g - _scores(A, D, blockwise(self.R, f)))
+        return blockwise(self.R, f - D @ (v[:, None] * A)), v
 
 
-class OnTargetSide:
+class OnTargetSide(_ByMultipliers):
     """Eliminates v, whose block is diagonal, and factors a matrix of order mk."""
 
-    def __init__(self, A: Array, D: Array, d: Array, e: Array | None) -> None:
-        (N, k), m = A.shape, len(D)
-        self.A, self.D = A, D
+    def __init__(self, E: Array, D: Array, e: Array | None, check: Check) -> None:
+        super().__init__(E, D, e)
+        A, D, d, (m, k), N = self.A, self.D, self.d, self.d.shape, len(self.A)
         self.totals = D.sum(axis=0)
         shares = D / self.totals
         M = np.zeros((m * k, m * k))
         scaled = A.T * np.sqrt(self.totals)
         for xs in _chunks(N, m * k, m * k):
+            check()
             Y = (shares[:, None, xs] * scaled[None, :, xs]).reshape(m * k, -1)
             M -= Y @ Y.T
         # The blocks on the diagonal weigh by D(1 − share). Near the optimum one share is almost
@@ -109,6 +150,51 @@ class OnTargetSide:
         return U, self._diagonal(g - _scores(A, D, U))
 
 
-def factor(A: Array, D: Array, d: Array, e: Array | None) -> OnSourceSide | OnTargetSide:
-    """Factor the system on whichever side is smaller."""
-    return (OnSourceSide if len(A) < d.size else OnTargetSide)(A, D, d, e)
+class OnGarblingSide:
+    """For many parameters: eliminates U first, which leaves blocks of order n and not k.
+
+    With d the sum of the scalings of S and W, ρ the share of S in it, and v = (v_G, v_S), row y
+    of the garbling changes by H⁻¹ (E (f[y] / d[y]) + C v), where
+
+        H = diag(1 / D[y]) + E diag(1 / d[y]) Eᵀ        C = [I, −E diag(ρ[y])]
+    """
+
+    def __init__(self, E: Array, D: Array, e: Array | None, check: Check) -> None:
+        (n, k), m, N = E.shape, len(D), len(E if e is None else e)
+        self.E = E
+        self.d = D[:, n : n + k] + D[:, n + k :]
+        self.rho, self.rest = D[:, n : n + k] / self.d, D[:, n + k :] / self.d
+        self.series = self.rho * D[:, n + k :]
+        H = gram_blocks(self.E.T, 1 / self.d)
+        self.stiffness = 1 / D[:, :n]
+        diagonals(H)[:] += self.stiffness
+        self.steps = 1 if (diagonals(H) * D[:, :n]).max() < 1e8 else 2
+        self.R = inverse_factors(H)
+        M = np.diag(np.r_[np.zeros(n), self.series.sum(axis=0)][:N])
+        for ys in _chunks(m, N * n, N):
+            check()
+            Y = self.R[ys]
+            if e is not None:
+                Y = np.concatenate([Y, (Y @ self.E) * -self.rho[ys, None]], axis=2)
+            Y = Y.reshape(-1, N)
+            M += Y.T @ Y
+        self.M = Bordered(M, M.diagonal().copy(), e)
+
+    def _improve(self, G: Array, v: Array, f: Array, g: Array) -> None:
+        """One step of refinement, since rounding here would leave Z infeasible for good."""
+        E, n = self.E, len(self.E)
+        U = (f - G @ E) / self.d - self.rho * v[n:]
+        G += blockwise(self.R, U @ E.T + v[:n] - G * self.stiffness)
+        S = self.series * v[n:] + self.rho * (f - G @ E)
+        step = np.zeros_like(v)
+        step[: len(g)] = self.M.solve(g - np.concatenate([G.sum(axis=0), S.sum(axis=0)])[: len(g)])
+        G += blockwise(self.R, step[:n] - (self.rho * step[n:]) @ E.T)
+        v += step
+
+    def change(self, f: Array, g: Array) -> Array:
+        n, k = self.E.shape
+        G, v = np.zeros((len(f), n)), np.zeros(n + k)
+        for _ in range(self.steps):
+            self._improve(G, v, f, g)
+        miss, both = f - G @ self.E, self.series * v[n:]
+        return np.hstack([G, both + self.rho * miss, both - self.rest * miss])

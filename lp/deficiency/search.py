@@ -2,13 +2,13 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lp.certificate import garbling_error, normalised, risk_gap
 from lp.clock import Clock
-from lp.types import Array, Operator
+from lp.types import Array, Operator, OutOfTime
 
 ROUNDING = 2.0**-46  # A risk gap below this may be rounding alone, and proves nothing.
 
@@ -29,6 +29,18 @@ class Constant:
 
     def toarray(self) -> Array:
         return np.repeat(self.column[:, None], self.width, axis=1)
+
+
+class Shape(NamedTuple):
+    """What is known of a problem before it is solved."""
+
+    n: int
+    m: int
+    k: int
+    exact: bool = False
+    worst: bool = True
+    tol: float = 1e-8
+    deciding: bool = False  # whether only the side of a threshold is wanted
 
 
 class Search:
@@ -62,6 +74,12 @@ class Search:
         # Each bound shares a tuple with its proof, so that an interrupt cannot part them.
         self._above: tuple[Any, Any] = garbling_error(constant, E, F, weights), constant
         self._below: tuple[Any, Array, Array] = zero, np.full((1, k), zero), prior
+
+    @property
+    def shape(self) -> Shape:
+        (n, k), m = self.E.shape, len(self.F)
+        worst, deciding = self.weights is None, self.threshold is not None
+        return Shape(n, m, k, self.exact, worst, self.tol, deciding)
 
     @property
     def upper(self) -> Any:
@@ -100,6 +118,11 @@ class Search:
     @property
     def done(self) -> bool:
         return self.converged or not self.time_left
+
+    def check_time(self) -> None:
+        """Leave a step that is too long to finish once the time is up."""
+        if not self.time_left:
+            raise OutOfTime
 
     def is_due(self, estimated_gap: float) -> bool:
         """Whether an iterate is worth checking: it may be the last, or progress is overdue."""

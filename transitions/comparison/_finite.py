@@ -7,7 +7,8 @@ import numpy as np
 
 import lp.deficiency
 from lp.clock import Clock
-from lp.deficiency import Search
+from lp.deficiency.methods import METHODS, mainstay
+from lp.deficiency.search import Search, Shape
 from lp.types import Array, Operator
 from transitions.comparison._kind import Kind, Verdict
 from transitions.comparison._relative import refutation
@@ -35,7 +36,6 @@ from transitions.core import (
     trusted,
 )
 
-_METHODS = ("auto", "closed_form", "cvxpy", "highs", "interior_point", "smoothed")
 _DENSE_GARBLING = 1_000_000  # entries up to which a factored garbling is multiplied out
 
 
@@ -54,7 +54,9 @@ class Finite(Kind):
         solver_options: Mapping[str, Any] | None = None,
     ) -> None:
         self.method, self.exact = method, check_flag(exact, "exact")
-        check_choice(method, "method", _METHODS[:2] if exact else _METHODS)
+        if method != "auto":
+            named = (name for name, x in METHODS.items() if x.public and (x.exact or not exact))
+            check_choice(method, "method", ["auto", *sorted(named)])
         super().__init__(**_solver_options(method, solver, solver_options))
 
     def tolerance(self, tol: Any) -> float:
@@ -84,11 +86,11 @@ class Finite(Kind):
         (n, k), m = source.shape, target.shape[0]
         method = self.method
         if method == "auto":
-            method = lp.deficiency.last_resort(n, m, k, self.exact)
+            method = mainstay(Shape(n, m, k, self.exact))
             remedy = "Work in floating point." if self.exact else "Merge outcomes first."
         else:
             remedy = 'Use method="auto".'
-        size, limit = lp.deficiency.demands(method, n, m, k)
+        size, limit = METHODS[method].size(n, m, k), METHODS[method].limit
         sizes = f"{n:,} source and {m:,} target outcomes and {k} parameters"
         check_size(size, f"The {method} method, for {sizes},", remedy, limit)
         if self.exact:

@@ -1,0 +1,114 @@
+"""Steps of a primal-dual interior-point method: Mehrotra's, with Gondzio's correctors.
+
+The program has X ≥ 0 with image(X) = b. Its dual slack Z starts feasible and stays so.
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from lp.types import Array
+
+_TO_BOUNDARY = 0.9, 0.9995  # the share of the way that a step goes, early and late
+
+
+class _Step(NamedTuple):
+    """Relative changes dX/X and dZ/Z, and how much of each keeps X and Z non-negative."""
+
+    x: Array
+    z: Array
+    primal: float
+    dual: float
+
+    @property
+    def reach(self) -> float:
+        return min(self.primal, 1) + min(self.dual, 1)
+
+    def products(self, primal: float, dual: float) -> Array:
+        """The factor by which each product X∘Z changes."""
+        return (1 + min(primal, 1) * self.x) * (1 + min(dual, 1) * self.z)
+
+
+class Iterate(ABC):
+    """A point inside the orthant. A subclass lays out the variables and solves the systems."""
+
+    X: Array
+    Z: Array
+    b: Array
+    shares: Array  # The central path gives each product X∘Z this share of the gap.
+    gap: float
+    correctors: int
+
+    @abstractmethod
+    def factor(self) -> None:
+        """Prepare ``correction`` for the scaling X / Z."""
+
+    @abstractmethod
+    def image(self, X: Array) -> Array:
+        """The left sides of the constraints, as one vector."""
+
+    @abstractmethod
+    def correction(self, residual: Array) -> Array:
+        """The least change in X, as the scaling measures it, whose image is the residual."""
+
+    def _refine(self, X: Array) -> None:
+        """Restore X's feasibility by conjugate residuals, with the factor as the preconditioner.
+
+        Near-identical experiments need differences that the normal equations square away.
+        """
+        residual = self.b - self.image(X)
+        basis: list[tuple[Array, Array]] = []
+        for _ in range(int(np.clip(2**26 // X.size, 2, 30))):
+            if np.abs(residual).sum() < max(0.01 * self.gap, 1e-13):
+                return
+            change = self.correction(residual)
+            image = self.image(change)
+            for old_change, old_image in basis:
+                overlap = image @ old_image
+                change -= overlap * old_change
+                image -= overlap * old_image
+            if not (norm := np.linalg.norm(image)) > 0:
+                return
+            basis.append((change / norm, image / norm))
+            amount = residual @ image / norm**2
+            X += amount * change
+            residual -= amount * image
+
+    def direction(self, aim: Array) -> _Step:
+        """The Newton step that multiplies each product X∘Z by ``aim``."""
+        X = self.X * aim
+        X += self.correction(self.b - self.image(X))
+        if self.gap < 1e-4:
+            self._refine(X)
+        x = np.divide(X, self.X, out=X)
+        z = aim - x
+        x -= 1
+        return _Step(x, z, 1 / max(-x.min(), 1e-9), 1 / max(-z.min(), 1e-9))
+
+    def advance(self) -> None:
+        self.factor()
+        products = self.X * self.Z
+        step = self.direction(np.zeros_like(products))
+        sigma = min(np.vdot(products, step.products(step.primal, step.dual)) / self.gap, 1) ** 3
+        centre = np.divide(self.shares, products, out=products)
+        centre *= max(sigma, 1e-12) * self.gap
+        aim = centre - step.x * step.z
+        step = self.direction(aim)
+        for _ in range(self.correctors):
+            if step.reach > 1.8:
+                break
+            # Look further than the step can go, and pull the outlying products back.
+            ahead = step.products(1.3 * step.primal + 0.2, 1.3 * step.dual + 0.2)
+            ahead /= centre
+            pull = np.clip(ahead, 0.1, 10)
+            pull -= ahead
+            aim += np.multiply(np.maximum(pull, -10, out=pull), centre, out=pull)
+            trial = self.direction(aim)
+            if not trial.reach > 1.01 * step.reach:
+                break
+            step = trial
+        share = float(np.clip(1 - sigma, *_TO_BOUNDARY))
+        self.X *= 1 + min(share * step.primal, 1) * step.x
+        self.Z *= 1 + min(share * step.dual, 1) * step.z
+        self.gap = float(np.vdot(self.X, self.Z))
