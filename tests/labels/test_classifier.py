@@ -138,7 +138,8 @@ def test_folds_that_lack_a_class(blobs):
         cross_val_score(model, X[order], y[order], cv=KFold(2), scoring=scorer)
     ).all()
     y[0] = 3
-    assert NoiseCorrectedClassifier("estimate").fit(X, y).corruption_.shape == (4, 4)
+    with pytest.warns(tr.AccuracyWarning, match="hardly predict the label 3"):
+        assert NoiseCorrectedClassifier("estimate").fit(X, y).corruption_.shape == (4, 4)
 
 
 def test_one_class_and_mixed_labels():
@@ -149,7 +150,7 @@ def test_one_class_and_mixed_labels():
 
 
 def test_it_warns_when_it_stops_early(blobs):
-    with pytest.warns(ConvergenceWarning, match="after 2 steps"):
+    with pytest.warns(ConvergenceWarning, match="after 2 iterations"):
         NoiseCorrectedClassifier(max_iter=2).fit(*blobs(50))
 
 

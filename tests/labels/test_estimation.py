@@ -6,7 +6,8 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import GroupKFold, train_test_split
 
 import transitions as tr
-from transitions.labels import _estimation
+from transitions.core import Run
+from transitions.labels import _em
 
 T = tr.Transition([[0.6, 0.05, 0.1], [0.3, 0.85, 0.2], [0.1, 0.1, 0.7]])
 methods = pytest.mark.parametrize("method", ["confident", "anchor"])
@@ -43,7 +44,8 @@ def test_labels_order_and_weights(sample, method):
 @methods
 def test_a_class_with_no_labels(method):
     P = [[0.9, 0, 0.1], [0.2, 0, 0.8]]
-    assert np.linalg.matrix_rank(tr.estimate_corruption([0, 2], P, method=method).matrix) == 3
+    with pytest.warns(tr.AccuracyWarning, match="class 1, so its column is the smoothing"):
+        assert np.linalg.matrix_rank(tr.estimate_corruption([0, 2], P, method=method).matrix) == 3
     with pytest.raises(ValueError, match="No sample counts for class 1"):
         tr.estimate_corruption([0, 2], P, method=method, smoothing=0)
 
@@ -110,7 +112,8 @@ def test_a_rare_class_stays_rare():
 def test_classes_are_named_so_that_labels_are_mostly_right():
     truth = np.arange(3000) % 3
     y, swapped = T.sample(truth, rng=0), 20 * np.eye(3)[:, np.array([1, 2, 0])[truth]]
-    (found,) = _estimation.cross_validated(y, 3, 0 * y, np.ones(3000), lambda _: swapped)
+    search = _em.Search([(np.arange(3000),) * 2], np.ones(3000), Run("", None, False))
+    (found,) = search.noise([lambda *_: swapped], y, 0 * y, np.arange(3)).T
     assert found == pytest.approx(T.matrix, abs=0.04)
 
 

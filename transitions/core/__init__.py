@@ -50,6 +50,7 @@ from transitions.core._errors import (
 )
 from transitions.core._estimators import all_or_nothing, as_sample_weight, canonical, refuse_gaps
 from transitions.core._files import write_whole
+from transitions.core._linear import LinearFit, Solver, check_classes, fit_linear
 from transitions.core._loss import Loss, LossLike, as_loss
 from transitions.core._mixture import mixture
 from transitions.core._numbers import fractions, frozen, rational, read_table
@@ -62,6 +63,17 @@ from transitions.core._risk import (
     mutual_information,
 )
 from transitions.core._run import Run
+from transitions.core._sources import (
+    Corruptions,
+    as_corruptions,
+    as_per_label,
+    as_reconstruction,
+    classes_of,
+    factorized,
+    label_columns,
+    source_title,
+    split_by_source,
+)
 from transitions.core._stochastic import as_prior, prior_both_ways, symbolic_prior
 from transitions.core._symbols import (
     check_symbolic_size,

@@ -1,3 +1,4 @@
+from ._annotators import from_annotators as from_annotators
 from ._bounds import contraction as contraction
 from ._bounds import misspecification_bound as misspecification_bound
 from ._bounds import regret_lower_bound as regret_lower_bound
@@ -12,6 +13,9 @@ from ._difficulty import Purchase as Purchase
 from ._difficulty import buy_labels as buy_labels
 from ._difficulty import difficulty as difficulty
 from ._estimation import estimate_corruption as estimate_corruption
+from ._inference import likelihoods as likelihoods
+from ._inference import posterior as posterior
+from ._prevalence import prevalence as prevalence
 from ._reconstruction import reconstruction as reconstruction
 from ._robustness import Immunity as Immunity
 from ._robustness import bernstein_factor as bernstein_factor

@@ -12,22 +12,26 @@ from lp.clock import Clock
 from lp.types import Array
 from transitions.core import (
     AccuracyWarning,
+    Corruptions,
     Loss,
     LossLike,
     Run,
     Transition,
     TransitionLike,
     aligned,
+    as_corruptions,
     as_loss,
     as_transition,
     check_choice,
     check_flag,
     check_integer,
     check_size,
+    classes_of,
     exact_matrix,
     inputs_of,
     outputs_of,
     parameters_of,
+    source_title,
     warn,
 )
 from transitions.labels import _sources, _symbolic
@@ -88,7 +92,7 @@ def loss_bound(
     return float(np.abs(loss.matrix @ R).max())
 
 
-def _counts(n: Any, corruptions: _sources.Corruptions) -> list[int]:
+def _counts(n: Any, corruptions: Corruptions) -> list[int]:
     counts = _sources.by_source(n, corruptions, "n")
     return [check_integer(count, "n", 0) for count in counts]
 
@@ -148,13 +152,13 @@ def regret_upper_bound(
     0.0558
     """
     check_choice(method, "method", METHODS)
-    corruptions = _sources.as_corruptions(corruption)
+    corruptions = as_corruptions(corruption)
     counts = _counts(n, corruptions)
-    loss = _sources.loss_or_zero_one(loss, _sources.classes_of(corruptions))
+    loss = _sources.loss_or_zero_one(loss, classes_of(corruptions))
     size = loss.shape[0] if n_hypotheses is None else check_integer(n_hypotheses, "n_hypotheses")
     with Run("regret_upper_bound", time_limit, progress) as run:
         bounds = [
-            loss_bound(T, _sources.title(source), loss, method, run) if count else 0.0
+            loss_bound(T, source_title(source), loss, method, run) if count else 0.0
             for (source, T), count in zip(corruptions.items(), counts, strict=True)
         ]
     return erm_bound(counts, bounds, size)
@@ -225,10 +229,10 @@ def regret_lower_bound(
     >>> round(tr.labels.regret_lower_bound(noise, 10, experiment=[[0.55, 0.45], [0.45, 0.55]]), 6)
     0.025
     """
-    corruptions = _sources.as_corruptions(corruption)
+    corruptions = as_corruptions(corruption)
     counts = _counts(n, corruptions)
     information = sum(contraction(T) * m for T, m in zip(corruptions.values(), counts, strict=True))
-    loss = _sources.loss_or_zero_one(loss, _sources.classes_of(corruptions))
+    loss = _sources.loss_or_zero_one(loss, classes_of(corruptions))
     with Run("regret_lower_bound", time_limit, progress) as run:
         if experiment is None:
             bound = hardest_pair_bound(loss.matrix, information, run)

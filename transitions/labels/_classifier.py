@@ -1,14 +1,17 @@
-"""A linear classifier that learns the true labels from corrupted ones."""
+"""A classifier that learns the true labels from corrupted ones."""
 
 import contextlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
+    check_consistent_length,
     check_is_fitted,
     column_or_1d,
     validate_data,
@@ -17,56 +20,76 @@ from sklearn.utils.validation import (
 from lp.types import Array
 from transitions.core import (
     Axis,
+    Corruptions,
+    LinearFit,
+    Run,
     Seed,
     all_or_nothing,
+    as_corruptions,
+    as_per_label,
     as_sample_weight,
     as_samples,
     channels,
     check_choice,
+    check_classes,
+    check_flag,
     check_integer,
     check_number,
+    classes_of,
+    factorized,
     inputs_of,
     listing,
     outputs_of,
-    progress_bar,
-    resolution,
+    refuse_gaps,
+    refuse_missing,
     trusted,
     warn,
 )
-from transitions.labels import _estimation, _folds, _softmax, _sources
+from transitions.labels import _em, _folds, _learners, _softmax, _sources
 from transitions.labels._corrected import corrected_targets
-from transitions.labels._reconstruction import check_reconstructible
-from transitions.labels._sources import Corruptions
+from transitions.labels._estimation import as_counts, warn_of_missing_label
+from transitions.labels._inference import identifying_rows
 
 _X = {"accept_sparse": ("csr", "csc"), "dtype": np.float64}
 
 
 class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
-    """Logistic regression for the true label, fitted to noisy, missing or partial labels.
+    """A classifier of the true label, fitted to noisy, missing or partial labels.
 
-    It minimises the summed loss plus ``alpha`` ‖W‖². Without noise it is scikit-learn's
-    ``LogisticRegression(C=1 / (2 * alpha))``.
+    By default it is logistic regression, and minimises the summed loss plus ``alpha`` ‖W‖².
+    Without noise that is scikit-learn's ``LogisticRegression(C=1 / (2 * alpha))``.
 
     Parameters
     ----------
     corruption : None, Transition, dict of Transitions, or "estimate"
         From true to observed labels; None is no noise. A dict has one for each source.
-        ``"estimate"`` learns a square one from cross-validated probabilities, under the
-        assumptions of :func:`estimate_corruption`; with ``sources``, one for each.
+        ``"estimate"`` learns a square one from cross-validated scores, under the assumptions of
+        :func:`estimate_corruption`; with ``sources``, one for each. It gives an AccuracyWarning
+        where the data do not identify the noise.
     correction : {"forward", "backward"}
         ``"forward"`` maximises the likelihood of the observed labels, and often predicts better.
         ``"backward"`` minimises the corrected cross-entropy, which is unbiased and convex.
     alpha : float
         The weight of the penalty. The intercept has none.
     fit_intercept : bool
+        Whether the scores have one.
     cv : int, splitter or list of splits
-        The folds for ``"estimate"``. A number gives stratified folds that keep groups together.
+        The folds for ``"estimate"`` and ``estimator``. A number gives stratified folds that keep
+        groups together.
     tol : float
         The largest gradient of the mean loss at convergence, in standardised features.
     max_iter : int
         The most steps of L-BFGS. Stopping short of ``tol`` gives a ConvergenceWarning.
     random_state : int or Generator, optional
         Shuffles a number of folds. By default samples are dealt to them in order.
+    estimator : classifier or Pipeline, optional
+        A model to correct in place of logistic regression, with ``predict_proba`` and
+        ``sample_weight``. It is fitted to each sample under each class, weighted by the held-out
+        posterior of that class. ``alpha``, ``fit_intercept``, ``tol`` and ``max_iter`` are unused.
+    time_limit : float, optional
+        Seconds, past which ``fit`` raises TimeoutError. A fit of ``estimator`` is not cut short.
+    progress : bool
+        Whether a long fit shows a bar.
 
     Attributes
     ----------
@@ -74,9 +97,12 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         The inputs of the corruption, sorted, whether or not ``y`` has them all.
     corruption_ : Transition, or dict of them by source
         As given or estimated, with its inputs in the order of ``classes_``.
-    coef_ : array, shape (classes, features), or (1, features) for two classes
-    intercept_ : array
+    coef_, intercept_ : array
+        Of logistic regression, with a row for each class, or one for two classes.
+    estimator_ : classifier
+        The fitted copy of ``estimator``, if there is one.
     n_iter_ : int
+        The steps of L-BFGS or, with an ``estimator``, the rounds of EM.
 
     Examples
     --------
@@ -100,6 +126,9 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         tol: float = 1e-6,
         max_iter: int = 1000,
         random_state: Seed = None,
+        estimator: Any = None,
+        time_limit: float | None = None,
+        progress: bool = True,
     ) -> None:
         self.corruption = corruption
         self.correction = correction
@@ -109,10 +138,15 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+        self.estimator = estimator
+        self.time_limit = time_limit
+        self.progress = progress
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            tags.input_tags = replace(get_tags(self.estimator).input_tags, pairwise=False)
         return tags
 
     @all_or_nothing
@@ -121,44 +155,88 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
     ) -> "NoiseCorrectedClassifier":
         """Fit to the observed labels ``y``.
 
-        ``groups`` keeps samples, such as the answers about one item, in one fold of
-        ``"estimate"``. ``sources`` says where each label came from.
+        Parameters
+        ----------
+        X : array or sparse array, shape (samples, features)
+            Or whatever ``estimator`` takes, such as a list of texts.
+        y : sequence of labels
+            As observed.
+        sample_weight : array, optional
+            The weight of each label.
+        groups : sequence, optional
+            Keeps samples, such as the answers about one item, in one fold.
+        sources : sequence, optional
+            Where each label came from.
+
+        Returns
+        -------
+        NoiseCorrectedClassifier
+            Itself.
         """
         self._check_parameters()
-        known = not (self.corruption is None or isinstance(self.corruption, str))
-        if known:
-            X = validate_data(self, X, **_X)
-            y = _sources.as_per_label(_flat(y), X.shape[0], "y")
-        else:
-            X, y = validate_data(self, X, y, **_X)
-            check_classification_targets(y)
+        X, y = self._training_data(X, y)
         weights = as_sample_weight(sample_weight, len(y))
-        if known:
-            corruptions = _with_sorted_classes(_sources.as_corruptions(self.corruption))
-        elif self.corruption is None:
-            corruptions = {None: channels.identity(np.unique(y))}
-        else:
-            corruptions = self._estimate(X, y, weights, groups, sources)
-        classes = as_samples(_sources.classes_of(corruptions).keys, "classes")
-        classes = _tightened(classes) if known else np.unique(y)
+        classes, corruptions = self._classes(y)
+        learner = _learners.Weighted(self.estimator, X, weights, classes)
+        for name in ("coef_", "intercept_", "estimator_"):
+            vars(self).pop(name, None)
 
-        if self.correction == "backward":
-            targets = corrected_targets(y, corruptions, sources=sources).T
-            loss = _softmax.backward_loss(targets)
-            intercept_alpha = self._brake(targets @ weights, classes)
-        else:
-            likelihoods = _likelihoods(corruptions, y, sources, weights)
-            loss, intercept_alpha = _softmax.forward_loss(likelihoods), 0.0
-        fit = self._minimise(X, loss, len(classes), weights, self.tol, intercept_alpha)
-        if not fit.gradient <= self.tol:
-            warn(
-                f"The fit did not converge: after {fit.iterations} steps the gradient is "
-                f"{fit.gradient:.2g}, above tol={self.tol:g}. Raise alpha, max_iter or tol.",
-                ConvergenceWarning,
-            )
+        def start_search() -> _em.Search:
+            codes = pd.factorize(y, sort=True)[0]
+            splits = _folds.splits(self.cv, X, codes, weights, groups, self.random_state)
+            return _em.Search(splits, as_counts(weights), run)
+
+        with Run("NoiseCorrectedClassifier", self.time_limit, self.progress) as run:
+            search = None
+            if isinstance(self.corruption, str):
+                search = start_search()
+                own = self.estimator is None
+                learners = _learners.linear(X, search.weights, run) if own else [learner]
+                corruptions, posterior = _estimate(search, learners, y, sources, classes)
+            elif self.estimator is not None:
+                posterior = identifying_rows(corruptions, y, sources, weights)
+                if np.count_nonzero(posterior, axis=0).max() > 1:  # or each label names its class
+                    search = start_search()
+                    posterior = search.posterior(learner, posterior)
+            if self.estimator is None:
+                fit = self._fit_linear(X, y, weights, corruptions, sources, classes, run)
+                fit.warn_unless_converged(self)
+                self.coef_, self.intercept_, self.n_iter_ = fit.coef, fit.intercept, fit.iterations
+            else:
+                self.estimator_ = learner.fit(np.arange(len(y)), posterior)
+                self.n_iter_ = search.rounds if search else 1
         self.classes_, self.corruption_ = classes, corruptions.get(None, corruptions)
-        self.coef_, self.intercept_, self.n_iter_ = fit.coef, fit.intercept, fit.iterations
         return self
+
+    def _is_known(self) -> bool:
+        return not (self.corruption is None or isinstance(self.corruption, str))
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Any, Array]:
+        refuse_gaps(X, y)
+        if self.estimator is None and not self._is_known():
+            return validate_data(self, X, y, **_X)
+        if self.estimator is None:
+            X = validate_data(self, X, **_X)
+            return X, as_per_label(_flat(y), X.shape[0], "y")
+        validate_data(self, X, y, skip_check_array=True)
+        X, y = indexable(_rows(X))[0], as_samples(_flat(_rows(y)), "y")
+        check_consistent_length(X, y)
+        if not len(y):
+            raise ValueError("X and y are empty: at least 1 sample is needed.")
+        return X, y
+
+    def _classes(self, y: Array) -> tuple[Array, Corruptions]:
+        """The classes, and the corruptions as far as they are known."""
+        if self._is_known():
+            corruptions = _with_sorted_classes(as_corruptions(self.corruption))
+            classes = _tightened(as_samples(classes_of(corruptions).keys, "classes"))
+            check_classes(len(y), len(classes))
+            return classes, corruptions
+        refuse_missing(y, "y")
+        check_classification_targets(y)
+        classes = np.unique(y)
+        check_classes(len(y), len(classes))
+        return classes, {None: channels.identity(classes)}
 
     def _check_parameters(self) -> None:
         if isinstance(self.corruption, str) and self.corruption != "estimate":
@@ -167,23 +245,49 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
                 f"got {self.corruption!r}."
             )
         check_choice(self.correction, "correction", ("forward", "backward"))
+        check_flag(self.fit_intercept, "fit_intercept")
+        if self.estimator is not None:
+            _learners.weight_argument(self.estimator)
+            if self.correction == "backward":
+                raise ValueError(
+                    'An estimator needs correction="forward": the backward weights can be negative.'
+                )
         alpha = check_number(self.alpha, "alpha", 0)
         if not alpha and self.correction == "backward" and self.corruption is not None:
             raise ValueError("alpha must be above 0: the backward loss is not bounded below.")
         check_number(self.tol, "tol", 0, ends="()")
         check_integer(self.max_iter, "max_iter")
 
-    def _minimise(
+    def _fit_linear(
         self,
         X: Any,
-        loss: _softmax.ScoreLoss,
-        k: int,
+        y: Array,
         weights: Array,
-        tol: float,
-        intercept_alpha: float = 0.0,
-    ) -> _softmax.Fit:
-        options = float(self.alpha), bool(self.fit_intercept), intercept_alpha
-        return _softmax.Objective(X, loss, k, weights, *options).minimise(tol, self.max_iter)
+        corruptions: Corruptions,
+        sources: Any,
+        classes: Array,
+        run: Run,
+    ) -> LinearFit:
+        if self.correction == "backward":
+            targets = corrected_targets(y, corruptions, sources=sources).T
+            loss, brake = _softmax.backward_loss(targets), self._brake(targets @ weights, classes)
+        else:
+            loss, brake = (
+                _softmax.forward_loss(identifying_rows(corruptions, y, sources, weights)),
+                0.0,
+            )
+        return _softmax.fit(
+            X,
+            loss,
+            len(classes),
+            weights,
+            float(self.alpha),
+            run,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            fit_intercept=bool(self.fit_intercept),
+            intercept_alpha=brake,
+        )
 
     def _brake(self, counts: Array, classes: Array) -> float:
         """The intercept's penalty. A class of negative corrected count would sink it for ever."""
@@ -198,62 +302,103 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         )
         return float(self.alpha)
 
-    def _estimate(self, X: Any, y: Array, weights: Array, groups: Any, sources: Any) -> Corruptions:
-        classes, codes = np.unique(y, return_inverse=True)
-        k = len(classes)
-        origin, names = np.zeros(len(y), dtype=int), [None]
-        if sources is not None:
-            origin, names = _sources.factorized(sources, len(y), "sources")
-        splits = _folds.splits(self.cv, X, codes, weights, groups, self.random_state)
-
-        def held_out(likelihoods: Array) -> Array:
-            Z = np.zeros((k, len(y)))
-            for train, test in splits:
-                loss = _softmax.forward_loss(likelihoods[:, train])
-                fit = self._minimise(X[train], loss, k, weights[train], max(self.tol, 1e-4))
-                Z[:, test] = _softmax.scores(X[test], fit.coef, fit.intercept, k)
-                bar.update()
-            return Z
-
-        axis = Axis.of(classes, k, "y")
-        with progress_bar(description="Estimating the noise", unit=" fits") as bar:
-            matrices = _estimation.cross_validated(codes, k, origin, weights, held_out)
-        return {name: trusted(T, axis, axis) for name, T in zip(names, matrices, strict=True)}
-
     def _scores(self, X: Any) -> Array:
-        check_is_fitted(self, "coef_")
+        check_is_fitted(self, "classes_")
+        refuse_gaps(X)
+        if hasattr(self, "estimator_"):
+            P = _learners.probabilities(self.estimator_, X, self.classes_)
+            return np.log(np.maximum(P, np.finfo(float).tiny))
         X = validate_data(self, X, reset=False, **_X)
         return _softmax.scores(X, self.coef_, self.intercept_, len(self.classes_))
 
     def decision_function(self, X: Any) -> Array:
-        """The score of each class; for two classes, the log-odds of the second."""
+        """The score of each class.
+
+        Parameters
+        ----------
+        X : array or sparse array
+            As in ``fit``.
+
+        Returns
+        -------
+        array
+            A column for each class; for two classes, the log-odds of the second.
+        """
         Z = self._scores(X)
-        return Z[1] if len(Z) == 2 else Z.T
+        return Z[1] - Z[0] if len(Z) == 2 else Z.T
 
     def predict(self, X: Any) -> Array:
-        """The most probable true label."""
+        """The most probable true label.
+
+        Parameters
+        ----------
+        X : array or sparse array
+            As in ``fit``.
+
+        Returns
+        -------
+        array
+            One for each sample.
+        """
         best = self._scores(X).argmax(axis=0)
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each true label, in the order of ``classes_``."""
+        """The probability of each true label.
+
+        Parameters
+        ----------
+        X : array or sparse array
+            As in ``fit``.
+
+        Returns
+        -------
+        array
+            Its columns follow ``classes_``.
+        """
         return _softmax.softmax(self._scores(X))[1].T
 
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of ``predict_proba``, without underflow."""
+        """The logarithm of ``predict_proba``, without underflow.
+
+        Parameters
+        ----------
+        X : array or sparse array
+            As in ``fit``.
+
+        Returns
+        -------
+        array
+            Its columns follow ``classes_``.
+        """
         Z = self._scores(X)
         return (Z - _softmax.softmax(Z)[0]).T
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Plain accuracy, for true labels ``y``.
+        """Plain accuracy. For observed labels use :func:`clean_accuracy_scorer`.
 
-        For observed labels use :func:`clean_accuracy_scorer`. This warns if ``y`` has a missing or
-        partial label, or if the corruption makes a wrong label likelier than the right one.
+        It warns if ``y`` has a missing or partial label, or if the corruption makes a wrong label
+        likelier than the right one.
+
+        Parameters
+        ----------
+        X : array or sparse array
+            As in ``fit``.
+        y : sequence of labels
+            The true ones.
+        sample_weight : array, optional
+            The weight of each sample.
+
+        Returns
+        -------
+        float
+            The share of the predictions that are right.
         """
         predicted = self._scores(X).argmax(axis=0)
-        y = _sources.as_per_label(_flat(y), len(predicted), "y")
+        y = as_per_label(_flat(y), len(predicted), "y")
+        refuse_missing(y, "y")
         truth = pd.Index(self.classes_, dtype=object, tupleize_cols=False).get_indexer(y)
-        corruptions = _sources.as_corruptions(self.corruption_).values()
+        corruptions = as_corruptions(self.corruption_).values()
         known = {label for T in corruptions for label in (*inputs_of(T).keys, *outputs_of(T).keys)}
         if isinstance(y[0], str) not in {isinstance(label, str) for label in known}:
             raise ValueError(
@@ -264,6 +409,27 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
             _sources.warn_if_accuracy_misleads(corruptions, y)
         weights = as_sample_weight(sample_weight, len(y))
         return float(np.average(truth == predicted, weights=weights))
+
+
+def _estimate(
+    search: _em.Search, learners: list[_learners.Learner], y: Array, sources: Any, classes: Array
+) -> tuple[Corruptions, Array]:
+    """The corruption of each source, and the posterior of each true label."""
+    warn_of_missing_label(classes.tolist(), "y")
+    origin, names = np.zeros(len(y), dtype=int), [None]
+    if sources is not None:
+        origin, names = factorized(sources, len(y), "sources")
+    found = search.noise(learners, np.searchsorted(classes, y), origin, classes)
+    axis = Axis.of(classes, len(classes), "y")
+    matrices = (trusted(T.copy(), axis, axis) for T in found.T)
+    return dict(zip(names, matrices, strict=True)), found.posterior
+
+
+def _rows(values: Any) -> Any:
+    """As it is if it has rows to take, and otherwise as an array."""
+    return (
+        values if hasattr(values, "__getitem__") or hasattr(values, "tocsr") else np.asarray(values)
+    )
 
 
 def _flat(y: Any) -> Any:
@@ -277,26 +443,9 @@ def _tightened(labels: Array) -> Array:
 
 def _with_sorted_classes(corruptions: Corruptions) -> Corruptions:
     """scikit-learn's metrics take the columns of predict_proba to be in sorted order."""
-    labels: Any = _sources.classes_of(corruptions).labels
+    labels: Any = classes_of(corruptions).labels
     with contextlib.suppress(TypeError):  # There are no labels, or they have no order.
         labels = sorted(labels)
     return (
         corruptions if labels is None else {s: T.restrict(labels) for s, T in corruptions.items()}
     )
-
-
-def _likelihoods(corruptions: Corruptions, y: Array, sources: Any, weights: Array) -> Array:
-    """Each label's row of its corruption, once the sources are seen to identify the classes."""
-    rows = _sources.columns(corruptions, y, sources, lambda source: corruptions[source].matrix.T)
-    used = _sources.split(corruptions, sources, len(y))
-    pooled = np.vstack([corruptions[source].matrix for source in used]) / len(used)
-    epsilon = max(resolution(T) for T in corruptions.values())
-    together = trusted(pooled, Axis(len(rows)), Axis(len(pooled)), epsilon=epsilon)
-    check_reconstructible(together, "corruption")
-    impossible = ~rows.any(axis=0)
-    if (counted := impossible & (weights > 0)).any():
-        raise ValueError(
-            f"y has {listing(y[counted][:1].tolist())}, which the corruption gives probability 0 "
-            "under every class. Drop those samples, or smooth the corruption."
-        )
-    return rows + impossible

@@ -8,23 +8,30 @@ import numpy as np
 from lp.types import Array
 from transitions.core import (
     AccuracyWarning,
+    Corruptions,
     Loss,
     Transition,
     TransitionLike,
     actions_of,
+    as_corruptions,
     as_loss,
+    as_per_label,
     as_sample_weight,
     as_transition,
     check_choice,
     check_flag,
+    classes_of,
     inputs_of,
+    label_columns,
     listing,
     outputs_of,
     prior_both_ways,
+    source_title,
+    split_by_source,
     symbolic_prior,
     warn,
 )
-from transitions.labels import _sources, _symbolic
+from transitions.labels import _symbolic
 from transitions.labels._function import CorrectedFunction
 from transitions.labels._reconstruction import (
     METHODS,
@@ -165,12 +172,12 @@ def corrected_targets(
            [ 0.5,  0.5]])
     """
     check_choice(method, "method", METHODS)
-    corruptions, convex = _sources.as_corruptions(corruption), check_flag(convex, "convex")
+    corruptions, convex = as_corruptions(corruption), check_flag(convex, "convex")
 
     def table(source: Hashable) -> Array:
-        return undo(corruptions[source], _sources.title(source), method, convex, None, prior)
+        return undo(corruptions[source], source_title(source), method, convex, None, prior)
 
-    return _sources.columns(corruptions, y, sources, table).T.copy()
+    return label_columns(corruptions, y, sources, table).T.copy()
 
 
 def clean_accuracy(
@@ -204,34 +211,34 @@ def clean_accuracy(
     >>> round(tr.labels.clean_accuracy([0, 0, 0, 1], [0, 0, 0, 0], noise), 6)
     1.0
     """
-    corruptions = _sources.as_corruptions(corruption)
-    predicted = _sources.classes_of(corruptions).locate(
+    corruptions = as_corruptions(corruption)
+    predicted = classes_of(corruptions).locate(
         predictions, "predictions", "the corruption's inputs"
     )
     if not len(predicted):
         raise ValueError("predictions is empty: the accuracy needs at least one sample.")
-    y = _sources.as_per_label(y, len(predicted), "y")
+    y = as_per_label(y, len(predicted), "y")
     weights = as_sample_weight(sample_weight, len(y))
-    places = _sources.split(corruptions, sources, len(y))
+    places = split_by_source(corruptions, sources, len(y))
     usable = _usable({source: corruptions[source] for source in places})
 
     def table(source: Hashable) -> Array:
         T = corruptions[source]
         if source not in usable:
             return np.zeros(T.shape[::-1])
-        return undo(T, _sources.title(source), "least_variance", convex=True)
+        return undo(T, source_title(source), "least_variance", convex=True)
 
-    hits = _sources.columns(corruptions, y, sources, table)[predicted, np.arange(len(y))]
+    hits = label_columns(corruptions, y, sources, table)[predicted, np.arange(len(y))]
     kept = np.concatenate([places[source] for source in usable])
     return float(np.average(hits[kept], weights=as_sample_weight(weights[kept], len(kept))))
 
 
-def _usable(corruptions: _sources.Corruptions) -> _sources.Corruptions:
+def _usable(corruptions: Corruptions) -> Corruptions:
     """Those that can be undone, of which there must be one."""
     usable = {source: T for source, T in corruptions.items() if rank(T)[0] == T.shape[1]}
     if not usable:
         source, T = next(iter(corruptions.items()))
-        check_reconstructible(T, _sources.title(source))
+        check_reconstructible(T, source_title(source))
     if left_out := [source for source in corruptions if source not in usable]:
         warn(
             f"The labels from {listing(left_out)} are left out of the accuracy, since the "
@@ -271,6 +278,6 @@ def clean_accuracy_scorer(corruption: Any) -> Any:
     """
     from sklearn.metrics import make_scorer
 
-    corruptions = _sources.as_corruptions(corruption)
+    corruptions = as_corruptions(corruption)
     _usable(corruptions)  # A search would turn a later error into NaN scores.
     return make_scorer(clean_accuracy, corruption=corruptions.get(None, corruptions))

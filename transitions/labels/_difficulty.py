@@ -15,13 +15,16 @@ from transitions.core import (
     Run,
     Transition,
     TransitionLike,
+    as_corruptions,
     as_transition,
     check_choice,
     check_integer,
     check_number,
+    classes_of,
     clipped,
     html_view,
     inputs_of,
+    source_title,
     warn,
 )
 from transitions.labels import _sources
@@ -295,16 +298,16 @@ def buy_labels(
     check_choice(method, "method", METHODS)
     if not isinstance(corruptions, Mapping):
         raise ValueError("corruptions must be a dict with a Transition for each source.")
-    sources = _sources.as_corruptions(corruptions)
+    sources = as_corruptions(corruptions)
     given = zip(sources, _sources.by_source(costs, sources, "costs"), strict=True)
     prices = np.array([check_number(c, f"costs[{s!r}]", 0, ends="()") for s, c in given])
     budget = check_number(budget, "budget", 0, 1e12 * float(prices.min()))
-    loss = _sources.loss_or_zero_one(loss, _sources.classes_of(sources))
+    loss = _sources.loss_or_zero_one(loss, classes_of(sources))
     alphas = np.array([contraction(T) for T in sources.values()])
     with Run("buy_labels", time_limit, progress) as run:
         counts, gap = knapsack.solve(alphas, prices, budget, run.share(0.5))
         bounds = [
-            _bound_or_infinity(T, _sources.title(source), loss, method, run)
+            _bound_or_infinity(T, source_title(source), loss, method, run)
             for source, T in sources.items()
         ]
     if gap:

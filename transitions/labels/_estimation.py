@@ -4,30 +4,29 @@ Each method shares the samples out among the true classes, and counts their obse
 Probabilities P and memberships are classes × samples.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, sparse
+from scipy import sparse
 
 from lp.types import Array
 from transitions.core import (
+    AccuracyWarning,
     Axis,
     Transition,
+    as_per_label,
     as_sample_weight,
     check_choice,
     check_number,
+    listing,
     read_table,
+    refuse_missing,
     trusted,
+    warn,
 )
-from transitions.labels import _sources
-from transitions.labels._softmax import forward_loss, softmax
 
-_ROUNDS = 3  # of refitting the folds under the latest estimate
 _ANCHOR_SHARE = 0.25
-_LOST = 0.25  # A class with fewer members than this share of its labels may have been absorbed.
-_POOLED_LABELS = 5.0  # Each source starts with this many labels a class from the pooled estimate.
 
 
 def estimate_corruption(
@@ -50,6 +49,7 @@ def estimate_corruption(
     Parameters
     ----------
     noisy_labels : sequence of labels
+        As observed.
     probabilities : array or DataFrame, shape (samples, classes)
         Out of sample, as from ``cross_val_predict(..., method="predict_proba")``.
     method : {"confident", "anchor"}
@@ -65,6 +65,11 @@ def estimate_corruption(
     sample_weight : array, optional
         Counts of the samples. Weights whose mean is below 1 are scaled up to that.
 
+    Returns
+    -------
+    Transition
+        From true to observed labels. A class that no sample counts for gets a warning.
+
     Examples
     --------
     >>> import transitions as tr
@@ -76,7 +81,35 @@ def estimate_corruption(
     check_choice(method, "method", ("confident", "anchor"))
     share = check_number(anchor_share, "anchor_share", 0, 1, "(]")
     smoothing = check_number(smoothing, "smoothing", 0)
-    table = read_table(probabilities, "probabilities", columns=("classes", classes))
+    P, columns = read_probabilities(probabilities, classes)
+    labels = as_per_label(noisy_labels, P.shape[1], "noisy_labels")
+    refuse_missing(labels, "noisy_labels")
+    axis = columns if columns.labels else _seen(labels, len(P))
+    warn_of_missing_label(axis.keys, "noisy_labels")
+    y = axis.locate(labels, "noisy_labels", "the classes")
+    weights = as_counts(as_sample_weight(sample_weight, len(y)))
+    members = _confident(y, P, weights) if method == "confident" else _anchors(y, P, weights, share)
+    counts = tally(y, len(P), members * weights)
+    if empty := listing(axis.keys[i] for i in np.flatnonzero(~counts.any(axis=0))):
+        if not smoothing:
+            raise ValueError(f"No sample counts for class {empty}. Give smoothing above 0.")
+        warn(
+            f"No sample counts for class {empty}, so its column is the smoothing alone. "
+            "Add examples of it, or drop it.",
+            AccuracyWarning,
+        )
+    return trusted(smoothed(counts, smoothing), axis, axis)
+
+
+def read_probabilities(probabilities: Any, classes: Any = None) -> tuple[Array, Axis]:
+    """A user's table with a row for each sample, as classes × samples, and its classes."""
+    table = read_table(
+        probabilities.reset_index(drop=True)
+        if isinstance(probabilities, pd.DataFrame)
+        else probabilities,
+        "probabilities",
+        columns=("classes", classes),
+    )
     table.refuse(table.values < -1e-9, "a probability cannot be negative")
     P = table.values.T
     if (off := np.abs(P.sum(axis=0) - 1) > 1e-3).any():
@@ -84,19 +117,20 @@ def estimate_corruption(
             f"The rows of probabilities must each sum to 1, but row {off.argmax()} sums to "
             f"{P[:, off.argmax()].sum():.6g}. Give a row for each sample, as predict_proba does."
         )
-    labels = _sources.as_per_label(noisy_labels, P.shape[1], "noisy_labels")
-    axis = table.columns if table.columns.labels else _seen(labels, len(P))
-    y = axis.locate(labels, "noisy_labels", "the classes")
-    weights = _as_counts(as_sample_weight(sample_weight, len(y)))
-    members = _confident(y, P, weights) if method == "confident" else _anchors(y, P, weights, share)
-    counts = _tally(y, len(P), members * weights)
-    if not smoothing and not counts.any(axis=0).all():
-        empty = axis.keys[int(counts.any(axis=0).argmin())]
-        raise ValueError(f"No sample counts for class {empty!r}. Give smoothing above 0.")
-    return trusted(_smoothed(counts, smoothing), axis, axis)
+    return P, table.columns
 
 
-def _as_counts(weights: Array) -> Array:
+def warn_of_missing_label(classes: Any, name: str) -> None:
+    """An estimate takes every label for a class. Beside 1 alone, −1 is the usual name of one."""
+    if (found := {-1, "missing"} & set(classes)) and set(classes) != {-1, 1}:
+        warn(
+            f"{name} has {listing(found)}, which elsewhere means a missing label, and here is "
+            "taken for a class. Drop those samples, or rename the class.",
+            UserWarning,
+        )
+
+
+def as_counts(weights: Array) -> Array:
     """Weights with a mean of at least 1. Smoothing would swamp ones that were made to sum to 1."""
     return weights / min(weights[weights > 0].mean(), 1)
 
@@ -136,71 +170,23 @@ def _anchors(y: Array, P: Array, weights: Array, share: float) -> Array:
     return members
 
 
-def _tally(rows: Array, size: int, members: Array) -> Array:
+def tally(rows: Array, size: int, members: Array) -> Array:
     """The weight of each class in each of ``size`` rows."""
     n = len(rows)
     return sparse.csc_array((np.ones(n), rows, np.arange(n + 1)), (size, n)) @ members.T
 
 
-def _smoothed(counts: Array, smoothing: float = 1.0) -> Array:
-    counts = counts + smoothing * (np.eye(len(counts)) + 1 / len(counts)) / 2
+def pseudo_counts(k: int) -> Array:
+    """One label for each class: half of it right, and half spread over all labels."""
+    return (np.eye(k) + 1 / k) / 2
+
+
+def smoothed(counts: Array, smoothing: float = 1.0) -> Array:
+    counts = counts + smoothing * pseudo_counts(len(counts))
     return counts / counts.sum(axis=0)
 
 
-class _Estimate(NamedTuple):
-    T: Array  # sources × labels × classes
-    counts: Array  # labels × classes, over all sources
-    misfit: float  # the held-out negative log-likelihood
-
-
-def _most_likely(y: Array, sources: Array, Z: Array, weights: Array, T: Array) -> _Estimate:
-    """Improve T[source] by EM, for clean scores Z that are fixed but for a temperature.
-
-    A penalised model is underconfident. Without the temperature, its doubt would be taken to
-    explain the wrong labels, and the noise would be underestimated.
-    """
-    k = len(Z)
-
-    def misfit(sharpness: float, loss: Any) -> float:
-        return loss(sharpness * Z)[0] @ weights
-
-    for _ in range(4):
-        search = {"bounds": (0.25, 4), "args": (forward_loss(T[sources, y].T),)}
-        P = softmax(optimize.minimize_scalar(misfit, **search, options={"xatol": 0.01}).x * Z)[1]
-        for _ in range(25):
-            joint = P * T[sources, y].T
-            members = joint * (weights / joint.sum(axis=0))
-            counts = _tally(sources * k + y, len(T) * k, members).reshape(T.shape)
-            pooled = _smoothed(counts.sum(axis=0))
-            T = pooled[None] if len(T) == 1 else counts + _POOLED_LABELS * pooled
-            T = T / T.sum(axis=1, keepdims=True)
-    return _Estimate(T, counts.sum(axis=0), -np.log(joint.sum(axis=0)) @ weights)
-
-
-def cross_validated(
-    y: Array, k: int, sources: Array, weights: Array, held_out: Callable[[Array], Array]
-) -> Array:
-    """A k × k corruption for each source.
-
-    ``held_out(likelihoods)`` gives each sample's scores from a model fitted without it. Confident
-    counts and anchors fail in different ways, so the search starts from their mean.
-    """
-    weights = _as_counts(weights)
-
-    def refined(start: Array) -> _Estimate:
-        T = np.tile(start, (sources.max() + 1, 1, 1))
-        for _ in range(_ROUNDS):
-            estimate = _most_likely(y, sources, held_out(T[sources, y].T), weights, T)
-            T = estimate.T
-        return estimate
-
-    P = softmax(held_out(np.eye(k)[:, y]))[1]
-    starts = _confident(y, P, weights), _anchors(y, P, weights, _ANCHOR_SHARE)
-    best = refined(np.mean([_smoothed(_tally(y, k, m * weights)) for m in starts], axis=0))
-    if (lost := best.counts.sum(axis=0) < _LOST * best.counts.sum(axis=1)).any():
-        # A local optimum, unless the class is rare: start again with its labels handed back.
-        counts = np.where(lost[:, None] | lost, np.diag(best.counts.sum(axis=1)), best.counts)
-        best = min(best, refined(_smoothed(counts)), key=lambda estimate: estimate.misfit)
-    # Renaming the classes leaves the likelihood as it is. Labels are assumed to be mostly right.
-    order = optimize.linear_sum_assignment(_smoothed(best.counts), maximize=True)[1]
-    return best.T[:, :, order]
+def first_guess(y: Array, P: Array, weights: Array) -> Array:
+    """The mean of the two estimates, which fail in different ways."""
+    members = _confident(y, P, weights), _anchors(y, P, weights, _ANCHOR_SHARE)
+    return np.mean([smoothed(tally(y, len(P), m * weights)) for m in members], axis=0)

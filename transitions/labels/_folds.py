@@ -1,4 +1,4 @@
-"""The folds in which the classifier estimates the noise."""
+"""The folds that give the classifier its held-out scores."""
 
 from typing import Any
 
@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from lp.types import Array
-from transitions.core import Seed, as_generator, check_integer
-from transitions.labels._sources import factorized
+from transitions.core import Seed, as_generator, check_integer, factorized
 
 
 def splits(
@@ -24,7 +23,7 @@ def splits(
         raise ValueError("cv must test each sample exactly once, as KFold and GroupKFold do.")
     if not all(weights[train].any() for train, _ in pairs):
         raise ValueError(
-            'corruption="estimate" has a fold with nothing to train on. It needs more than '
+            "cv has a fold with nothing to train on. It needs more than "
             "1 sample, or 1 group, of positive weight."
         )
     return pairs

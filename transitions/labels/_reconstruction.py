@@ -21,8 +21,6 @@ from transitions.core import (
     exact_matrix,
     fractions,
     inputs_of,
-    outputs_of,
-    read_table,
     resolution,
     symbolic_prior,
     symbols_in,
@@ -136,7 +134,7 @@ def undo(
     if T.shape[0] == T.shape[1]:
         return np.linalg.inv(T)
     method = _chosen(method, T, L)
-    R = _least_variance(T, weights) if method == "least_variance" else np.linalg.pinv(T, rtol=0)
+    R = least_variance(T, weights) if method == "least_variance" else np.linalg.pinv(T, rtol=0)
     if method == "least_bound":
         optimal = _least_bound(T, L, convex, weights, clock or Clock())
         R = R if optimal is None else _exactly_inverse(optimal, T, R)
@@ -179,23 +177,6 @@ def _chosen(method: str | None, T: Array, L: Array | None, *others: Array) -> st
     return method
 
 
-def as_reconstruction(value: Any, corruption: Transition, *, inverse: bool) -> Array:
-    """A user's own R, in the corruption's order; if ``inverse``, it must undo the corruption."""
-    table = read_table(value, "reconstruction")
-    rows = inputs_of(corruption).order_of(table.rows, "the classes", "the rows of reconstruction")
-    columns = outputs_of(corruption).order_of(
-        table.columns, "the observed labels", "the columns of reconstruction"
-    )
-    R = table.values[np.ix_(rows, columns)]
-    residual = np.abs(R @ corruption.matrix - np.eye(len(R))).max()
-    if inverse and residual > max(table.epsilon, resolution(corruption)) ** 0.5:
-        raise ValueError(
-            f"reconstruction @ corruption must be the identity, but is off by {residual:.2g}. "
-            "Use reconstruction(corruption)."
-        )
-    return R
-
-
 def rank(corruption: Transition) -> tuple[int, float]:
     """The rank, as far as the corruption's dtype resolves it, and the condition number."""
     s = np.linalg.svd(corruption.matrix, compute_uv=False)
@@ -224,7 +205,7 @@ def _singular(name: str, found: int, classes: int) -> ValueError:
     )
 
 
-def _least_variance(T: Array, prior: Array) -> Array:
+def least_variance(T: Array, prior: Array) -> Array:
     # The floor takes the limit at a class of probability zero, which R must still recover.
     frequencies = T @ np.maximum(prior, 1e-12)
     scale = np.divide(1, np.sqrt(frequencies), out=np.zeros(len(T)), where=frequencies > 0)

@@ -13,6 +13,8 @@ from transitions.core import (
     Run,
     Shown,
     TransitionLike,
+    as_corruptions,
+    as_reconstruction,
     as_transition,
     frozen,
     html_view,
@@ -21,7 +23,7 @@ from transitions.core import (
     resolution,
 )
 from transitions.labels import _sources
-from transitions.labels._reconstruction import as_reconstruction, undo
+from transitions.labels._reconstruction import undo
 
 
 def bernstein_factor(
@@ -156,7 +158,7 @@ def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) ->
     >>> bool(tr.labels.immunity(tr.Loss.zero_one(3), tr.channels.pair_flips(3, 0.1)))
     False
     """
-    named = _sources.as_corruptions(_keyed(corruptions))
+    named = as_corruptions(_keyed(corruptions))
     family, names = list(named.values()), (0,) if list(named) == [None] else tuple(named)
     first = family[0]
     L = _sources.loss_or_zero_one(loss, inputs_of(first)).matrix

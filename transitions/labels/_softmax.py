@@ -5,22 +5,16 @@ A loss maps Z to its value at each sample and its gradient in Z.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import optimize, sparse
-from threadpoolctl import ThreadpoolController
+from scipy import sparse
 
+from lp.lbfgs import Point, minimise
 from lp.types import Array
+from transitions.core import LinearFit, Run, fit_linear
 
 ScoreLoss: TypeAlias = Callable[[Array], tuple[Array, Array]]
-
-# numpy and scipy each bring a pool of BLAS threads, and L-BFGS sets them against each other. Below
-# this many multiplications a step, that costs more than the threads gain.
-_THREADED = 2e8
-_pools = cache(ThreadpoolController)
 
 
 def softmax(Z: Array) -> tuple[Array, Array]:
@@ -59,12 +53,16 @@ def scores(X: Any, coef: Array, intercept: Array, n_classes: int) -> Array:
     return Z if len(Z) == n_classes else np.vstack([np.zeros_like(Z), Z])
 
 
-@dataclass(frozen=True)
-class Fit:
-    coef: Array
-    intercept: Array
-    iterations: int
-    gradient: float  # the largest entry, where the search ended
+def moments(X: Any, shares: Array, centred: bool = True) -> tuple[Array, Array]:
+    """Each feature's mean, or 0 unless ``centred``, and its mean square about that."""
+    centre = X.T @ shares if centred else np.zeros(X.shape[1])
+    if sparse.issparse(X):
+        squares = X.multiply(X).T @ shares
+    else:
+        squares = np.einsum("ij,ij,i->j", X, X, shares)
+    if not np.isfinite(squares).all():
+        raise ValueError("X has entries whose squares overflow. Rescale its features.")
+    return centre, np.maximum(squares - centre**2, 1e-14 * squares)
 
 
 class Objective:
@@ -80,7 +78,7 @@ class Objective:
         loss: ScoreLoss,
         n_classes: int,
         weights: Array,
-        alpha: float,
+        alpha: float | Array,
         fit_intercept: bool,
         intercept_alpha: float = 0.0,
     ) -> None:
@@ -89,14 +87,7 @@ class Objective:
         self.shares = weights / total
         self.alpha, self.intercept_alpha = alpha / total, intercept_alpha / total
         self.shape = (1 if n_classes == 2 else n_classes, X.shape[1] + 1)
-        self.centre = X.T @ self.shares if fit_intercept else np.zeros(X.shape[1])
-        if sparse.issparse(X):
-            squares = X.multiply(X).T @ self.shares
-        else:
-            squares = np.einsum("ij,ij,i->j", X, X, self.shares)
-        if not np.isfinite(squares).all():
-            raise ValueError("X has entries whose squares overflow. Rescale its features.")
-        variance = np.maximum(squares - self.centre**2, 1e-14 * squares)
+        self.centre, variance = moments(X, self.shares, fit_intercept)
         curvature = variance + 100 * self.alpha  # A fitted loss curves by about 0.02 of variance.
         self.scale = 1 / np.sqrt(np.where(curvature > 0, curvature, 1))
         self.intercept_scale = float(fit_intercept)
@@ -110,15 +101,40 @@ class Objective:
         W, b = self.model(variables)
         losses, slopes = self.loss(scores(self.X, W, b, self.n_classes))
         slopes = slopes[-len(W) :] * self.shares
-        value = losses @ self.shares + self.alpha * (W**2).sum() + self.intercept_alpha * b @ b
+        value = losses @ self.shares + (self.alpha * W**2).sum() + self.intercept_alpha * b @ b
         db = slopes.sum(axis=1) + 2 * self.intercept_alpha * b
         dW = slopes @ self.X + 2 * self.alpha * W - np.outer(db, self.centre)
         return value, np.column_stack([dW * self.scale, db * self.intercept_scale]).ravel()
 
-    def minimise(self, tol: float, max_iter: int) -> Fit:
-        options = {"gtol": tol, "ftol": 0, "maxiter": max_iter, "maxfun": 50 * max_iter}
-        start = np.zeros(self.shape).ravel()
-        threaded = not sparse.issparse(self.X) and self.X.size * self.shape[0] > _THREADED
-        with _pools().limit(limits=None if threaded else 1, user_api="blas"):
-            result = optimize.minimize(self, start, jac=True, method="L-BFGS-B", options=options)
-        return Fit(*self.model(result.x), result.nit, float(np.abs(result.jac).max()))
+
+def fit(
+    X: Any,
+    loss: ScoreLoss,
+    n_classes: int,
+    weights: Array,
+    alpha: float | Array,
+    run: Run,
+    *,
+    tol: float,
+    max_iter: int,
+    fit_intercept: bool = True,
+    intercept_alpha: float = 0.0,
+) -> LinearFit:
+    """Minimise the ``Objective``. ``alpha`` is one penalty, or one for each feature."""
+    penalties = np.broadcast_to(alpha, X.shape[1])
+
+    def solve(X: Any, columns: Array) -> tuple[Array, int, bool]:
+        options = penalties[columns], fit_intercept, intercept_alpha
+        objective = Objective(X, loss, n_classes, weights, *options)
+
+        def point(variables: Array) -> Point:
+            run.require_time()
+            run.tick()
+            return Point(*objective(variables))
+
+        start = np.zeros(objective.shape).ravel()
+        found, steps, converged = minimise(point, [start], max_iter, slope=tol)
+        W, b = objective.model(found)
+        return np.vstack([W.T, b]), steps, converged
+
+    return fit_linear(X, 1 if n_classes == 2 else n_classes, solve)

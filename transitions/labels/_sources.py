@@ -1,7 +1,7 @@
-"""Labels from one source or several, each with its own corruption."""
+"""What the arguments beside a corruption mean, and what its labels say at face value."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,37 +9,16 @@ import pandas as pd
 from lp.types import Array
 from transitions.core import (
     Axis,
+    Corruptions,
     Loss,
     LossLike,
     Transition,
-    aligned,
     as_loss,
-    as_samples,
     inputs_of,
     listing,
     outputs_of,
     warn,
 )
-
-Corruptions: TypeAlias = dict[Hashable, Transition]  # A lone corruption has the key None.
-
-
-def title(source: Hashable) -> str:
-    """What to call a source's corruption in a message."""
-    return "corruption" if source is None else f"corruption[{source!r}]"
-
-
-def as_corruptions(corruption: Any) -> Corruptions:
-    """A corruption or a dict of them, with the same classes in the same order."""
-    by_source = corruption if isinstance(corruption, Mapping) else {None: corruption}
-    if not by_source:
-        raise ValueError("corruption is an empty dict: it needs a Transition for each source.")
-    parts = aligned({title(source): T for source, T in by_source.items()}, "classes")
-    return dict(zip(by_source, parts, strict=True))
-
-
-def classes_of(corruptions: Corruptions) -> Axis:
-    return inputs_of(next(iter(corruptions.values())))
 
 
 def loss_or_zero_one(loss: LossLike, classes: Axis) -> Loss:
@@ -56,50 +35,6 @@ def by_source(values: Any, corruptions: Corruptions, name: str) -> list[Any]:
     sources = Axis(len(corruptions), tuple(corruptions))
     order = sources.order_of(Axis(len(given), tuple(given)), "the sources", f"the keys of {name}")
     return [values[given[i]] for i in order]
-
-
-def as_per_label(values: Any, n: int, name: str) -> Array:
-    """One entry for each of ``n`` labels."""
-    samples = as_samples(values, name)
-    if len(samples) != n:
-        raise ValueError(f"{name} has {len(samples)} entries, but {n} are needed: one a sample.")
-    return samples
-
-
-def factorized(values: Any, n: int, name: str) -> tuple[Array, list[Any]]:
-    """The position of each entry among the distinct ones, and those."""
-    codes, distinct = pd.factorize(as_per_label(values, n, name), sort=True)
-    if codes.min() < 0:
-        raise ValueError(f"{name}[{codes.argmin()}] is missing. Give every sample one.")
-    return codes, distinct.tolist()
-
-
-def split(corruptions: Corruptions, sources: Any, n: int) -> dict[Hashable, Array]:
-    """The positions of the samples of each source that has some."""
-    if list(corruptions) == [None]:
-        if sources is not None:
-            raise ValueError("sources needs corruption to be a dict, with a Transition for each.")
-        return {None: np.arange(n)}
-    if sources is None:
-        raise ValueError("corruption is a dict, so sources must give each label's key in it.")
-    names = tuple(corruptions)
-    codes = Axis(len(names), names).locate(
-        as_per_label(sources, n, "sources"), "sources", "the keys of corruption"
-    )
-    return {names[i]: where for i, where in pd.Series(codes).groupby(codes).indices.items()}
-
-
-def columns(
-    corruptions: Corruptions, y: Any, sources: Any, table: Callable[[Hashable], Array]
-) -> Array:
-    """For each sample, its observed label's column of ``table(source)``: classes × samples."""
-    y = as_samples(y, "y")
-    result = np.empty((classes_of(corruptions).size, len(y)))
-    for source, where in split(corruptions, sources, len(y)).items():
-        outputs = outputs_of(corruptions[source])
-        observed = outputs.locate(y[where], "y", f"the outputs of {title(source)}")
-        result[:, where] = table(source)[:, observed]
-    return result
 
 
 def face_value(corruption: Transition) -> Array | None:

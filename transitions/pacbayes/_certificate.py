@@ -16,6 +16,7 @@ from transitions.core import (
     actions_of,
     as_loss,
     as_prior,
+    as_reconstruction,
     as_transition,
     check_choice,
     frozen,
@@ -23,7 +24,7 @@ from transitions.core import (
     inputs_of,
     outputs_of,
 )
-from transitions.labels._reconstruction import as_reconstruction, undo
+from transitions.labels._reconstruction import undo
 from transitions.pacbayes._bounds import bounded_loss_bound, kl_bound
 from transitions.pacbayes._posteriors import gibbs_posterior, kl_divergence, named
 

@@ -1,0 +1,115 @@
+"""Dawid and Skene's model of annotators, fitted so that no answer vouches for itself.
+
+Each annotator's column for a class is that class's counts, plus ``strength`` labels that follow the
+typical annotator. In plain EM an item's own answers are among the counts that judge it, so a rare
+annotator always looks right. Here they are taken out first. That also gives the likelihood of each
+item's answers as if held out, and the strength is chosen to maximise it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+
+from lp.clock import Clock
+from lp.types import Array
+from transitions.labels._estimation import smoothed, tally
+from transitions.labels._softmax import softmax
+
+_BLOCK = 200_000  # answers × classes at a time, and in the sample that chooses the strength
+_MOST_ROUNDS = 500
+_SETTLED = 1e-4  # the mean change of an item's posterior in a round, in total variation
+
+
+@dataclass(frozen=True)
+class _Block:
+    """All the answers about some items."""
+
+    items: Array
+    place: Array  # of each answer's item among those
+    annotator: Array
+    cell: Array  # annotator × k + answer
+
+
+@dataclass(frozen=True)
+class Fit:
+    posterior: Array  # items × classes
+    counts: Array  # annotators × answers × classes
+    typical: Array  # answers × classes
+    strength: float
+
+    def matrices(self) -> Array:
+        counts = self.counts + self.strength * self.typical
+        return counts / counts.sum(axis=1, keepdims=True)
+
+
+def fit(item: Array, annotator: Array, answer: Array, k: int, clock: Clock) -> tuple[Fit, bool]:
+    """The fit, from majority vote onwards, and whether it settled."""
+    n_items, shape = item.max() + 1, (annotator.max() + 1, k, k)
+
+    def block(answers: Array) -> _Block:
+        items, place = np.unique(item[answers], return_inverse=True)
+        return _Block(items, place, annotator[answers], annotator[answers] * k + answer[answers])
+
+    n_blocks = min(-(-len(item) * k // _BLOCK), n_items)
+    part = item * n_blocks // n_items
+    order = np.argsort(part, kind="stable")
+    blocks = list(map(block, np.split(order, np.cumsum(np.bincount(part))[:-1])))
+    several = np.flatnonzero(np.bincount(item) > 1)  # A lone answer tests no annotator.
+    sample = block(np.flatnonzero(np.isin(item, several[::n_blocks])))
+    cells = annotator * k + answer
+
+    def counted(posterior: Array, strength: float) -> Fit:
+        counts = np.stack([np.bincount(cells, p[item], shape[0] * k) for p in posterior.T], axis=1)
+        counts = counts.reshape(shape)
+        # A prolific annotator is one annotator still, and must not set the standard for the rest.
+        say = strength / (counts.sum(axis=1) + strength)
+        return Fit(posterior, counts, smoothed(np.einsum("joy,jy->oy", counts, say)), strength)
+
+    votes = np.bincount(item * k + answer, minlength=n_items * k).reshape(n_items, k)
+    current = counted(votes / votes.sum(axis=1, keepdims=True), float(k))
+    for _ in range(_MOST_ROUNDS):
+        if not clock.time_left:
+            break
+        held_out = _HeldOut(current)
+        strength = held_out.best_strength(sample) if len(several) else current.strength
+        posterior = np.vstack([softmax(held_out.scores(b)(strength))[1].T for b in blocks])
+        # Half steps, since two annotators who disagree would trade places for ever.
+        change = np.abs(posterior - current.posterior).sum() / (2 * n_items)
+        current = counted((posterior + current.posterior) / 2, strength)
+        clock.tick(1)
+        if change < _SETTLED:
+            return current, True
+    return current, False
+
+
+class _HeldOut:
+    """The evidence on each item, from a fit less that item."""
+
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self.totals = fit, fit.counts.sum(axis=1)
+        self.sizes = fit.posterior.sum(axis=0) + 1
+
+    def scores(self, block: _Block) -> Callable[[float], Array]:
+        """From a strength, log P(class, the item's answers) as classes × items."""
+        k, own = len(self.sizes), self.fit.posterior[block.items]
+        shares, own = (self.sizes - own) / (self.sizes.sum() - 1), own[block.place]
+        same = np.maximum(self.fit.counts.reshape(-1, k)[block.cell] - own, 0)
+        total = np.maximum(self.totals[block.annotator] - own, 0)
+        typical = self.fit.typical[block.cell % k]
+
+        def scores(strength: float) -> Array:
+            evidence = np.log((same + strength * typical) / (total + strength))
+            return (np.log(shares) + tally(block.place, len(shares), evidence.T)).T
+
+        return scores
+
+    def best_strength(self, block: _Block) -> float:
+        scores = self.scores(block)
+        found = optimize.minimize_scalar(
+            lambda x: -softmax(scores(np.exp(x)))[0].sum(),
+            bounds=np.log([0.1, 1000]),
+            options={"xatol": 0.01},
+        )
+        return float(np.exp(found.x))

@@ -1,0 +1,133 @@
+"""EM on held-out scores: the posterior of each true label, and the corruption if it is unknown.
+
+A round fits a learner in each fold, under the latest posteriors and corruption, and calibrates its
+scores on the rest. A learner that memorises its labels cannot then vouch for them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+
+from lp.types import Array
+from transitions.core import AccuracyWarning, Run, listing, warn
+from transitions.labels._calibration import Calibrated, calibrate, calibrate_noise
+from transitions.labels._estimation import first_guess, pseudo_counts, smoothed, tally
+from transitions.labels._learners import Learner
+
+_MOST_ROUNDS = 8
+_SETTLED = 0.03  # EM ends with a round that adds less than this share to what features explain.
+_LOST = 0.25  # A class with fewer members than this share of its labels may have been absorbed.
+_POOLED_LABELS = 5.0  # Each source starts with this many labels a class from the pooled estimate.
+
+
+@dataclass
+class Search:
+    splits: list[tuple[Array, Array]]
+    weights: Array  # as counts
+    run: Run
+    rounds: int = 0
+
+    def _held_out(self, learner: Learner, likelihoods: Array, posterior: Array) -> Array:
+        Z, shares = np.zeros(likelihoods.shape), self.weights / self.weights.sum()
+        for train, test in self.run.each(self.splits, whole=True):
+            scores = learner(train, likelihoods[:, train], posterior[:, train])
+            # The folds' intercepts differ, by more than a heavily penalised model's scores do.
+            Z[:, test] = scores[:, test] - (scores @ shares)[:, None]
+        return Z
+
+    def _iterate(
+        self,
+        step: Callable[[Calibrated], tuple[Calibrated, Array]],
+        fit: Calibrated,
+        featureless: float,
+    ) -> tuple[Calibrated, Array]:
+        """The likeliest fit that the rounds reach, and its scores."""
+        best = step(fit)
+        self.rounds += 1
+        for _ in range(_MOST_ROUNDS - 1):
+            last, latest = best[0].misfit, step(best[0])
+            self.rounds += 1
+            best = latest if latest[0].misfit < last else best
+            if last - latest[0].misfit <= _SETTLED * abs(featureless - last):
+                break
+        return best
+
+    def posterior(self, learner: Learner, likelihoods: Array) -> Array:
+        """Under a known corruption."""
+
+        def step(fit: Calibrated) -> tuple[Calibrated, Array]:
+            Z = self._held_out(learner, likelihoods, fit.posterior)
+            return calibrate(Z, self.weights, likelihoods), Z
+
+        start = calibrate(np.zeros(likelihoods.shape), self.weights, likelihoods)
+        return self._iterate(step, start, start.misfit)[0].posterior
+
+    def noise(
+        self, learners: list[Learner], y: Array, sources: Array, classes: Array
+    ) -> Calibrated:
+        """A square corruption for each source, by the learner that predicts the labels best."""
+        k, weights = len(classes), self.weights
+        labels = np.eye(k)[:, y]
+        tried = (
+            (calibrate(self._held_out(f, labels, labels), weights, labels), f) for f in learners
+        )
+        plain, learner = min(tried, key=lambda pair: pair[0].misfit)
+        featureless = calibrate(np.zeros(labels.shape), weights, labels).misfit
+
+        def counted(fit: Calibrated) -> Array:
+            return tally(y, k, fit.posterior * weights)
+
+        def step(fit: Calibrated) -> tuple[Calibrated, Array]:
+            Z = self._held_out(learner, fit.T[sources, y].T, fit.posterior)
+            fit = calibrate_noise(Z, weights, y, smoothed(counted(fit))[None], pseudo_counts(k))
+            if sources.any():
+                T = fit.T.repeat(sources.max() + 1, axis=0)
+                fit = calibrate_noise(Z, weights, sources * k + y, T, _POOLED_LABELS * fit.T)
+            return fit, Z
+
+        def refined(T: Array) -> tuple[Calibrated, Array]:
+            joint = plain.P * T[y].T + 1e-300
+            start = plain._replace(
+                T=np.tile(T, (sources.max() + 1, 1, 1)), posterior=joint / joint.sum(axis=0)
+            )
+            return self._iterate(step, start, featureless)
+
+        best, Z = refined(first_guess(y, plain.P, weights))
+        counts = counted(best)
+        if (lost := counts.sum(axis=0) < _LOST * counts.sum(axis=1)).any():
+            # A local optimum, unless the class is rare: start again with its labels handed back.
+            again = smoothed(np.where(lost[:, None] | lost, np.diag(counts.sum(axis=1)), counts))
+            best, Z = min((best, Z), refined(again), key=lambda pair: pair[0].misfit)
+        # Renaming the classes leaves the likelihood as it is. Labels are taken to be mostly right.
+        order = optimize.linear_sum_assignment(smoothed(counted(best)), maximize=True)[1]
+        best = Calibrated(best.T[:, :, order], best.P[order], best.posterior[order], best.misfit)
+        if doubt := _doubt(best, calibrate(Z[order], weights, labels), labels, weights, classes):
+            warn(
+                f"The noise cannot be identified from these data: {doubt}. Do not rely on "
+                "corruption_. Add samples or better features, or count the noise on some true "
+                "labels with Transition.from_samples.",
+                AccuracyWarning,
+            )
+        return best
+
+
+def _doubt(
+    fit: Calibrated, noiseless: Calibrated, labels: Array, weights: Array, classes: Array
+) -> str:
+    """Why the fit does not determine the corruption, or nothing if it seems to."""
+    if len(classes) == 1:
+        return ""
+    total = weights.sum()
+    p, o = (A - (A @ weights / total)[:, None] for A in (fit.P, labels))
+    # A correlation within three standard errors of 0.
+    blind = (p * o) @ weights <= 3 * np.sqrt((p**2 @ weights) * (o**2 @ weights) / total) + 1e-9
+    if blind.any():
+        return f"the features hardly predict the label {listing(classes[blind].tolist())}"
+    if (unsure := (fit.P > 0.8) @ weights < 3).any():
+        return f"almost no sample is clearly of class {listing(classes[unsure].tolist())}"
+    wrong = 1 - (fit.posterior * labels).sum(axis=0) @ weights / total
+    if wrong > 0.1 and noiseless.misfit - fit.misfit < 2:
+        return "classes that overlap would explain the labels as well as the noise does"
+    return ""
