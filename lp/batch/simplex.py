@@ -11,8 +11,8 @@ from lp.types import Array
 
 _NOTHING = 1e-12  # of the objective, or of its slope
 _OVERSHOOT = 1e-11  # A variable may pass 0 by this much, so that ties go to the largest pivot.
-_CACHED = 2**14  # entries
-_LIVE_SHARE = 0.7  # Below this, finished problems are worth the copy that removes them.
+_CACHED = 2**15  # entries
+_LIVE_SHARE = 0.6  # Below this, finished problems are worth the copy that removes them.
 
 
 class _Stack:
@@ -57,9 +57,13 @@ class _Stack:
         values[basic, self.members[done]] = self.T[:-1, -1][:, done]
         costs[others, self.members[done]] = -self.T[-1, :-1][:, done]
         kept = np.flatnonzero(~done)
-        self.T, self.variables, self.members = (
-            x.take(kept, axis=-1) for x in (self.T, self.variables, self.members)
-        )
+        self.variables, self.members = self.variables.take(kept, axis=1), self.members[kept]
+        # The rest move up within the same memory, since fresh pages cost more than a pivot.
+        height, width, _ = self.T.shape
+        packed = self.T.ravel()[: height * width * len(kept)].reshape(height, width, len(kept))
+        for i, row in enumerate(self.T):
+            packed[i] = row.take(kept, axis=1)
+        self.T = packed
 
 
 def minimise(T: Array) -> tuple[Array, Array]:
@@ -71,6 +75,7 @@ def minimise(T: Array) -> tuple[Array, Array]:
     stack = _Stack(T)
     values, costs = np.zeros((2, *stack.variables.shape))
     with np.errstate(all="ignore"):
+        np.setbufsize(256)  # For this block alone. Longer buffers make copies of broadcast rows.
         for _ in range(4 * len(values)):
             c, live = stack.entering()
             if not live.any():
