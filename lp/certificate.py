@@ -5,6 +5,8 @@ deficiency from above; the risk gap of a loss in [0, 1] bounds it from below. Th
 floats and object arrays of Fractions alike.
 """
 
+import math
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -38,10 +40,21 @@ def garbling_error(G: Array | Operator, E: Array, F: Array, prior: Array | None)
     return errors.max() if prior is None else errors @ prior
 
 
+def _whole(M: Array) -> tuple[Array, int]:
+    """Fractions as integers over one denominator, whose products need no reducing."""
+    denominator = math.lcm(*{int(x.denominator) for x in M.flat})
+    numerators = [int(x.numerator) * (denominator // int(x.denominator)) for x in M.flat]
+    return np.array(numerators, dtype=object).reshape(M.shape), denominator
+
+
 def bayes_risk(E: Array, loss: Array, prior: Array) -> Any:
     """Σ_x min_a Σ_θ prior[θ] loss[a,θ] E[x,θ]."""
-    weighted = loss * prior
-    return sum((weighted @ E[rows].T).min(axis=0).sum() for rows in blocks(len(E), len(loss)))
+    weighted, unit = loss * prior, None
+    if E.dtype == object and all(isinstance(x, Fraction) for x in (*E.flat, *weighted.flat)):
+        (E, first), (weighted, second) = _whole(E), _whole(weighted)
+        unit = Fraction(1, first * second)
+    risk = sum((weighted @ E[rows].T).min(axis=0).sum() for rows in blocks(len(E), len(loss)))
+    return risk if unit is None else risk * unit
 
 
 def risk_gap(E: Array, F: Array, loss: Array, prior: Array) -> Any:

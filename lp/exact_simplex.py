@@ -6,7 +6,7 @@ afresh rather than keep a factorisation up to date.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import flint
@@ -29,7 +29,9 @@ def _transposed(vectors: dict[int, Vector]) -> dict[int, Vector]:
     return result
 
 
-def _solve(equations: dict[int, Vector], right: Vector) -> Vector:
+def _solve(
+    equations: dict[int, Vector], right: Vector, check: Callable[[], None] = lambda: None
+) -> Vector:
     """The non-zeros of the solution of a square system. ZeroDivisionError if it is singular.
 
     An equation with one unknown is solved at once, and an unknown in one equation at the end.
@@ -41,6 +43,7 @@ def _solve(equations: dict[int, Vector], right: Vector) -> Vector:
     postponed = []
 
     def settle(i: int, j: int) -> None:
+        check()
         x[j] = (right.get(i, _ZERO) - _dot(equations[i], x)) / equations[i][j]
 
     def remove(i: int, j: int) -> None:
@@ -63,6 +66,7 @@ def _solve(equations: dict[int, Vector], right: Vector) -> Vector:
     if len(rows) != len(columns):
         raise ZeroDivisionError("singular basis")
     if rows:
+        check()
         core = flint.fmpq_mat([[equations[i].get(j, 0) for j in columns] for i in rows])
         rest = flint.fmpq_mat([[right.get(i, _ZERO) - _dot(equations[i], x)] for i in rows])
         x.update(zip(columns, core.solve(rest).entries(), strict=True))
@@ -72,22 +76,39 @@ def _solve(equations: dict[int, Vector], right: Vector) -> Vector:
 
 
 class Simplex:
-    """A basis, with its solution ``x`` and multipliers ``y``. The program must have an optimum."""
+    """A basis, with its solution ``x`` and multipliers ``y``. The program must have an optimum.
 
-    def __init__(self, cost: list[Any], columns: list[Vector], b: list[Any], basis: list[int]):
+    ``check`` is called often, and may raise to leave a step unfinished.
+    """
+
+    def __init__(
+        self,
+        cost: list[Any],
+        columns: list[Vector],
+        b: list[Any],
+        basis: list[int],
+        check: Callable[[], None] = lambda: None,
+    ):
+        self.check = check
         self.cost, self.columns, self.b = cost, columns, dict(enumerate(b))
         self.basis = {j: columns[j] for j in basis}
         self.x, self.y = self._combination(self.b), self._multipliers(cost)
 
     def _combination(self, vector: Vector) -> Vector:
         rows = _transposed(self.basis)
-        return _solve({i: rows[i] for i in self.b}, vector)
+        return _solve({i: rows[i] for i in self.b}, vector, self.check)
 
     def _multipliers(self, cost: list[Any]) -> Vector:
-        return _solve(self.basis, {j: cost[j] for j in self.basis})
+        return _solve(self.basis, {j: cost[j] for j in self.basis}, self.check)
+
+    def _each_column(self) -> Iterator[tuple[int, Vector]]:
+        for j, column in enumerate(self.columns):
+            if j % 256 == 0:
+                self.check()
+            yield j, column
 
     def _reduced_costs(self, cost: list[Any]) -> list[Any]:
-        return [c - _dot(column, self.y) for c, column in zip(cost, self.columns, strict=True)]
+        return [cost[j] - _dot(column, self.y) for j, column in self._each_column()]
 
     def _pivot(self, leaving: int, entering: int, cost: list[Any]) -> None:
         del self.basis[leaving]
@@ -104,10 +125,10 @@ class Simplex:
                 cost[j] += flint.fmpq(1000 + j * 7919 % 1009, 2**50) - reduced
         while (negative := [j for j, value in self.x.items() if value < 0]) and not stop():
             leaving = min(negative, key=None if stalled > _PATIENCE else self.x.__getitem__)
-            row = _solve(self.basis, {leaving: flint.fmpq(1)})
+            row = _solve(self.basis, {leaving: flint.fmpq(1)}, self.check)
             ratio, entering = min(
                 ((cost[j] - _dot(column, self.y)) / -entry, j)
-                for j, column in enumerate(self.columns)
+                for j, column in self._each_column()
                 if (entry := _dot(column, row)) < 0
             )
             stalled = 0 if ratio else stalled + 1

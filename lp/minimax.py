@@ -7,6 +7,7 @@ import numpy as np
 
 from lp import highs
 from lp.certificate import normalised
+from lp.clock import Clock
 from lp.types import Array
 
 
@@ -16,7 +17,9 @@ def solve(E: Array, L: Array, solver: str) -> tuple[Array, Array]:
     return least_excess((E * action for action in L), np.zeros(E.shape[1]), solver=solver)
 
 
-def least_excess(costs: Iterable[Array], allowed: Array, **options: Any) -> tuple[Array, Array]:
+def least_excess(
+    costs: Iterable[Array], allowed: Array, clock: Clock | None = None, **options: Any
+) -> tuple[Array, Array]:
     """The rule D with the least max_j (Σ D[a,x] costs[a][x,j] − allowed[j]), and weights on j."""
     k = len(allowed)
     data, rows, lengths = [], [], []
@@ -41,5 +44,5 @@ def least_excess(costs: Iterable[Array], allowed: Array, **options: Any) -> tupl
         columns=(np.r_[np.zeros(size), -np.inf], np.inf),
         **options,
     )
-    rule, multipliers = highs.run(model)
+    rule, multipliers = highs.run(model, clock)
     return normalised(rule[:-1].reshape(-1, n)), normalised(-multipliers[:k])

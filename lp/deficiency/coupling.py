@@ -1,11 +1,13 @@
 """A sparse garbling from one two-parameter experiment to another that it dominates."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from lp.certificate import merge_rows
+from lp.deficiency.garblings import Entries
 from lp.types import Array
 
 
@@ -18,8 +20,8 @@ def ascending(E: Array) -> tuple[Array, Array]:
     return live[order], posteriors[order]
 
 
-def _transport(E: Array, F: Array) -> tuple[list[int], list[int], list[float]]:
-    """Masses sent from source to target outcomes, so that each target gets its own posterior.
+def transported(E: Array, F: Array, check: Callable[[], None] = lambda: None) -> Entries:
+    """The garbling with GE = F, which sends each target outcome its own posterior.
 
     Targets go from left to right. Each draws on the nearest unspent source on either side, in
     the proportion that averages to its posterior (the left-curtain coupling). Every step spends
@@ -32,6 +34,7 @@ def _transport(E: Array, F: Array) -> tuple[list[int], list[int], list[float]]:
     right, n = 0, len(p)
     for y, mean, need in zip(ys.tolist(), q.tolist(), F[ys].sum(axis=1).tolist(), strict=True):
         while need > 0:
+            check()
             while right < n and (p[right] <= mean or unspent[right] <= 0):
                 left.append(right)
                 right += 1
@@ -56,12 +59,13 @@ def _transport(E: Array, F: Array) -> tuple[list[int], list[int], list[float]]:
                 columns.append(sources[i])
                 masses.append(mass)
             need -= amount
-    return rows, columns, masses
+    places = np.array([rows, columns], dtype=int)
+    return Entries.normalised(places[0], places[1], np.array(masses, E.dtype), (len(F), len(E)))
 
 
 @dataclass(frozen=True)
 class Coupling:
-    """The garbling G with GE = F, in floats or Fractions, worked out when it is first used."""
+    """That garbling, worked out when it is first used."""
 
     E: Array
     F: Array
@@ -71,25 +75,14 @@ class Coupling:
         return len(self.F), len(self.E)
 
     @cached_property
-    def _entries(self) -> tuple[Array, Array, Array]:
-        found = _transport(self.E, self.F)
-        rows, columns = np.array(found[:2], dtype=int)
-        masses = np.array(found[2], dtype=self.E.dtype)
-        totals = merge_rows(masses, columns, len(self.E))
-        idle = np.flatnonzero(totals <= 0)  # Outcomes that never occur may go anywhere.
-        totals[idle] = 1
-        return (
-            np.r_[rows, np.zeros_like(idle)],
-            np.r_[columns, idle],
-            np.r_[masses / totals[columns], totals[idle]],
-        )
+    def _entries(self) -> Entries:
+        return transported(self.E, self.F)
 
     def __matmul__(self, other: Array) -> Array:
-        rows, columns, values = self._entries
-        return merge_rows((other[columns].T * values).T, rows, len(self.F))
+        return self._entries @ other
 
     def toarray(self) -> Array:
-        rows, columns, values = self._entries
-        dense = np.zeros(self.shape, dtype=values.dtype)
-        np.add.at(dense, (rows, columns), values)
-        return dense
+        return self._entries.toarray()
+
+    def tocoo(self) -> sparse.coo_array:
+        return self._entries.tocoo()

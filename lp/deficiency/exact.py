@@ -1,5 +1,6 @@
 """The deficiency as a rational: a basis from HiGHS, then checked and finished in rationals."""
 
+import itertools
 from fractions import Fraction
 from typing import Any
 
@@ -7,7 +8,9 @@ import highspy
 import numpy as np
 
 from lp import highs, rational
+from lp.certificate import merge_rows
 from lp.deficiency import simplex
+from lp.deficiency.garblings import Entries
 from lp.deficiency.search import Search
 from lp.exact_simplex import Simplex, Vector
 from lp.types import Array
@@ -15,16 +18,26 @@ from lp.types import Array
 _ZERO: Any = Fraction(0)
 
 
-def _offer(search: Search, x: Array, multipliers: Array) -> None:
-    G, U = simplex.unpack(np.maximum(x, _ZERO), np.maximum(multipliers, _ZERO), search.E, search.F)
-    search.offer_multipliers(U)
-    G[0] += np.maximum(1 - G.sum(axis=0), _ZERO)
-    search.offer_garbling(G / G.sum(axis=0))
+def _offer(search: Search, x: dict[int, Any], multipliers: Array) -> None:
+    """A solution, by its positive entries. Mass that G leaves unused goes to the first row."""
+    n, m = len(search.E), len(search.F)
+    search.offer_multipliers(np.maximum(multipliers[: search.F.size], _ZERO).reshape(m, -1))
+    used = [j for j in x if j < m * n]
+    rows, columns = np.divmod(np.array(used, dtype=int), n)
+    masses = np.array([x[j] for j in used], dtype=object)
+    unused = np.maximum(_ZERO + 1 - merge_rows(masses, columns, n), _ZERO)
+    rows, columns = np.r_[rows, np.zeros(n, int)], np.r_[columns, np.arange(n)]
+    search.offer_garbling(Entries.normalised(rows, columns, np.r_[masses, unused], (m, n)))
 
 
-def _dense(vector: Vector, size: int) -> Array:
-    values = [rational.to_fraction(vector[i]) if i in vector else _ZERO for i in range(size)]
-    return np.array(values, dtype=object)
+def _columns(search: Search, A: highs.Columns) -> list[Vector]:
+    """The program's columns, then those of its slacks."""
+    columns = []
+    for start, end in itertools.pairwise(A.indptr.tolist()):
+        search.check_time()
+        entries = zip(A.indices[start:end].tolist(), A.data[start:end], strict=True)
+        columns.append({i: rational.to_flint(entry) for i, entry in entries if entry})
+    return columns + [{i: rational.to_flint(-1)} for i in range(A.shape[0])]
 
 
 def _starting_bases(search: Search) -> list[list[int]]:
@@ -34,8 +47,9 @@ def _starting_bases(search: Search) -> list[list[int]]:
     n_rows, n_columns = floats.A.shape
     slacks = list(range(n_columns, n_columns + n_rows))
     for model in simplex.models(search, floats):
-        solution = highs.run(model)
-        _offer(search, *(rational.rounded(np.nan_to_num(part).clip(0, 1)) for part in solution))
+        x, y = (np.nan_to_num(part).clip(0, 1) for part in highs.run(model, search.clock))
+        used = np.flatnonzero(x)
+        _offer(search, dict(zip(used, rational.rounded(x[used]), strict=True)), rational.rounded(y))
         if model.getModelStatus() == highspy.HighsModelStatus.kOptimal:
             basis = model.getBasis()
             statuses = enumerate([*basis.col_status, *basis.row_status])
@@ -48,24 +62,22 @@ def solve(search: Search) -> None:
     if search.done:
         return
     cost, A, b = simplex.program(search.E, search.F, search.weights)
-    entries = list(zip(A.indices.tolist(), map(rational.to_flint, A.data), strict=True))
-    columns = [
-        {i: entry for i, entry in entries[start:end] if entry}
-        for start, end in zip(A.indptr, A.indptr[1:], strict=False)
-    ]
-    columns += [{i: rational.to_flint(-1)} for i in range(len(b))]
+    columns = _columns(search, A)
     costs = [rational.to_flint(c) for c in [*cost, *[0] * len(b)]]
     for basis in bases:
         try:
-            vertex = Simplex(costs, columns, [rational.to_flint(value) for value in b], basis)
+            vertex = Simplex(
+                costs, columns, list(map(rational.to_flint, b)), basis, search.check_time
+            )
             break
         except ZeroDivisionError:  # Rounding made a singular basis look regular.
             continue
 
-    def stop() -> bool:
-        no_error = not any(costs[j] for j in vertex.x) and min(vertex.x.values()) >= 0
-        return no_error or not search.time_left
+    def has_no_error() -> bool:
+        return not any(costs[j] for j in vertex.x) and min(vertex.x.values()) >= 0
 
-    vertex.make_feasible(stop)
-    vertex.make_optimal(stop)
-    _offer(search, _dense(vertex.x, len(cost)), _dense(vertex.y, len(b)))
+    vertex.make_feasible(has_no_error)
+    vertex.make_optimal(has_no_error)
+    x = {j: rational.to_fraction(value) for j, value in vertex.x.items()}
+    y = [rational.to_fraction(vertex.y[i]) if i in vertex.y else _ZERO for i in range(len(b))]
+    _offer(search, x, np.array(y, dtype=object))

@@ -1,34 +1,16 @@
 """The best certificate found so far, which every method tries to improve."""
 
 import time
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lp.certificate import garbling_error, normalised, risk_gap
 from lp.clock import Clock
+from lp.deficiency.garblings import Constant
 from lp.types import Array, Operator, OutOfTime
 
 ROUNDING = 2.0**-46  # A risk gap below this may be rounding alone, and proves nothing.
-
-
-@dataclass(frozen=True)
-class Constant:
-    """The garbling that ignores its input."""
-
-    column: Array
-    width: int
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.column), self.width
-
-    def __matmul__(self, other: Array) -> Array:
-        return np.multiply.outer(self.column, other.sum(axis=0))
-
-    def toarray(self) -> Array:
-        return np.repeat(self.column[:, None], self.width, axis=1)
 
 
 class Shape(NamedTuple):

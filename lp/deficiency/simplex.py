@@ -11,7 +11,6 @@ equations. With every row an inequality, every basis is one of ordinary columns 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import highspy
 import numpy as np
 
 from lp import highs
@@ -66,11 +65,12 @@ def unpack(x: Array, multipliers: Array, E: Array, F: Array) -> tuple[Array, Arr
     return x[: len(F) * len(E)].reshape(len(F), -1), multipliers[: F.size].reshape(F.shape)
 
 
-def models(search: Search, floats: Program) -> Iterator[highspy.Highs]:
+def models(search: Search, floats: Program) -> Iterator[highs.Model]:
     """The program set up for each of HiGHS's algorithms, the likeliest to be quick first."""
     cost, A, b = floats
     algorithms: list[dict[str, Any]] = [_DUAL, _PRIMAL, _INTERIOR]
     for options in algorithms if len(A.data) < 30_000 else algorithms[::-1]:
+        search.check_time()
         yield highs.load(
             cost,
             A,
@@ -79,7 +79,6 @@ def models(search: Search, floats: Program) -> Iterator[highspy.Highs]:
             simplex_scale_strategy=0,  # Errors count in absolute terms, and rescaling hides some.
             simplex_iteration_limit=100 * len(b),  # On near-identical experiments it can cycle.
             ipm_iteration_limit=300,
-            time_limit=search.time_left,
             **options,
         )
 
@@ -87,6 +86,6 @@ def models(search: Search, floats: Program) -> Iterator[highspy.Highs]:
 def solve(search: Search) -> None:
     E, F = search.E, search.F
     for model in models(search, program(E, F, search.weights)):
-        search.offer_solution(*unpack(*highs.run(model), E, F))
+        search.offer_solution(*unpack(*highs.run(model, search.clock), E, F))
         if search.done:
             return

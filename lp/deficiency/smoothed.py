@@ -45,7 +45,7 @@ class _State:
         self.mass = np.maximum(self.E @ self.prior, 1e-300)
         self.ratios = np.c_[self.E / self.mass[:, None], np.ones(n)]
         self.shares = (self.F @ self.prior + 0.1 / m)[:, None] / 1.1
-        self.dtype = dtype
+        self.dtype, self.check_time = dtype, search.check_time
         self.tau = 0.1
         self.point = np.vstack([np.tile(self.prior / 2, (m, 1)), self.prior])
         self.previous = self.point
@@ -64,6 +64,7 @@ class _State:
         GE, smooth_max = np.zeros_like(U), 0.0
         self.unsettled.clear()
         for xs, G, logs in garbling.columns(self.dtype):
+            self.check_time()
             smooth_max += self.mass[xs] @ logs
             GE += G @ self.E[xs].astype(G.dtype)
             rows = self.ratios[xs, :-1] * np.sqrt(self.mass[xs, None] / self.tau)
@@ -87,6 +88,7 @@ class _State:
         m, k = self.F.shape
         B = np.zeros((m, k, k))
         for G, rows in self.unsettled:
+            self.check_time()
             B += gram_blocks(rows, G * (1 - G))
         diagonals(B)[:] += upper + lower
         R = inverse_factors(B, 1e-6)
@@ -106,6 +108,7 @@ class _State:
             wall, single = upper * (d[:-1] - d[-1]), d[:-1].astype(np.float32)
             product = wall + lower * d[:-1]
             for G, rows in self.unsettled:
+                self.check_time()
                 scores = single @ rows.T
                 scores -= np.einsum("yx,yx->x", scores, G)
                 scores *= G

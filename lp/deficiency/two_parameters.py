@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from lp.certificate import total_variation
-from lp.deficiency.coupling import Coupling, ascending
+from lp.deficiency.coupling import Coupling, ascending, transported
 from lp.deficiency.search import Search
 from lp.types import Array
 
@@ -50,11 +50,11 @@ def _flatten_end(F: Array, gain: Any, loss: Any) -> None:
     reached = np.cumsum(F, axis=0) + np.array([gain, -loss])
     totals = reached.sum(axis=1)
     usable = np.flatnonzero((reached[:, 1] > 0) & (totals > 0))
-    if len(usable):
-        last = usable[np.argmax(reached[usable, 1] / totals[usable])]
-        head = F[: last + 1]
+    # With none usable, the loss takes all that there is, up to rounding.
+    last = usable[np.argmax(reached[usable, 1] / totals[usable])] if len(usable) else len(F) - 1
+    if len(head := F[: last + 1]):
         excess = np.maximum(head[:, 1] * reached[last, 0] - head[:, 0] * reached[last, 1], 0)
-        excess = excess if excess.any() else head.sum(axis=1)
+        excess = excess if len(usable) and excess.any() else head.sum(axis=1)
         head += np.outer(excess / excess.sum(), [gain, -loss])
 
 
@@ -75,7 +75,11 @@ def solve(search: Search) -> None:
     (xs, p), (ys, q) = ascending(E), ascending(F)
     zero, one = E[0, 0] * 0, E[0, 0] * 0 + 1
     points = np.concatenate([[zero], p, [one]])  # g is convex between the source's breakpoints
-    g = _bayes_errors(E[xs], p, points) - _bayes_errors(F[ys], q, points)
+    search.check_time()
+    g = _bayes_errors(E[xs], p, points)
+    search.check_time()
+    g -= _bayes_errors(F[ys], q, points)
+    search.check_time()
 
     if weights is None:
         top = points[np.argmax(g)]
@@ -90,11 +94,14 @@ def solve(search: Search) -> None:
         slope = (g[j] - g[i]) / (high - low)
     else:  # One parameter has all the weight, and the constant garbling is best.
         return
+    search.check_time()
     e1 = (g - slope * points).max()
     target = F * 0
     target[ys] = _moved(F[ys], max(e1 + slope, zero), max(e1, zero))
 
-    errors = total_variation(target, F)
-    error = errors.max() if weights is None else errors @ weights
-    wait = len(E) + len(F) > _CHECKED_AT_ONCE
-    search.offer_garbling(Coupling(E, target), error if wait else None)
+    if search.exact or len(E) + len(F) <= _CHECKED_AT_ONCE:
+        search.offer_garbling(transported(E, target, search.check_time))
+    else:
+        errors = total_variation(target, F)
+        error = errors.max() if weights is None else errors @ weights
+        search.offer_garbling(Coupling(E, target), error)

@@ -5,6 +5,7 @@ the full deficiency caps the gap, and branch and bound closes the rest: HiGHS's 
 solver in general, and two searches that are faster where they suit.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy import sparse
 from lp import deficiency
 from lp.restricted import mixed_integer, partitions, simplices
 from lp.restricted.search import Search
-from lp.types import Array
+from lp.types import Array, OutOfTime
 
 _STARTS = 20
 
@@ -30,7 +31,8 @@ def over_actions(E: Array, F: Array, prior: Array, a: int, **goal: Any) -> Searc
 
 
 def run(search: Search) -> None:
-    (_run_hull if search.hull else _run_actions)(search, np.random.default_rng(0))
+    with suppress(OutOfTime):  # The bounds found so far stand.
+        (_run_hull if search.hull else _run_actions)(search, np.random.default_rng(0))
 
 
 def _run_hull(search: Search, rng: np.random.Generator) -> None:
@@ -38,8 +40,7 @@ def _run_hull(search: Search, rng: np.random.Generator) -> None:
     for j in range(p):
         search.offer((np.arange(p) == j).astype(float))
     _cap(search)
-    for start in [search.weights, *rng.dirichlet(np.full(p, 0.5), _STARTS)]:
-        search.ascend(start)
+    search.ascend_from([search.weights, *rng.dirichlet(np.full(p, 0.5), _STARTS)])
     if not search.done:
         (simplices.solve if simplices.suits(search) else mixed_integer.over_hull)(search)
 
@@ -51,8 +52,8 @@ def _run_actions(search: Search, rng: np.random.Generator) -> None:
     witness = _cap(search)
     # Actions that the target never takes can only help the source.
     used = witness[np.unique((search.F @ witness.T).argmin(axis=1))]
-    for _ in range(_STARTS):
-        search.ascend(np.resize(rng.permutation(used), len(search.weights)))
+    starts = [np.resize(rng.permutation(used), len(search.weights)) for _ in range(_STARTS)]
+    search.ascend_from(starts)
     search.reassign()
     if not search.done:
         (partitions.solve if partitions.suits(search) else mixed_integer.over_actions)(search)

@@ -4,6 +4,8 @@ The source's costs s are bounded as in ``search``. The loss that HiGHS returns i
 bound is not, since no short proof of it exists.
 """
 
+from typing import Any
+
 import highspy
 import numpy as np
 from scipy import sparse
@@ -94,17 +96,21 @@ def _solve(
         mip_abs_gap=scale * search.tol / 2,
         mip_feasibility_tolerance=1e-9,
         presolve=presolve,
-        time_limit=search.time_left,
     )
+    waiting = True
+
+    def report(event: Any) -> None:
+        if waiting:
+            bound = min(search.upper, -event.data_out.mip_dual_bound / scale)
+            search.clock.tick(gap=bound - search.lower)
+
     start = (np.arange(len(allowed))[:, None] == rule).ravel().astype(float)
     model.setSolution(allowed.size, np.arange(first, len(cost), dtype=np.int32), start)
-    # Returning to Python now and then moves the progress bar, and lets Ctrl-C through.
-    model.cbMipInterrupt.subscribe(
-        lambda event: search.clock.tick(
-            gap=min(search.upper, -event.data_out.mip_dual_bound / scale) - search.lower
-        )
-    )
-    x = highs.run(model)[0]
+    model.cbMipInterrupt.subscribe(report)
+    try:
+        x = highs.run(model, search.clock)[0]
+    finally:
+        waiting = False  # HiGHS may be left running, and must not reopen a closed progress bar.
     if len(x):
         search.ascend(x[: search.basis.shape[1]])
     bound = -model.getInfo().mip_dual_bound / scale

@@ -56,5 +56,5 @@ def _relaxation(search: Search, program: FixedRule, node: Node) -> tuple[float, 
     merged = search.F.copy()
     merged[: len(node)] = 0
     np.add.at(merged, list(node), search.F[: len(node)])
-    w, garbling = program.solve(merged, search.time_left)
+    w, garbling = program.solve(merged, search.clock)
     return float(total_variation(garbling @ search.E, merged).sum()), w.reshape(merged.shape)

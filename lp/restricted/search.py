@@ -96,6 +96,14 @@ class Search:
             w = self._best_for(self.rule(w))
             before, gap = gap, self.offer(w)
 
+    def ascend_from(self, starts: list[Array]) -> None:
+        """Each start is offered first, since time may allow no ascent."""
+        for w in starts:
+            self.offer(w)
+        for w in starts:
+            if not self.done:
+                self.ascend(w)
+
     def reassign(self) -> None:
         """Escape a local maximum by changing the target's action at one outcome at a time."""
         moves = itertools.product(range(len(self.F)), range(self.n_actions))
@@ -112,7 +120,7 @@ class Search:
     def _best_for(self, rule: Array) -> Array:
         self.clock.tick(gap=self.upper - self.lower)
         merged = merge_rows(self.F, rule, self.n_actions)
-        return self._program.solve(merged, self.time_left)[0]
+        return self._program.solve(merged, self.clock)[0]
 
     @cached_property
     def _program(self) -> "FixedRule":
@@ -159,10 +167,9 @@ class FixedRule:
             simplex_strategy=4,  # primal, since the last solution stays feasible
         )
 
-    def solve(self, P: Array, time_limit: float) -> tuple[Array, Array]:
+    def solve(self, P: Array, clock: Clock) -> tuple[Array, Array]:
         """The best w, and from the multipliers a rule for the source, [action, outcome]."""
         cost = self._basis @ P.ravel()
         self._model.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
-        self._model.setOptionValue("time_limit", self._model.getRunTime() + time_limit)
-        x, multipliers = highs.run(self._model)
+        x, multipliers = highs.run(self._model, clock)
         return x[: len(cost)], normalised(-multipliers[:-1].reshape(self._shape))

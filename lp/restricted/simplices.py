@@ -59,5 +59,5 @@ def _relaxation(search: Search, source: Array, target: Array) -> tuple[float, Ar
     """A proved bound and promising weights on the corners, from costs[action, outcome, corner]."""
     risk = search.F.sum(axis=1) @ target.min(axis=0)
     spent = source * search.E.sum(axis=1)[:, None]
-    rule, w = minimax.least_excess(spent, risk, presolve="off", time_limit=search.time_left)
+    rule, w = minimax.least_excess(spent, risk, search.clock, presolve="off")
     return float((np.tensordot(rule, spent) - risk).max()), w

@@ -89,3 +89,21 @@ def test_large_tables_against_symmetric_noise(data, name, side, noise, prior, ce
     model = channels.symmetric(real.shape[1], noise)
     assert certified(tr.deficiency(real, model, prior)) > 0
     assert certified(tr.deficiency(model, real, prior)) > 0
+
+
+def test_closed_form_with_tiny_entries(certified):
+    target = [[1 / 3, 1e-131], [1 / 3, 1], [1 / 3, 1e-67]]
+    d = tr.deficiency([[1, 1]], target, [0.2, 0.8], method="closed_form")
+    assert certified(d, gap=1e-15) == pytest.approx(2 / 15)
+
+
+def test_closed_form_on_ties_and_tiny_entries():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        E, F = (
+            rng.choice([0, 1, 1, 2, 1e-17, 1e-67, 1e-300], (n, 2)) for n in rng.integers(1, 6, 2)
+        )
+        E[0], F[-1] = E[0] + 1e-131, F[-1] + 1e-131
+        weight = rng.choice([0.2, 0.5, 0.9, 1e-20])
+        d = tr.deficiency(E / E.sum(0), F / F.sum(0), [weight, 1 - weight], method="closed_form")
+        assert d.upper - d.lower < 1e-12

@@ -164,6 +164,8 @@ def _solver_options(
         return {}
     if method != "cvxpy":
         raise ValueError('solver and solver_options are for method="cvxpy" alone.')
+    if not isinstance(options, Mapping | None):
+        raise ValueError(f"solver_options must be a dict; got a {type(options).__name__}.")
     if solver is not None:
         import cvxpy
 
