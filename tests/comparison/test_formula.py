@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -121,14 +122,17 @@ def test_verify_refuses_false_proofs(cubic):
     dip = (t - R(1, 997)) ** 2 - R(1, 10**30)
     late = R(1, 5)
 
+    def changed(part, **changes):
+        return SimpleNamespace(**part.__getstate__() | changes)
+
     def with_head(**changes):
-        return replace(first, parts=(replace(head, **changes), *rest)), second
+        return replace(first, parts=(changed(head, **changes), *rest)), second
 
     def with_column(*entries):
         column = np.array([*entries, 1 - sum(entries), 0, 0], dtype=object)[:, None]
         return with_head(garbling=tr.Transition(np.hstack([column, G[:, 1:]])))
 
-    moved = replace(first, high=late, parts=(*first.parts[:-1], replace(rest[-1], high=late)))
+    moved = replace(first, high=late, parts=(*first.parts[:-1], changed(rest[-1], high=late)))
     for pieces, message in [
         ((replace(first, value=first.value - t / 10**30), second), "errs by more"),
         ((replace(first, value=first.value + t / 10**30), second), "witness does not show"),

@@ -1,19 +1,17 @@
 """The exact deficiency as a function of one symbol."""
 
-from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 import sympy
 
 from lp.parametric import Cover
-from lp.parametric.proof import Proof
 from lp.parametric.roots import Span, negative_cell
 from lp.types import Array
 from transitions.comparison._formula._display import brief
-from transitions.comparison._formula._results import DeficiencyFormula, Part, Piece
-from transitions.comparison._formula._sympy import expression, number, read_number, read_table
+from transitions.comparison._formula._pieces import merged
+from transitions.comparison._formula._results import DeficiencyFormula
+from transitions.comparison._formula._sympy import number, read_number, read_table
 from transitions.core import (
     AccuracyWarning,
     Axis,
@@ -26,7 +24,6 @@ from transitions.core import (
     entries_of,
     exact_matrix,
     expressions,
-    from_numbers,
     inputs_of,
     labelled,
     listing,
@@ -88,34 +85,6 @@ def _distributions(
 def _experiment(T: Transition, name: str, t: Any, span: Span) -> Array:
     entries = entries_of(T) if T.free_symbols else exact_matrix(T, name)
     return _distributions(entries, outputs_of(T), inputs_of(T), name, t, span)
-
-
-def _pieces(proofs: Sequence[Proof], t: Any, source: Transition, target: Transition) -> list[Piece]:
-    """Neighbours of equal value, merged."""
-    groups: list[list[Proof]] = []
-    for proof in proofs:
-        last = groups[-1][-1] if groups else None
-        if last is None or last.value != proof.value or last.span.high != proof.span.low:
-            groups.append([])
-        groups[-1].append(proof)
-
-    pieces = []
-    for group in groups:
-        point = group[0].span.inner()
-        written = np.frompyfunc(cache(lambda f, point=point: expression(f, t, point)), 1, 1)
-        ends = [number(group[0].span.low, t), *(number(proof.span.high, t) for proof in group)]
-        parts = tuple(
-            Part(
-                low,
-                high,
-                from_numbers(written(proof.garbling), outputs_of(source), outputs_of(target)),
-                sympy.ImmutableMatrix(written(proof.loss)),
-                labelled(written(proof.prior), inputs_of(source)),
-            )
-            for proof, low, high in zip(group, ends, ends[1:], strict=False)
-        )
-        pieces.append(Piece(t, ends[0], ends[-1], written(group[0].value), parts))
-    return pieces
 
 
 def deficiency_formula(
@@ -187,7 +156,7 @@ def deficiency_formula(
         for proof in proofs:
             gaps[-1:] = gaps[-1].without(proof.span)
         remaining = tuple((number(low, t), number(high, t)) for low, high in gaps)
-        pieces = tuple(_pieces(proofs, t, source, target))
+        pieces = merged(proofs, t, source, target)
     if remaining:
         shown = ", ".join(f"({brief(low)}, {brief(high)})" for low, high in remaining[:4])
         warn(

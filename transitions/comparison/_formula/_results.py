@@ -1,9 +1,8 @@
 """A deficiency as a piecewise function of one symbol, and its proof."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,13 @@ from lp.parametric.roots import Span, real_roots
 from lp.rational import to_fraction
 from lp.types import Array
 from transitions.comparison._formula import _display
+from transitions.comparison._formula._pieces import Piece
 from transitions.comparison._formula._sympy import number, read_number, read_table, reader
 from transitions.comparison._results import Deficiency
 from transitions.core import (
     Loss,
     Shown,
     Transition,
-    axis_of,
     entries_of,
     from_numbers,
     inputs_of,
@@ -28,61 +27,6 @@ from transitions.core import (
     outputs_of,
     rational,
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """A stretch of a piece, on which one rational garbling, witness and prior prove its value."""
-
-    low: Any
-    high: Any
-    garbling: Transition = field(repr=False)
-    witness: Any = field(repr=False)
-    prior: Array = field(repr=False)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Piece(Shown):
-    """A longest interval on which the deficiency is one rational function."""
-
-    symbol: Any
-    low: Any
-    high: Any
-    value: Any
-    parts: tuple[Part, ...]
-
-    def _joined(self, table: Callable[[Part], Array]) -> Array:
-        """The parts' tables as one, whose entries are Piecewise where they differ."""
-
-        def join(*entries: Any) -> Any:
-            ends = [self.symbol <= part.high for part in self.parts[:-1]]
-            cases = list(zip(entries, [*ends, True], strict=True))
-            kept = [*(a for a, b in pairwise(cases) if a[0] != b[0]), cases[-1]]
-            return sympy.Piecewise(*kept, evaluate=len(kept) == 1)
-
-        tables = np.stack([table(part) for part in self.parts], axis=-1)
-        joined = [join(*entries) for entries in tables.reshape(-1, len(self.parts))]
-        return np.array(joined, dtype=object).reshape(tables.shape[:-1])
-
-    @cached_property
-    def garbling(self) -> Transition:
-        """From the source's outcomes to the target's. Its error is ``value``."""
-        first = self.parts[0].garbling
-        entries = self._joined(lambda part: entries_of(part.garbling))
-        return from_numbers(entries, inputs_of(first), outputs_of(first))
-
-    @cached_property
-    def witness(self) -> Any:
-        """A loss in [0, 1] for which, under ``prior``, the source risks ``value`` more."""
-        return sympy.ImmutableMatrix(self._joined(lambda part: np.array(part.witness)))
-
-    @cached_property
-    def prior(self) -> Array:
-        """The prior that was given or, in the worst case, a least favourable one."""
-        return labelled(self._joined(lambda part: part.prior), axis_of(self.parts[0].prior))
-
-    def _text(self) -> str:
-        return _display.text("Piece", self.symbol, [(self.value, self.low, self.high)], [])
 
 
 def _span(low: Any, high: Any) -> Span:
@@ -193,24 +137,28 @@ class DeficiencyFormula(Shown):
         def transition(T: Transition) -> Transition:
             return from_numbers(evaluated(entries_of(T)), inputs_of(T), outputs_of(T))
 
-        for piece, part in ((p, part) for p in self.pieces for part in p.parts):
-            low, high = _span(part.low, part.high)
-            if low <= point <= high:
-                [delta], axis = evaluated([piece.value]), inputs_of(self.source)
-                actions = outputs_of(self.target)
-                return Deficiency(
-                    lower=delta,
-                    upper=delta,
-                    garbling=transition(part.garbling),
-                    witness=Loss(evaluated(part.witness), actions=actions, parameters=axis),
-                    prior=labelled(evaluated(part.prior), axis),
-                    weighted=self.prior is not None,
-                    converged=True,
-                    method="formula",
-                    source=transition(self.source),
-                    target=transition(self.target),
-                )
-        raise ValueError(f"value must lie within a piece of the formula; got {value}.")
+        def holding(stretches: Sequence[Any]) -> Any:
+            for stretch in stretches:
+                low, high = _span(stretch.low, stretch.high)
+                if low <= point <= high:
+                    return stretch
+            raise ValueError(f"value must lie within a piece of the formula; got {value}.")
+
+        piece = holding(self.pieces)
+        part, [delta] = holding(piece.parts), evaluated([piece.value])
+        axis, actions = inputs_of(self.source), outputs_of(self.target)
+        return Deficiency(
+            lower=delta,
+            upper=delta,
+            garbling=transition(part.garbling),
+            witness=Loss(evaluated(part.witness), actions=actions, parameters=axis),
+            prior=labelled(evaluated(part.prior), axis),
+            weighted=self.prior is not None,
+            converged=True,
+            method="formula",
+            source=transition(self.source),
+            target=transition(self.target),
+        )
 
     def to_latex(self) -> str:
         """The formula for a paper.

@@ -65,7 +65,9 @@ def read_table(values: Any, t: Any, name: str) -> Array:
 
 
 def _polynomial(p: Any, t: Any) -> Any:
-    return sympy.Add(*(_rational(c) * t**i for i, c in enumerate(p.coeffs()) if c))
+    # A product c tⁱ is in sympy's normal form already, and evaluating it is most of the cost.
+    terms = [(_rational(c), t**i) for i, c in enumerate(p.coeffs()) if c]
+    return sympy.Add(*(sympy.Mul(*term, evaluate=1 in term) for term in terms))
 
 
 def expression(f: Function, t: Any, point: Any) -> Any:
