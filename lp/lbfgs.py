@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lp.clock import Clock
 from lp.types import Array, Linear
 
 _MEMORY = 10  # steps remembered
@@ -93,6 +94,7 @@ def minimise(
     *,
     gain: float | None = None,
     slope: float | None = None,
+    clock: Clock | None = None,
 ) -> tuple[Array, int, bool]:
     """From the best of the starts: the minimiser, the steps taken, and whether they converged.
 
@@ -100,8 +102,11 @@ def minimise(
     (positive) value, or no entry of the gradient is larger than ``slope``.
     """
     x, point = min(((x, function(x)) for x in starts), key=lambda start: start[1].value)
-    memory, values = _Memory(x.size), [point.value]
+    memory, values, clock = _Memory(x.size), [point.value], clock or Clock()
     for iteration in range(1, max_iter + 1):
+        if not clock.time_left:
+            return x, iteration - 1, False
+        clock.tick(1)
         if iteration <= 3 or iteration % _WINDOW == 1:
             precondition = point.preconditioner()
         direction = memory.direction(point.gradient, precondition)

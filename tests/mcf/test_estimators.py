@@ -44,8 +44,9 @@ def known_failures(estimator):
     [
         *(tr.MCFClassifier(loss) for loss in LOSSES),
         tr.MCFClassifier(noise=mcf.Poisson()),
+        tr.MCFClassifier(bound="pairwise", time_limit=600, progress=False),
         tr.MCFRegressor(mcf.Gaussian(0.1)),
-        tr.MCFClassifierCV(noises=[mcf.Blankout(0.1)], alphas=[1, 10], cv=2),
+        tr.MCFClassifierCV(noises=[mcf.Blankout(0.1)], alphas=[1, 10], cv=2, bound="pairwise"),
     ],
     expected_failed_checks=known_failures,
 )
@@ -202,6 +203,11 @@ def test_only_the_logistic_loss_has_probabilities():
         (tr.MCFClassifier("hinge"), "loss must"),
         (tr.MCFClassifier(noise=0.5), "noise must"),
         (tr.MCFClassifier(alpha=-1), "alpha must"),
+        (tr.MCFClassifier(bound="tight"), "bound must"),
+        (tr.MCFClassifier(warm_start="no"), "warm_start must"),
+        (tr.MCFClassifier(time_limit=-1), "time_limit must"),
+        (tr.MCFClassifierCV(progress="no"), "progress must"),
+        (tr.MCFClassifierCV(fit_intercept="no"), "fit_intercept must"),
         (tr.MCFRegressor(max_iter=0), "max_iter must"),
         (tr.MCFRegressor(fit_intercept="yes"), "fit_intercept must"),
         (tr.MCFClassifierCV(noises=mcf.Poisson()), "noises must be a list"),

@@ -24,13 +24,14 @@ class LinearFit:
     iterations: int
     converged: bool
 
-    def warn_unless_converged(self, estimator: Any) -> None:
+    def warn_unless_converged(self, estimator: Any, timed_out: bool = False) -> None:
         from sklearn.exceptions import ConvergenceWarning
 
         if not self.converged:
+            remedy = "Give a longer time_limit" if timed_out else "Raise alpha, max_iter or tol"
             warn(
                 f"{type(estimator).__name__} did not converge: it stopped after {self.iterations} "
-                f"iterations, short of tol={estimator.tol:g}. Raise alpha, max_iter or tol.",
+                f"iterations, short of tol={estimator.tol:g}. {remedy}.",
                 ConvergenceWarning,
             )
 

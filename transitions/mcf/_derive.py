@@ -178,7 +178,13 @@ class Derivation:
     domain: Expr
 
     def latex(self) -> str:
-        """The mean, variance and moment-generating function, for LaTeX's maths mode."""
+        """The mean, variance and moment-generating function, for LaTeX's maths mode.
+
+        Returns
+        -------
+        str
+            An ``aligned`` environment.
+        """
         mgf = sp.latex(self.mgf)
         if self.domain != sp.true:
             mgf += rf" \quad \text{{if }} {sp.latex(self.domain)}"
@@ -217,6 +223,7 @@ def derive(noise: Noise) -> Derivation:
     Returns
     -------
     Derivation
+        With ``mean``, ``variance``, ``mgf`` and its ``domain``.
 
     Examples
     --------

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lp.types import Array
-from transitions.core import Seed, as_generator, check_number
+from transitions.core import Seed, as_generator, check_flag, check_number, refuse_masked
 from transitions.mcf._noise import Law, Noise
 
 Writer: TypeAlias = Callable[[Array, Array, Array], None]
@@ -21,6 +21,7 @@ def _floats(values: ArrayLike) -> Array:
 
 def _check_level(level: Any, name: str, high: float = np.inf) -> None:
     """Refuse anything but a number in [0, high), or a vector of them."""
+    refuse_masked(level, name)
     if np.ndim(level) == 0:
         check_number(level, name, 0, high)
         return
@@ -56,13 +57,12 @@ class Blankout(Noise):
 
     def __init__(self, q: ArrayLike, rescale: bool = True) -> None:
         _check_level(q, "q", 1)
-        if not isinstance(rescale, bool | np.bool_):
-            raise ValueError(f"rescale must be True or False; got {rescale!r}.")
+        check_flag(rescale, "rescale")
         self.q = q
         self.rescale = rescale
 
     def _survivor(self, x: ArrayLike) -> Array:
-        return _floats(x) / (1 - _floats(self.q) * self.rescale)
+        return _floats(x) / (1 - _floats(self.q) * bool(self.rescale))
 
     def mean(self, x: ArrayLike) -> Array:
         return (1 - _floats(self.q)) * self._survivor(x)

@@ -4,98 +4,26 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.special import log_softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.metaestimators import available_if
+from sklearn.base import RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lp.lbfgs import minimise
 from lp.types import Array, dense
 from transitions.core import (
+    Run,
     all_or_nothing,
     as_sample_weight,
-    canonical,
     check_choice,
     check_flag,
     check_integer,
     check_number,
-    refuse_gaps,
 )
 from transitions.core._linear import Solver, check_classes, fit_linear
+from transitions.mcf._base import LinearClassifier, LinearModel
 from transitions.mcf._distributions import as_noise
-from transitions.mcf._noise import Matrix, Noise, at_features, column_names, for_data
-from transitions.mcf._objectives import LOSSES, class_codes, objective
+from transitions.mcf._noise import Matrix, Noise, at_features
+from transitions.mcf._objectives import BOUNDS, LOSSES, class_codes, objective
 from transitions.mcf._quadratic import Quadratic
-
-_LARGEST = 1e100  # of a feature, whose square must be summed without overflow
-
-
-class LinearModel(BaseEstimator):
-    """What all the estimators share: reading the data, and the linear scores."""
-
-    coef_: Array
-    intercept_: Any
-
-    def _training_data(self, X: Any, y: Any, **options: Any) -> tuple[Matrix, Matrix]:
-        refuse_gaps(X, y)
-        self._columns = column_names(X)  # feature_names_in_ has only those that are strings.
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, **options)
-        X = canonical(X)
-        if (size := abs(X.data if sparse.issparse(X) else X).max(initial=0)) > _LARGEST:
-            raise ValueError(f"X has an entry of size {size:g}, past {_LARGEST:g}. Rescale it.")
-        return X, y
-
-    def _noise_for(self, noise: Noise, X: Matrix) -> Noise:
-        return for_data(noise, X, self._columns)
-
-    def _scores(self, X: Any) -> Array:
-        check_is_fitted(self, "coef_")
-        refuse_gaps(X)
-        X = validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
-        return X @ self.coef_.T + self.intercept_
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-
-def _is_logistic(model: Any) -> bool:
-    if model.loss != "logistic":
-        raise AttributeError(f'Probabilities need loss="logistic"; got {model.loss!r}.')
-    return True
-
-
-class LinearClassifier(ClassifierMixin, LinearModel):
-    """Predictions from fitted weights."""
-
-    classes_: Array
-
-    def decision_function(self, X: Any) -> Array:
-        """The score of each class on the features as given; of the second, if there are two."""
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def _class_scores(self, X: Any) -> Array:
-        scores = self._scores(X)
-        return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
-
-    def predict(self, X: Any) -> Array:
-        """The class with the highest score."""
-        best = self._class_scores(X).argmax(axis=1)
-        return self.classes_[best]
-
-    @available_if(_is_logistic)
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of :meth:`predict_proba`."""
-        return log_softmax(self._class_scores(X), axis=1)
-
-    @available_if(_is_logistic)
-    def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, in the order of ``classes_``. Logistic loss only."""
-        return np.exp(self.predict_log_proba(X))
 
 
 class _OneNoise(LinearModel):
@@ -108,7 +36,18 @@ class _OneNoise(LinearModel):
     max_iter: int
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. Those of the default noise can be set too, as in ``noise__q``."""
+        """Set parameters. Those of the default noise can be set too, as in ``noise__q``.
+
+        Parameters
+        ----------
+        **params
+            New values, by name.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
         if params.get("noise", self.noise) is None and any(p.startswith("noise__") for p in params):
             params["noise"] = as_noise(None)
         return super().set_params(**params)
@@ -125,11 +64,11 @@ class _OneNoise(LinearModel):
         alpha, tol = check_number(self.alpha, "alpha", 0), check_number(self.tol, "tol", 0)
         return alpha, fit_intercept, tol, check_integer(self.max_iter, "max_iter")
 
-    def _fit(self, X: Matrix, width: int, solver: Solver) -> None:
+    def _fit(self, X: Matrix, width: int, solver: Solver, run: Run) -> None:
         # A noise that shifts zeros gives an empty column something to learn.
         fit = fit_linear(X, width, solver, self.noise_.mean(np.zeros(X.shape[1])) != 0)
         self.coef_, self.intercept_, self.n_iter_ = fit.coef, fit.intercept, fit.iterations
-        fit.warn_unless_converged(self)
+        fit.warn_unless_converged(self, timed_out=not run.time_left)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -160,6 +99,13 @@ class MCFClassifier(LinearClassifier, _OneNoise):
         The most steps of L-BFGS, or of conjugate gradients for the quadratic loss.
     warm_start : bool, default False
         Start L-BFGS from the last fit, if that is better than starting from zero.
+    bound : {"multinomial", "pairwise"}, default "multinomial"
+        Jensen's bound for the logistic loss with three or more classes. ``"pairwise"`` is taken
+        on differences of scores, so the noise that all classes share cancels.
+    time_limit : float, optional
+        Seconds, checked between steps. Then the weights so far are kept, with a warning.
+    progress : bool, default True
+        Count the steps on stderr once the fit has taken two seconds.
 
     Attributes
     ----------
@@ -193,6 +139,9 @@ class MCFClassifier(LinearClassifier, _OneNoise):
         tol: float = 1e-8,
         max_iter: int = 5000,
         warm_start: bool = False,
+        bound: str = "multinomial",
+        time_limit: float | None = None,
+        progress: bool = True,
     ) -> None:
         self.loss = loss
         self.noise = noise
@@ -201,11 +150,30 @@ class MCFClassifier(LinearClassifier, _OneNoise):
         self.tol = tol
         self.max_iter = max_iter
         self.warm_start = warm_start
+        self.bound = bound
+        self.time_limit = time_limit
+        self.progress = progress
 
     @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to dense or sparse features ``X`` and labels ``y``."""
+        """Learn the weights.
+
+        Parameters
+        ----------
+        X : array or sparse array of shape (n_samples, n_features)
+            The clean features.
+        y : array of shape (n_samples,)
+            The class labels.
+        sample_weight : array of shape (n_samples,), optional
+            A weight counts as that many samples.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         check_choice(self.loss, "loss", LOSSES)
+        check_choice(self.bound, "bound", BOUNDS)
         alpha, fit_intercept, tol, max_iter = self._settings()
         X, labels = self._training_data(X, y)
         check_classification_targets(labels)
@@ -225,18 +193,19 @@ class MCFClassifier(LinearClassifier, _OneNoise):
             noise = at_features(self.noise_, columns)
             if self.loss == "quadratic":
                 quadratic = Quadratic(X, codes[numbers], noise, weights)
-                return quadratic.minimise(alpha, fit_intercept, tol, max_iter)
-            function = objective(self.loss, X, numbers, len(classes), noise, weights)
+                return quadratic.minimise(alpha, fit_intercept, tol, max_iter, run)
+            function = objective(self.loss, X, numbers, len(classes), noise, weights, self.bound)
             function.alpha, function.fit_intercept = alpha, fit_intercept
             starts = [np.zeros((len(columns) + 1, shape[0]))]
             if warm and self.coef_.shape == shape:
                 starts.append(np.vstack([self.coef_.T[columns], self.intercept_ * fit_intercept]))
-            theta, n_iter, converged = minimise(function, starts, max_iter, gain=tol)
+            theta, n_iter, converged = minimise(function, starts, max_iter, gain=tol, clock=run)
             if len(classes) > 2:
                 theta[-1] -= theta[-1].mean()  # A common shift changes nothing.
             return theta, n_iter, converged
 
-        self._fit(X, shape[0], solve)
+        with Run("MCFClassifier", self.time_limit, self.progress) as run:
+            self._fit(X, shape[0], solve, run)
         self.classes_ = classes
         return self
 
@@ -259,6 +228,10 @@ class MCFRegressor(RegressorMixin, _OneNoise):
         The relative residual of conjugate gradients, which solve problems too large to factorise.
     max_iter : int, default 5000
         The most conjugate-gradient steps.
+    time_limit : float, optional
+        Seconds, checked between steps. Then the weights so far are kept, with a warning.
+    progress : bool, default True
+        Count the steps on stderr once the fit has taken two seconds.
 
     Attributes
     ----------
@@ -287,16 +260,35 @@ class MCFRegressor(RegressorMixin, _OneNoise):
         fit_intercept: bool = True,
         tol: float = 1e-8,
         max_iter: int = 5000,
+        time_limit: float | None = None,
+        progress: bool = True,
     ) -> None:
         self.noise = noise
         self.alpha = alpha
         self.fit_intercept = fit_intercept
         self.tol = tol
         self.max_iter = max_iter
+        self.time_limit = time_limit
+        self.progress = progress
 
     @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to dense or sparse features ``X`` and one or several columns of targets ``y``."""
+        """Learn the weights.
+
+        Parameters
+        ----------
+        X : array or sparse array of shape (n_samples, n_features)
+            The clean features.
+        y : array of shape (n_samples,) or (n_samples, n_targets)
+            The targets.
+        sample_weight : array of shape (n_samples,), optional
+            A weight counts as that many samples.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         settings = self._settings()
         X, Y = self._training_data(X, y, multi_output=True, y_numeric=True)
         X, Y, weights = self._prepare(X, dense(Y), sample_weight)
@@ -304,15 +296,27 @@ class MCFRegressor(RegressorMixin, _OneNoise):
 
         def solve(X: Matrix, columns: Array) -> tuple[Array, int, bool]:
             noise = at_features(self.noise_, columns)
-            return Quadratic(X, targets, noise, weights).minimise(*settings)
+            return Quadratic(X, targets, noise, weights).minimise(*settings, run)
 
-        self._fit(X, targets.shape[1], solve)
+        with Run("MCFRegressor", self.time_limit, self.progress) as run:
+            self._fit(X, targets.shape[1], solve, run)
         if Y.ndim == 1:
             self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
         return self
 
     def predict(self, X: Any) -> Array:
-        """The predicted targets, from the features as given."""
+        """The predicted targets, from the features as given.
+
+        Parameters
+        ----------
+        X : array or sparse array of shape (n_samples, n_features)
+            The features, which are not corrupted.
+
+        Returns
+        -------
+        array
+            With as many columns as ``y`` had.
+        """
         return self._scores(X)
 
     def __sklearn_tags__(self) -> Any:

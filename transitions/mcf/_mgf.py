@@ -16,10 +16,18 @@ from scipy import sparse
 from lp.types import Array
 from transitions.core import check_size
 from transitions.mcf._distributions import is_additive, is_proportional, log_mgf_writer
-from transitions.mcf._noise import Matrix, Noise, at_features, keeps_zeros
+from transitions.mcf._noise import Matrix, Noise, at_features, moves_zero
 
 _BLOCK = 12_000  # entries evaluated at a time, so that numpy's temporaries stay in the cache
 _STEP = 1e-6  # relative, of the difference that gives second derivatives
+
+
+def check_terms(n_terms: int, width: int) -> None:
+    check_size(
+        n_terms * width,
+        "The table of distinct feature values by class",
+        "Round the features to fewer values, or use the quadratic or exponential loss.",
+    )
 
 
 def _one_hot(columns: Array, width: int) -> Matrix:
@@ -46,11 +54,7 @@ class RowMGF(ABC):
     """M as a function of V, through *terms*: m at one slot and one value."""
 
     def __init__(self, noise: Noise, slots: Array, values: Array, D: int, width: int) -> None:
-        check_size(
-            len(slots) * width,
-            "The table of distinct feature values by class",
-            "Round the features to fewer values, or use the quadratic or exponential loss.",
-        )
+        check_terms(len(slots), width)
         self.slots, self.blocks = slots, []
         size = _BLOCK // width + 1
         for block in (slice(i, i + size) for i in range(0, len(slots), size)):
@@ -160,7 +164,7 @@ class _Tabulated(RowMGF):
         self.adder, slots, values = _table(_by_slot(X, groups, n_groups), self.proportional)
         self.n_stored = len(slots)
         self.differences = None  # maps the terms to m(v, x) − m(v, 0), then Σ_d m(v, 0) by group
-        if not keeps_zeros(noise, D):
+        if moves_zero(noise, D).any():
             every = np.arange(n_slots)
             self.differences = sparse.block_array(
                 [

@@ -88,29 +88,94 @@ class Noise(BaseEstimator, ABC):
 
     @abstractmethod
     def mean(self, x: ArrayLike) -> Array:
-        """The mean of the corrupted feature, given the clean feature ``x``."""
+        """The mean of the corrupted feature, given the clean feature ``x``.
+
+        Parameters
+        ----------
+        x : array
+            The clean features.
+
+        Returns
+        -------
+        array
+            One for each entry.
+        """
 
     @abstractmethod
     def variance(self, x: ArrayLike) -> Array:
-        """The variance of the corrupted feature, given the clean feature ``x``."""
+        """The variance of the corrupted feature, given the clean feature ``x``.
+
+        Parameters
+        ----------
+        x : array
+            The clean features.
+
+        Returns
+        -------
+        array
+            One for each entry.
+        """
 
     @abstractmethod
     def log_mgf(self, v: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
-        """log E exp(v x̃), infinite where the expectation is, and its derivative in ``v``."""
+        """log E exp(v x̃), infinite where the expectation is, and its derivative in ``v``.
+
+        Parameters
+        ----------
+        v : array
+            The arguments.
+        x : array
+            The clean features.
+
+        Returns
+        -------
+        value, derivative : array
+            One of each for each entry.
+        """
 
     @abstractmethod
     def sample(self, x: ArrayLike, *, rng: Seed = None) -> Array:
-        """One corrupted copy of the dense array ``x``."""
+        """One corrupted copy of the dense array ``x``.
+
+        Parameters
+        ----------
+        x : array
+            The clean features.
+        rng : int or Generator, optional
+            The source of randomness.
+
+        Returns
+        -------
+        array
+            The corrupted features.
+        """
 
     def law(self) -> Law:
-        """The symbolic definition. Only :func:`derive` and :func:`verify` need it."""
+        """The symbolic definition. Only :func:`derive` and :func:`verify` need it.
+
+        Returns
+        -------
+        Law
+            The definition, and any closed forms to prove.
+        """
         raise ValueError(
             f"noise {type(self).__name__} has no symbolic definition. "
             "Give it a method law() that returns a transitions.mcf.Law."
         )
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters, unless the constructor would refuse them."""
+        """Set parameters, unless the constructor would refuse them.
+
+        Parameters
+        ----------
+        **params
+            New values, by name.
+
+        Returns
+        -------
+        self
+            This noise.
+        """
         type(self)(**{name: params.get(name, old) for name, old in parameters(self).items()})
         return super().set_params(**params)
 
@@ -133,14 +198,24 @@ def column_names(X: Any) -> list[Any] | None:
 
 
 def by_column(values: Any, names: list[Any] | None, what: str) -> Any:
-    """A labelled Series in the order of X's columns; anything else as it is."""
-    if names is None or not isinstance(values, pd.Series) or is_default_index(values.index):
+    """A Series, or the columns of a DataFrame, in the order of X's; anything else as it is.
+
+    Columns without names are 0, 1, ..., and so is a default index. Either matches by position
+    only what has other labels than those.
+    """
+    if not isinstance(values, pd.Series | pd.DataFrame):
         return values
-    if missing := [column for column in names if column not in values.index]:
+    index = values.axes[-1]
+    columns = range(len(index)) if names is None else names
+    if (names is None or is_default_index(index)) and set(index) != set(columns):
+        return values
+    if not index.is_unique:
+        raise ValueError(f"{what} repeats {listing(index[index.duplicated()])}. Give each once.")
+    if missing := [column for column in columns if column not in index]:
         raise ValueError(
             f"{what} has nothing for the features {listing(missing)}. Index it by the columns of X."
         )
-    return values.loc[names]
+    return values.take(index.get_indexer(columns), axis=values.ndim - 1)
 
 
 def for_data(noise: Noise, X: Matrix, names: Any = None) -> Noise:
@@ -169,10 +244,10 @@ def with_data(X: Matrix, data: Array) -> Matrix:
     return sparse.csr_array((data, X.indices, X.indptr), shape=X.shape)
 
 
-def keeps_zeros(noise: Noise, n_features: int) -> bool:
-    """Whether a feature that is 0 stays 0."""
+def moves_zero(noise: Noise, n_features: int) -> Array:
+    """For each feature, whether the noise can make something of a 0."""
     zero = np.zeros(n_features)
-    return not (np.any(noise.mean(zero)) or np.any(noise.variance(zero)))
+    return (noise.mean(zero) + zero != 0) | (noise.variance(zero) != 0)
 
 
 def moment(noise: Noise, name: str, X: Matrix) -> tuple[Matrix, Array]:

@@ -6,9 +6,11 @@ and K otherwise. With M_n the log-MGF of row n and y_n the code of its class, a 
     exponential             exp(z_n), where z_n = M_n(−W y_n) − b·y_n
     logistic, two classes   log(1 + exp(z_n))
     logistic, K > 2         log Σ_k exp(M_n(w_k) + b_k) − (w_y·E x̃_n + b_y)
+    the same, pairwise      log Σ_k exp(M_n(w_k − w_y) + b_k) − b_y
 """
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,10 +19,12 @@ from scipy.special import expit
 from lp.lbfgs import Point, reciprocal
 from lp.types import Array, Linear
 from transitions.mcf._distributions import is_additive
-from transitions.mcf._mgf import RowMGF, row_mgf
+from transitions.mcf._mgf import row_mgf
 from transitions.mcf._noise import Matrix, Noise, moment
+from transitions.mcf._pairwise import PairwiseMGF
 
 LOSSES = ("quadratic", "exponential", "logistic")
+BOUNDS = ("multinomial", "pairwise")
 
 
 def class_codes(loss: str, n_classes: int) -> Array:
@@ -38,7 +42,8 @@ class Objective(ABC):
     alpha = 0.0
     fit_intercept = True
 
-    def __init__(self, mgf: RowMGF, weights: Array) -> None:
+    def __init__(self, mgf: Any, weights: Array) -> None:
+        """``mgf`` is a RowMGF or a PairwiseMGF."""
         self.mgf, self.weights = mgf, weights[:, None]
 
     @abstractmethod
@@ -142,13 +147,6 @@ class _Logistic(_Margin):
 
 
 class _Softmax(Objective):
-    def __init__(self, X: Matrix, y: Array, codes: Array, noise: Noise, weights: Array) -> None:
-        super().__init__(row_mgf(X, noise, np.zeros_like(y), 1, len(codes)), weights)
-        truth = self.weights * (codes[y] > 0)
-        mean, offset = moment(noise, "mean", X)
-        totals = truth.sum(axis=0)
-        self.linear = -np.vstack([mean.T @ truth + np.outer(offset, totals), totals])
-
     def arguments(self, theta: Array) -> tuple[Array, Array]:
         return theta[:-1], theta[-1]
 
@@ -161,13 +159,36 @@ class _Softmax(Objective):
         total = odds.sum(axis=1, keepdims=True)
         return top + np.log(total), odds / total
 
+
+class _Multinomial(_Softmax):
+    def __init__(self, X: Matrix, y: Array, codes: Array, noise: Noise, weights: Array) -> None:
+        super().__init__(row_mgf(X, noise, np.zeros_like(y), 1, len(codes)), weights)
+        truth = self.weights * (codes[y] > 0)
+        mean, offset = moment(noise, "mean", X)
+        totals = truth.sum(axis=0)
+        self.linear = -np.vstack([mean.T @ truth + np.outer(offset, totals), totals])
+
     def common_curvature(self, bend: Array) -> Array:
         return bend.sum(axis=1)
 
 
+class _Pairwise(_Softmax):
+    def __init__(self, X: Matrix, y: Array, codes: Array, noise: Noise, weights: Array) -> None:
+        super().__init__(PairwiseMGF(X, noise, y, len(codes)), weights)
+        self.linear = np.zeros((X.shape[1] + 1, len(codes)))
+        self.linear[-1] = -np.bincount(y, weights, len(codes))
+
+
 def objective(
-    loss: str, X: Matrix, y: Array, n_classes: int, noise: Noise, weights: Array
+    loss: str,
+    X: Matrix,
+    y: Array,
+    n_classes: int,
+    noise: Noise,
+    weights: Array,
+    bound: str = "multinomial",
 ) -> Objective:
     """The exponential or logistic loss, not yet penalised, for classes numbered from 0."""
-    kind = _Exponential if loss == "exponential" else _Logistic if n_classes == 2 else _Softmax
+    many = _Pairwise if bound == "pairwise" else _Multinomial
+    kind = _Exponential if loss == "exponential" else _Logistic if n_classes == 2 else many
     return kind(X, y, class_codes(loss, n_classes), noise, weights)

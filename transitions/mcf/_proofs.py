@@ -5,6 +5,7 @@ derived side integrates over one feature after the other; the claimed side is as
 the closed forms.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,6 +15,9 @@ from transitions.mcf._derive import Expr, Variable, derivation, tidy, v
 
 w = sp.symbols("w_1 w_2", real=True)
 b, y = sp.symbols("b y", real=True)
+# Three classes: the true one has the weights w and b, and rival k has w + U[k] and b + c[k].
+U = sp.Matrix(2, 2, sp.symbols("u_(1:3)(1:3)", real=True))
+c = sp.symbols("c_1 c_2", real=True)
 alpha = sp.Symbol("alpha", nonnegative=True)
 _corrupted = sp.symbols("x̃_1 x̃_2", real=True)
 _score = w[0] * _corrupted[0] + w[1] * _corrupted[1] + b
@@ -69,6 +73,16 @@ def exponential_loss(variable: Variable) -> tuple[Expr, Expr]:
     return _over_both(variable, sp.exp(-y * _score))
 
 
+@lru_cache(maxsize=64)
+def pairwise_odds(variable: Variable) -> tuple[Expr, Expr]:
+    """For each of three classes the mean of exp(its score − the true class's), and their domain."""
+    rivals = (_score + U[k, :].dot(_corrupted) + c[k] for k in range(2))
+    odds = (_over_both(variable, sp.exp(score - _score)) for score in (_score, *rivals))
+    means, domains = zip(*odds, strict=True)
+    return sp.ImmutableMatrix(means), sp.And(*domains)
+
+
+@lru_cache(maxsize=1024)
 def _vanishes(expression: Expr) -> bool:
     """Whether sympy proves it to be 0. One value that is not saves a long search for a proof."""
     symbols = sorted(expression.free_symbols, key=str)
@@ -96,13 +110,13 @@ def _concavity() -> Check:
     return Check("concavity for Jensen's bound", "symbolic", holds, f"{second.doit()} < 0", claim)
 
 
-@lru_cache(maxsize=64)
-def proofs(variable: Variable, gaussian: bool) -> tuple[Check, ...]:
+def proofs(variable: Variable, gaussian: bool, pairwise: bool) -> Iterator[Check]:
     derived = derivation(variable)
-    checks, closed = [_identity("total probability", derived.total, sp.S.One)], {}
+    yield _identity("total probability", derived.total, sp.S.One)
+    closed = {}
     for name in ("mean", "variance", "mgf"):
         if (claimed := variable.read(name)) is not None:
-            checks.append(_identity(name, getattr(derived, name), claimed))
+            yield _identity(name, getattr(derived, name), claimed)
         form = getattr(derived, name) if claimed is None else claimed
         closed[name] = [form.xreplace(indexed(variable, d)) for d in range(2)]
 
@@ -111,19 +125,28 @@ def proofs(variable: Variable, gaussian: bool) -> tuple[Check, ...]:
     variance = sp.diag(*closed["variance"], 0)
     quadratic = quadratic_loss(variable)
     claimed = (mean.dot(theta) - y) ** 2 + theta.dot(variance * theta)
-    checks.append(_identity("quadratic loss", quadratic, claimed))
+    yield _identity("quadratic loss", quadratic, claimed)
 
     # A convex function is least where its gradient vanishes: at the normal equations.
     gradient = (quadratic + alpha * (w[0] ** 2 + w[1] ** 2)).diff(theta)
     normal = (mean * mean.T + variance + sp.diag(alpha, alpha, 0)) * theta - y * mean
-    checks.append(_identity("normal equations", gradient / 2, normal))
+    yield _identity("normal equations", gradient / 2, normal)
 
     factors = (mgf.subs(v, -y * weight) for mgf, weight in zip(closed["mgf"], w, strict=True))
     product = sp.exp(-y * b) * sp.Mul(*factors)
-    checks += [_identity("exponential loss", exponential_loss(variable)[0], product), _concavity()]
+    yield _identity("exponential loss", exponential_loss(variable)[0], product)
+    yield _concavity()
 
     if gaussian:
         (x1, sigma1), (x2, sigma2) = (indexed(variable, d).values() for d in range(2))
         ridge = (w[0] * x1 + w[1] * x2 + b - y) ** 2 + (sigma1 * w[0]) ** 2 + (sigma2 * w[1]) ** 2
-        checks.append(_identity("ridge regression", quadratic, ridge))
-    return tuple(checks)
+        yield _identity("ridge regression", quadratic, ridge)
+
+    if pairwise:
+        # The logistic loss is the logarithm of the summed odds, so concavity bounds its mean.
+        def rival(k: int) -> Expr:
+            pairs = zip(closed["mgf"], U[k, :], strict=True)
+            return sp.exp(c[k]) * sp.Mul(*(mgf.subs(v, apart) for mgf, apart in pairs))
+
+        odds = sp.Matrix([1, rival(0), rival(1)])
+        yield _identity("pairwise bound", pairwise_odds(variable)[0], odds)

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from lp import conjugate_gradients
+from lp.clock import Clock
 from lp.lbfgs import reciprocal
 from lp.types import Array, dense
 from transitions.mcf._noise import Matrix, Noise, moment
@@ -69,11 +70,17 @@ class _Design:
         return ((self.B**2).sum(axis=0) - shift).clip(0)
 
     def iterative(
-        self, ridge: Array, Y: Array, diagonal: Array, tol: float, most: int
+        self, ridge: Array, Y: Array, diagonal: Array, tol: float, most: int, clock: Clock
     ) -> tuple[Array, int, bool]:
+        def product(W: Array) -> Array:
+            clock.tick(1)
+            if not clock.time_left:
+                return np.zeros_like(W)  # Conjugate gradients stop where there is no curvature.
+            return self.transpose_times(self.times(W)) + ridge[:, None] * W
+
         units = np.where(Y.any(axis=0), abs(Y).max(axis=0), 1)  # for the same accuracy in each
         W, count, converged = conjugate_gradients.solve(
-            lambda W: self.transpose_times(self.times(W)) + ridge[:, None] * W,
+            product,
             partial(np.multiply, reciprocal(diagonal)[:, None]),
             self.transpose_times(Y / units),
             tol,
@@ -101,7 +108,7 @@ class Quadratic:
         return float(np.vdot(R, errors) + np.vdot(shrink, W)), 2 * np.vstack([on_W, totals])
 
     def minimise(
-        self, alpha: float, fit_intercept: bool, tol: float, max_iter: int
+        self, alpha: float, fit_intercept: bool, tol: float, max_iter: int, clock: Clock
     ) -> tuple[Array, int, bool]:
         """With the penalty α‖W‖²: the minimiser, the iterations taken, and if they converged."""
         n, D = self.mean.shape
@@ -122,5 +129,5 @@ class Quadratic:
         else:
             # In units of the penalties, D − n eigenvalues are 1. Jacobi's units would scatter them.
             diagonal = ridge if wide else ridge + norms
-            W, count, converged = design.iterative(ridge, Y, diagonal, tol, max_iter)
+            W, count, converged = design.iterative(ridge, Y, diagonal, tol, max_iter, clock)
         return np.vstack([W, level - (centre + self.offset) @ W]), count, converged

@@ -1,6 +1,7 @@
 """Choosing the noise and the penalty by cross-validation."""
 
 import itertools
+import numbers
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -9,23 +10,28 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.parallel import Parallel, delayed
 
+from lp.clock import Clock
 from lp.types import Array
 from transitions.core import (
+    Run,
     all_or_nothing,
     as_sample_weight,
+    as_samples,
     check_choice,
+    check_integer,
     check_jobs,
     check_number,
-    progress_bar,
+    refuse_missing,
 )
+from transitions.core._linear import check_classes
+from transitions.mcf._base import LinearClassifier
 from transitions.mcf._distributions import Blankout, as_noise
-from transitions.mcf._estimators import LinearClassifier, MCFClassifier
+from transitions.mcf._estimators import MCFClassifier
 from transitions.mcf._noise import Matrix, Noise
-from transitions.mcf._objectives import LOSSES
+from transitions.mcf._objectives import BOUNDS, LOSSES
 
 
 def _path(
@@ -36,14 +42,35 @@ def _path(
     y: Array,
     weights: Array | None,
     split: tuple[Array, Array],
+    clock: Clock,
 ) -> list[float]:
-    """The held-out score at each penalty. Each fit starts from the one before."""
+    """The held-out score at each penalty, while there is time. Each fit starts from the last."""
     train, test = (
         ((X[rows], y[rows]), {} if weights is None else {"sample_weight": weights[rows]})
         for rows in split
     )
-    fits = (model.set_params(alpha=alpha).fit(*train[0], **train[1]) for alpha in alphas)
-    return [scorer(fitted, *test[0], **test[1]) for fitted in fits]
+    scores = []
+    for alpha in alphas:
+        if clock.time_left:
+            model.set_params(alpha=alpha, time_limit=clock.time_left).fit(*train[0], **train[1])
+            scores.append(scorer(model, *test[0], **test[1]))
+    return scores
+
+
+def _splits(cv: Any, X: Matrix, y: Array, groups: Any) -> list[tuple[Array, Array]]:
+    if groups is not None and isinstance(cv, numbers.Integral | None):
+        refuse_missing(groups := as_samples(groups, "groups"), "groups")
+        if len(groups) != len(y):
+            raise ValueError(
+                f"groups has {len(groups)} entries: give one for each of {len(y)} rows."
+            )
+        groups, distinct = pd.factorize(groups)
+        cv = StratifiedGroupKFold(check_integer(5 if cv is None else cv, "cv", 2))
+        if len(distinct) < cv.n_splits:
+            raise ValueError(
+                f"groups has {len(distinct)} groups for {cv.n_splits} folds. Lower cv."
+            )
+    return list(check_cv(cv, y, classifier=True).split(X, y, groups))
 
 
 def _candidates(values: Any, name: str) -> list[Any]:
@@ -68,7 +95,7 @@ class MCFClassifierCV(LinearClassifier):
     alphas : list of float, default (0.01, 0.1, 1, 10, 100)
         The candidate penalties.
     cv : int, splitter or list of splits, default 5
-        As in scikit-learn. A number means that many stratified folds.
+        As in scikit-learn. A number means that many stratified folds, which keep groups whole.
     scoring : str or callable, optional
         A scikit-learn scorer; by default, accuracy. It is given the sample weights, if any.
     n_jobs : int, optional
@@ -81,6 +108,10 @@ class MCFClassifierCV(LinearClassifier):
         As in :class:`MCFClassifier`.
     progress : bool, default True
         Show a progress bar once the search has taken two seconds.
+    bound : {"multinomial", "pairwise"}, default "multinomial"
+        As in :class:`MCFClassifier`.
+    time_limit : float, optional
+        Seconds. A search that has not ended by then raises TimeoutError.
 
     Attributes
     ----------
@@ -120,6 +151,8 @@ class MCFClassifierCV(LinearClassifier):
         tol: float = 1e-6,
         max_iter: int = 5000,
         progress: bool = True,
+        bound: str = "multinomial",
+        time_limit: float | None = None,
     ) -> None:
         self.loss = loss
         self.noises = noises
@@ -131,6 +164,8 @@ class MCFClassifierCV(LinearClassifier):
         self.tol = tol
         self.max_iter = max_iter
         self.progress = progress
+        self.bound = bound
+        self.time_limit = time_limit
 
     def _grid(self, X: Matrix) -> tuple[list[Noise], list[float]]:
         default = [Blankout(q) for q in (0.0, 0.3, 0.5, 0.7, 0.9)]
@@ -142,8 +177,8 @@ class MCFClassifierCV(LinearClassifier):
         )
 
     def _model(self, noise: Noise) -> MCFClassifier:
-        shared = {name: getattr(self, name) for name in ("fit_intercept", "tol", "max_iter")}
-        return MCFClassifier(self.loss, clone(noise), warm_start=True, **shared)
+        shared = {x: getattr(self, x) for x in ("fit_intercept", "tol", "max_iter", "bound")}
+        return MCFClassifier(self.loss, clone(noise), warm_start=True, progress=False, **shared)
 
     @all_or_nothing
     def fit(
@@ -153,26 +188,56 @@ class MCFClassifierCV(LinearClassifier):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Search, then fit to all the data. ``groups`` goes to the splitter."""
+        """Search, then fit to all the data.
+
+        Parameters
+        ----------
+        X : array or sparse array of shape (n_samples, n_features)
+            The clean features.
+        y : array of shape (n_samples,)
+            The class labels.
+        sample_weight : array of shape (n_samples,), optional
+            A weight counts as that many samples.
+        groups : array of shape (n_samples,), optional
+            Samples of one group stay in one fold. A splitter of your own is given them.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         check_choice(self.loss, "loss", LOSSES)
+        check_choice(self.bound, "bound", BOUNDS)
         check_jobs(self.n_jobs)
         X, labels = self._training_data(X, y)
         check_classification_targets(labels)
+        check_classes(len(labels), len(np.unique(labels)))
         weights = None if sample_weight is None else as_sample_weight(sample_weight, len(labels))
         noises, alphas = self._grid(X)
-        splits = list(check_cv(self.cv, labels, classifier=True).split(X, labels, groups))
+        splits = _splits(self.cv, X, labels, groups)
         if isinstance(self.scoring, list | tuple | set | dict):
             raise ValueError(f"scoring must be one name or one callable; got {self.scoring!r}.")
         scorer = check_scoring(self._model(noises[0]), self.scoring)
 
-        paths = Parallel(n_jobs=self.n_jobs, return_as="generator")(
-            delayed(_path)(self._model(noise), alphas, scorer, X, labels, weights, split)
-            for noise, split in itertools.product(noises, splits)
-        )
-        total = len(noises) * len(splits)
-        paths = progress_bar(paths, description="Searching", show=self.progress, total=total)
-        scores = np.reshape(list(paths), (len(noises), len(splits), len(alphas)))
-        scores = scores.swapaxes(1, 2).reshape(-1, len(splits))  # a row for each pair
+        with Run("MCFClassifierCV", self.time_limit, self.progress) as run:
+            jobs = [
+                (self._model(noise), alphas, scorer, X, labels, weights, split, run.share(1))
+                for noise, split in itertools.product(noises, splits)
+            ]
+            paths = list(run.map(_path, jobs, self.n_jobs))
+            run.require_time()
+            self._choose(noises, alphas, np.reshape(paths, (len(noises), len(splits), -1)))
+            model = self._model(self.noise_).set_params(
+                alpha=self.alpha_, time_limit=run.time_left, progress=True
+            )
+            model.fit(X, labels, weights)
+        self.classes_, self.n_iter_ = model.classes_, model.n_iter_
+        self.coef_, self.intercept_ = model.coef_, model.intercept_
+        return self
+
+    def _choose(self, noises: list[Noise], alphas: list[float], scores: Array) -> None:
+        """Keep the best pair, given the scores by noise, fold and penalty."""
+        scores = scores.swapaxes(1, 2).reshape(-1, scores.shape[1])  # a row for each pair
         if not np.isfinite(scores).all():
             raise ValueError(
                 "scoring gave a value that is not finite. Choose cv so that each fold has "
@@ -187,10 +252,6 @@ class MCFClassifierCV(LinearClassifier):
         )
         best = int(np.isclose(means, means.max(), rtol=1e-12, atol=0).argmax())
         (self.noise_, self.alpha_), self.best_score_ = pairs[best], float(means[best])
-        model = self._model(self.noise_).set_params(alpha=self.alpha_).fit(X, labels, weights)
-        self.classes_, self.n_iter_ = model.classes_, model.n_iter_
-        self.coef_, self.intercept_ = model.coef_, model.intercept_
-        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
