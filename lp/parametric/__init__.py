@@ -16,7 +16,7 @@ from lp.parametric.functions import ZERO, Function
 from lp.parametric.proof import Proof
 from lp.parametric.roots import Real, Span
 from lp.parametric.vertex import Program, Solution, Special
-from lp.types import Array
+from lp.types import Array, OutOfTime
 
 
 class Cover:
@@ -32,7 +32,7 @@ class Cover:
 
     def search(self) -> None:
         """Fill gaps until there are none, or the clock stops."""
-        with suppress(TimeoutError):
+        with suppress(OutOfTime):
             while self._gaps:
                 # Breadth first, so that wide gaps are filled before time runs out.
                 gap = self._gaps.popleft()

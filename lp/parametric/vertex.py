@@ -6,6 +6,7 @@ solved over ℚ(t), for the primal x and for the dual y, and each stays feasible
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import highspy
@@ -17,7 +18,7 @@ from lp.deficiency import simplex
 from lp.exact_simplex import Simplex, Vector
 from lp.parametric.functions import ZERO, Function, functions
 from lp.parametric.roots import Real, Span, sign_changes
-from lp.types import Array
+from lp.types import Array, OutOfTime
 
 
 class Special(Exception):
@@ -35,7 +36,7 @@ class Solution(NamedTuple):
 def _watch(clock: Clock) -> None:
     clock.tick()
     if not clock.time_left:
-        raise TimeoutError
+        raise OutOfTime
 
 
 def _dot(sparse: Vector, values: Vector) -> Function:
@@ -98,26 +99,29 @@ class Program:
 
     def _guessed_basis(self, point: Any) -> list[int]:
         floats = np.vectorize(lambda f: int((x := f(point)).p) / int(x.q), otypes=[float])
-        cost, A, b = simplex.program(*(x if x is None else floats(x) for x in self._tables))
-        limits = {"time_limit": self._clock.time_left, "simplex_iteration_limit": 100 * len(b)}
-        model = highs.load(cost, A, (b, np.inf), presolve="off", solver="simplex", **limits)
-        highs.run(model)
+        E, F, weights = self._tables
+        cost, A, b = simplex.program(
+            floats(E), floats(F), None if weights is None else floats(weights)
+        )
+        most = 100 * len(b)  # On near-identical experiments it can cycle.
+        model = highs.load(cost, A, (b, np.inf), presolve="off", simplex_iteration_limit=most)
+        highs.run(model, self._clock)
         basis = model.getBasis()
         statuses = enumerate([*basis.col_status, *basis.row_status])
         return [j for j, status in statuses if status == highspy.HighsBasisStatus.kBasic]
 
     def optimum(self, point: Any) -> Simplex:
         """An optimal basis at a rational, with its solution there."""
-        _watch(self._clock)
+        watch = partial(_watch, self._clock)
+        watch()
         columns = [{i: x for i, f in c.items() if (x := f(point))} for c in self._columns]
         cost, b = ([f(point) for f in part] for part in (self._cost, self._b))
         try:
-            vertex = Simplex(cost, columns, b, self._guessed_basis(point))
+            vertex = Simplex(cost, columns, b, self._guessed_basis(point), watch)
         except ZeroDivisionError:  # Rounding made a singular basis look regular.
-            vertex = Simplex(cost, columns, b, list(range(len(cost) - len(b), len(cost))))
-        vertex.make_feasible(lambda: not self._clock.time_left)
-        vertex.make_optimal(lambda: not self._clock.time_left)
-        _watch(self._clock)
+            vertex = Simplex(cost, columns, b, list(range(len(cost) - len(b), len(cost))), watch)
+        vertex.make_feasible(lambda: False)
+        vertex.make_optimal(lambda: False)
         return vertex
 
     def primal(self, vertex: Simplex, point: Any) -> Solution:

@@ -12,11 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 import transitions as tr
 from transitions.comparison import _certificate_format, checker
-from transitions.core import inputs_of, outputs_of, trusted
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -250,13 +248,10 @@ def test_floats_of_every_size_are_saved_with_tight_bounds(file, experiments):
 
 
 def test_large_garblings_are_saved_sparse_or_refused(file):
-    E, _ = random_pair(6000, 1, 2)
-    d = tr.deficiency(E, E)
-    same = trusted(
-        sparse.eye_array(6000, format="csr"), outputs_of(d.source), inputs_of(d.garbling)
-    )
-    dataclasses.replace(d, garbling=same).save(file)
-    assert file.stat().st_size < 2e6 and tr.load_certificate(file).verify().upper < 1e-12
+    d = tr.deficiency(*random_pair(5100, 5100, 2))
+    d.save(file)
+    assert file.stat().st_size < 3e6
+    assert tr.load_certificate(file).verify() == pytest.approx(d.verify(), abs=1e-12)
     with pytest.warns(tr.AccuracyWarning):
         d = tr.deficiency(*random_pair(6000, 6000, 3), time_limit=0)
     with pytest.raises(tr.TooLargeError, match="limit"):

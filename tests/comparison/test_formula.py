@@ -164,6 +164,17 @@ def test_labels_are_matched_and_kept():
     assert f.pieces[0].prior.labels == ("a", "b", "c")
 
 
+def test_a_prior_with_zeros_does_not_show_dominance():
+    f = tr.deficiency_formula(C.symmetric(2, R(1, 5)), C.identity(2), (t, 0, 1), [t, 1 - t])
+    assert [piece.value for piece in f.pieces] == [t, R(1, 5), 1 - t]
+    assert str(f).endswith("at t = 0, 1, on the parameters of positive weight.")
+
+
+def test_a_value_for_x_leaves_the_breakpoints_alone(cubic):
+    f = tr.deficiency_formula(cubic.source.subs({t: x}), cubic.target.subs({t: x}), (x, 0, HALF))
+    assert f.pieces[0].garbling.subs({x: R(1, 7)}) == cubic.at(R(1, 7)).garbling
+
+
 def test_irrational_ends_and_a_double_zero():
     source = tr.Transition([[HALF, HALF], [HALF, HALF]])
     target = tr.Transition([[HALF, HALF + (2 * t**2 - 1) ** 2 / 2], [HALF, 2 * t**2 * (1 - t**2)]])

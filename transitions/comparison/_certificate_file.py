@@ -94,11 +94,11 @@ def _triples(d: Deficiency, exact: bool, k: int) -> list[list[Any]]:
         rows, columns = np.nonzero(G := d.garbling.fractions)
         texts = map(_text, G[rows, columns])
     else:
-        if not hasattr(G, "tocoo") and not isinstance(G, np.ndarray):
-            check_size(m * n, "Writing out the factored garbling", form.SMALLER, _MAX_EXPANDED)
         if hasattr(G, "tocoo"):
             held = G.tocoo().tocsc()
         else:
+            if not isinstance(G, np.ndarray):
+                check_size(m * n, "Writing out the factored garbling", form.SMALLER, _MAX_EXPANDED)
             G = dense(G)
             kept = G >= 0.5 / 10**_PLACES
             form.check_shape(n, m, k, d.witness.shape[0], int(kept.sum()))

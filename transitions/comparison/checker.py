@@ -34,7 +34,7 @@ def number(text: Any) -> Fraction:
 def matrix(table: dict, stochastic: bool = True) -> list:
     m, k = len(table["rows"]), len(table["columns"])
     M = [[number(x) for x in items(row, k)] for row in items(table["entries"], m)]
-    totals = [number(x) for x in items(table["totals"], k)] if stochastic else [1] * k
+    totals: list = [number(x) for x in items(table["totals"], k)] if stochastic else [1] * k
     need(not stochastic or totals == [sum(c) for c in zip(*M, strict=True)], "a total is wrong")
     return [[x / total for x, total in zip(row, totals, strict=True)] for row in M]
 

@@ -40,13 +40,15 @@ def formula(f: Any, *, ax: Axes | None = None) -> Axes:
     entries: dict[str, Any] = {}
     if inner := [(float(x), y) for x, y in corners.items() if x not in (f.low, f.high)]:
         entries["breakpoint"] = ax.plot(*np.transpose(inner), "o", color=colour, markersize=4)[0]
+    # A prior may leave out parameters on which the source falls short.
+    zero = "source dominates" if f.prior is None else "no weighted error"
     for zeros in f.dominance.args if isinstance(f.dominance, sympy.Union) else [f.dominance]:
         if isinstance(zeros, sympy.Interval):
             band = ax.axvspan(float(zeros.start), float(zeros.end), color="C2", alpha=0.15, lw=0)
-            entries["source dominates"] = band
+            entries[zero] = band
         elif zeros:
             (dots,) = ax.plot(list(map(float, zeros)), [0] * len(zeros), "s", color="C2")
-            entries["source dominates at a point"] = dots
+            entries.setdefault(zero, dots)
     for low, high in f.remaining:
         gap = ax.axvspan(float(low), float(high), fill=False, hatch="//", color="0.7", lw=0)
         entries["not found"] = gap

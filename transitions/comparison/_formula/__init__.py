@@ -73,7 +73,7 @@ def _distributions(
     table = read_table(entries, t, name)
     for f, (i, j) in {f: place for place, f in np.ndenumerate(table)}.items():
         if cell := negative_cell(f, span):
-            low, high = (brief(number(end, t)) for end in cell)
+            low, high = (brief(number(end)) for end in cell)
             raise ValueError(
                 f"{name} is not stochastic for {t} between {low} and {high}, where its entry "
                 f"{clipped(entries[i, j], 60)} in row {rows.keys[i]!r}, column "
@@ -155,7 +155,7 @@ def deficiency_formula(
         proofs, gaps = cover.proofs(), [span]
         for proof in proofs:
             gaps[-1:] = gaps[-1].without(proof.span)
-        remaining = tuple((number(low, t), number(high, t)) for low, high in gaps)
+        remaining = tuple((number(low), number(high)) for low, high in gaps)
         pieces = merged(proofs, t, source, target)
     if remaining:
         shown = ", ".join(f"({brief(low)}, {brief(high)})" for low, high in remaining[:4])
@@ -165,5 +165,5 @@ def deficiency_formula(
             "`remaining` lists the rest.",
             AccuracyWarning,
         )
-    low, high = (number(end, t) for end in span)
+    low, high = (number(end) for end in span)
     return DeficiencyFormula(t, low, high, pieces, remaining, source, target, prior)

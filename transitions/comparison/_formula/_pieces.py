@@ -43,11 +43,11 @@ class Part(Shown):
 
     @cached_property
     def low(self) -> Any:
-        return number(self._proof.span.low, self.symbol)
+        return number(self._proof.span.low)
 
     @cached_property
     def high(self) -> Any:
-        return number(self._proof.span.high, self.symbol)
+        return number(self._proof.span.high)
 
     @cached_property
     def garbling(self) -> Transition:

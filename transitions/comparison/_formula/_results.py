@@ -65,13 +65,16 @@ class DeficiencyFormula(Shown):
 
     @cached_property
     def dominance(self) -> Any:
-        """The sympy set, within the pieces, on which the source dominates the target."""
+        """The sympy set, within the pieces, on which the deficiency is 0.
+
+        There the source dominates the target, on the parameters to which any prior gives weight.
+        """
         read, sets = reader(self.symbol, "A value"), []
         for piece in self.pieces:
             if value := read(piece.value):
                 low, high = _span(piece.low, piece.high)
                 zeros = (x for x in real_roots(value.top) if low <= x <= high)
-                sets.append(sympy.FiniteSet(*(number(x, self.symbol) for x in zeros)))
+                sets.append(sympy.FiniteSet(*(number(x) for x in zeros)))
             else:
                 sets.append(sympy.Interval(piece.low, piece.high))
         return sympy.Union(*sets)
@@ -178,6 +181,8 @@ class DeficiencyFormula(Shown):
         title = f"Deficiency in {self.symbol} ({form}{'' if self.converged else ', incomplete'})"
         table = _display.text(title, self.symbol, self._cases(), self.remaining)
         where = _display.where(self.symbol, self.dominance)
+        if self.dominance and self.prior is not None and not all(p.is_positive for p in self.prior):
+            where += ", on the parameters of positive weight"
         return f"{table}\nThe source dominates {where}{'' if self.converged else ', so far'}."
 
     def _latex(self, printer: Any) -> str:  # for sympy.latex

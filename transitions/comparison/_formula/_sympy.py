@@ -15,6 +15,7 @@ from lp.types import Array
 from transitions.core import TooLargeError, clipped, expressions
 
 MAX_DEGREE = 500
+_UNKNOWN = sympy.Dummy("x")  # of a CRootOf, out of reach of a value for the user's own x
 
 
 def _rational(value: Any) -> Any:
@@ -115,13 +116,12 @@ def read_number(value: Any, name: str) -> Real:
     )
 
 
-def number(x: Real, t: Any) -> Any:
-    """A rational, a quadratic surd or a CRootOf, in a variable that is not t."""
+def number(x: Real) -> Any:
+    """A rational, a quadratic surd or a CRootOf."""
     if (p := x.polynomial) is None:
         return _rational(x.below)
     index = real_roots(p).index(x)
     if p.degree() == 2:
         c, b, a = map(_rational, p.coeffs())
         return (-b + (2 * index - 1) * sympy.sqrt(b * b - 4 * a * c)) / (2 * a)
-    variable = sympy.Symbol("y" if t.name == "x" else "x")
-    return sympy.CRootOf(sympy.Poly([int(c.p) for c in reversed(p.coeffs())], variable), index)
+    return sympy.CRootOf(sympy.Poly([int(c.p) for c in reversed(p.coeffs())], _UNKNOWN), index)
