@@ -3,6 +3,7 @@
 import contextlib
 import io
 import unicodedata
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -14,6 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import transitions as tr
 from transitions.core import read_oriented
+
+pytestmark = pytest.mark.filterwarnings("error::transitions.OrientationWarning")
 
 COUNTS = np.array([[1250, 31, 7, 12], [44, 2310, 18, 3], [9, 27, 1480, 66]])
 SHARES = COUNTS / COUNTS.sum(axis=1, keepdims=True)
@@ -27,10 +30,10 @@ MARGINS.loc["X"] = MARGINS.sum()
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, inputs_on="rows"):
+    def read(content, inputs_on="rows", **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tr.read_csv(path, inputs_on=inputs_on)
+        return tr.read_csv(path, inputs_on=inputs_on, **options)
 
     return read
 
@@ -60,6 +63,9 @@ SAVED = {
     "totals": MARGINS.to_csv().replace("X", "Total"),
     "pandas margins": MARGINS.to_csv().replace("X", "All"),
     "totals first": MARGINS.iloc[[3, 0, 1, 2], [4, 0, 1, 2, 3]].to_csv().replace("X", "Sum"),
+    "totals in another language": MARGINS.to_csv().replace("X", "Gesamt"),
+    "totals on one side": MARGINS.iloc[:3].to_csv(),
+    "remarks": "# classes: 1,2,3\n# made: today\n" + TEXT,
     "totals with no label": MARGINS.to_csv().replace("X", ""),
 }
 
@@ -79,7 +85,10 @@ def test_a_count_table_however_it_is_saved(read, how):
 def test_header_and_label_column_are_optional(header, index, side, counts):
     frame = FRAME if counts else FRAME.div(FRAME.sum(axis=1), axis=0).round(3)
     text = (frame if side == "rows" else frame.T).to_csv(header=header, index=index)
-    T, used = read_oriented(io.StringIO(text), side if counts else None)
+    in_doubt = counts and not (header and index)
+    with pytest.warns(match="3 inputs .* 4 outcomes") if in_doubt else contextlib.nullcontext():
+        T, used, *_ = read_oriented(io.StringIO(text), side if counts else None)
+    assert tr.read_csv(io.StringIO(text), inputs_on=side, header=header, index=index) == T
     assert used == side
     assert_allclose(T.matrix, SHARES.T, atol=1e-3)
     has_inputs, has_outputs = (index, header) if side == "rows" else (header, index)
@@ -118,7 +127,8 @@ def test_header_and_label_column_are_optional(header, index, side, counts):
     ],
 )
 def test_labels_and_numbers_in_their_many_forms(read, text, inputs, outputs):
-    T = read(text)
+    with warnings.catch_warnings(action="ignore", category=tr.OrientationWarning):
+        T = read(text)
     assert (T.inputs, T.outputs) == (inputs, outputs)
     assert_allclose(T.matrix.T, [[0.8, 0.1, 0.1], [0.2, 0.5, 0.3]])
 
@@ -145,20 +155,17 @@ def test_labels_and_numbers_in_their_many_forms(read, text, inputs, outputs):
         (TEXT.replace("rien", "thé"), "column 5 .* repeats"),
         (TEXT.replace("\nmaté", "\n"), "line 4 has no label"),
         (TEXT.replace(",rien", ""), "line 1 .* has 4 cell"),
-        (FRAME.assign(note=["ok", "", "?"]).to_csv(), "line 3, column 6 is empty"),
         (FRAME.assign(note="ok").to_csv(), "line 2, column 6 has 'ok'.*column of notes"),
         ("n,a,b,truth\n17,9,1,a\n40,2,8,b", "line 2, column 4 has 'a'"),
         (TEXT + "Source: a survey", "line 5 .*Source"),
         (TEXT + "eau,0,0,0,0", "'eau'.*all zero.*smoothing"),
         (TEXT + "Total,1,2,3,4", "line 5 .*not the sum"),
         ("Exported,today\n" + TEXT, "line 1 .*Delete titles"),
-        (MARGINS.to_csv().replace("X", "Gesamt"), "line 5 .*is the sum of the other rows"),
-        (MARGINS.iloc[:3].to_csv(), "column 6 .*is the sum of the other columns"),
         (MARGINS.to_csv(header=False, index=False), "line 4 is the sum"),
         (",a,b,c,N\nx,33,33,33,100\ny,70,20,10,100", "column 5 .*is the sum"),
         (",a,b\na,0.9,0.1\nb,0.3,0.7\nAll,0.6,0.4", "'All'.*not the sum"),
-        (",a,b,rappel\na,9,1,0.9\nb,3,7,0.7", "'rappel'.*has decimals"),
-        ("y,guess,count\n0,0,9\n0,1,1\n1,0,3\n1,1,7", "'count'.*pivot"),
+        (",a,b,rappel\na,9,1,0.4\nb,3,7,0.7", "'rappel'.*has decimals"),
+        ("y,guess,count\n0,0,9\n0,1,1\n1,0,3\n1,1,7", "'count'.*read_predictions"),
         (BARE.replace("1250", ""), "line 1, column 1 is empty"),
         (BARE.replace("1250", "NaN"), "line 1, column 1 has 'NaN'"),
         (BARE.replace("44", "NaN"), "line 2, column 1 has 'NaN'"),
@@ -175,7 +182,7 @@ def test_labels_and_numbers_in_their_many_forms(read, text, inputs, outputs):
         ("dose,yes,no\n40,5,91\n20,30,70\n10,80,22", "column 1 .*labels or data"),
         ("dose,yes,no\n40,5,95\n7,30,70\n10,80,20", "column 1 .*labels or data"),
         ("status,1,0\nill,90,12\nwell,20,80", "line 1 .*labels or data"),
-        ("truth,a,b,n\na,0.9,0.1,10\nb,0.2,0.8,20", "'n'.*complete shares"),
+        ("truth,a,b,n\na,0.9,0.1,17\nb,0.2,0.8,20", "'n'.*complete shares"),
         ("truth,N,a,b\na,250,90,10\nb,31,20,80", "'N'.*complete shares"),
         (",a,b,Fehler\na,93,12,12\nb,7,81,7", "'Fehler'.*right or wrong"),
         (",a,b,% juste\na,93,12,89\nb,7,81,92", "'% juste'.*right or wrong"),
@@ -197,11 +204,58 @@ def test_a_doubtful_file_is_refused_by_name_and_cause(read, content, message):
         read(content)
 
 
-def test_the_edits_that_the_messages_suggest_work(read):
-    assert read("0.0,1,2,3\n" + BARE).shape == (4, 4)
-    assert read("label,yes,no\n10,5,95\n20,30,70\n50,80,20").inputs == ("10", "20", "50")
-    assert read("dose,yes,no\n10.0,5,91\n20,30,70\n50,80,20").shape == (3, 3)
-    assert_allclose(read("1.2500,5\n3,1").matrix[0], [0.2, 0.75])
+@pytest.mark.parametrize(
+    ("content", "options", "counts"),
+    [
+        ("0,1,2,3\n" + BARE, {"header": True, "index": False}, COUNTS),
+        ("0,1,2,3\n" + BARE, {"header": False}, [[0, 1, 2, 3], *COUNTS]),
+        (
+            "dose,yes,no\n10,5,95\n20,30,70\n50,80,20",
+            {"index": True},
+            [[5, 95], [30, 70], [80, 20]],
+        ),
+        ("a,b,c\n1,90,12\n0,20,80", {"index": False}, [[1, 90, 12], [0, 20, 80]]),
+        ("0,3,5\n3,9,1\n5,3,7", {"header": True, "index": True}, [[9, 1], [3, 7]]),
+        (
+            "0,3,5\n3,9,1\n5,3,7",
+            {"header": False, "index": False},
+            [[0, 3, 5], [3, 9, 1], [5, 3, 7]],
+        ),
+        ("status,1,0\nill,90,12\nwell,20,80", {"header": True}, [[90, 12], [20, 80]]),
+        ("0,9,0,1\n0,2,0,8", {"decimal": ".", "index": False}, [[0, 9, 0, 1], [0, 2, 0, 8]]),
+        (TEXT.replace(",", "|"), {"sep": "|"}, COUNTS),
+        (TEXT.replace("2310", '"2,310"'), {"decimal": "."}, COUNTS),
+        (TEXT.replace("2310", "2.310"), {"decimal": ","}, COUNTS),
+        (TEXT.encode("cp1252"), {"encoding": "cp1252"}, COUNTS),
+        (TEXT.encode("utf-16"), {"encoding": "utf-16"}, COUNTS),
+        (MARGINS.to_csv(header=False, index=False), {"margins": True, "index": False}, COUNTS),
+        (TEXT.replace("rien", "Total"), {"margins": False}, COUNTS),
+        (TEXT + "eau,0,0,0,0", {"drop_empty": True}, COUNTS),
+    ],
+)
+def test_an_option_settles_a_refusal(read, content, options, counts):
+    with pytest.raises(ValueError, match=f"{next(iter(options))}="):
+        read(content)
+    assert_array_equal(read(content, **options).counts.T, counts)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"header": 0},
+        {"index": "no"},
+        {"sep": ";;"},
+        {"decimal": ";"},
+        {"encoding": "klingon"},
+        {"encoding": None},
+        {"smoothing": -1},
+        {"drop_empty": "no"},
+        {"drop_empty": True, "smoothing": 1},
+    ],
+)
+def test_a_bad_option_is_named(read, options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        read(TEXT, **options)
 
 
 @pytest.mark.parametrize("text", [TEXT, "0.7,0.2,0.1\n0.1,0.7,0.2\n0.2,0.1,0.7"])
@@ -281,7 +335,10 @@ CELLS = ["", "0", "1", "2", "7", "0.5", "0,5", "1.250", "1/2", "50%", "a", "true
 @given(st.integers(1, 4), st.lists(st.sampled_from(CELLS), max_size=16), st.sampled_from(",;\t"))
 def test_any_text_gives_a_transition_or_a_message(width, cells, separator):
     text = "\n".join(separator.join(cells[i : i + width]) for i in range(0, len(cells), width))
-    with contextlib.suppress(ValueError):
+    with (
+        contextlib.suppress(ValueError),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):
         assert_allclose(tr.read_csv(io.StringIO(text), inputs_on="rows").matrix.sum(axis=0), 1)
 
 
@@ -292,6 +349,6 @@ def test_real_tables_agree_with_pandas(data):
         assert_array_equal(T.counts.T, frame)
         assert (T.inputs, T.outputs) == (tuple(frame.index), tuple(frame.columns))
     path = data / "quantum_readout" / "ibmq_lima_5q.csv"
-    T, side = read_oriented(path, None)
+    T, side, *_ = read_oriented(path, None)
     assert side == "columns"
     assert_allclose(T.matrix, np.loadtxt(path, delimiter=","), atol=1e-12)

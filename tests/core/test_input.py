@@ -137,7 +137,6 @@ def test_counts():
         ([[1, 2], [-1, 3]], {}, "-1 in row 1, column 0"),
         ([[1, 2]], {"smoothing": -1}, "smoothing must be"),
         ([[1, 2]], {"inputs_on": None}, "inputs_on must be"),
-        (pd.crosstab(np.r_[0, 0, 1], np.r_[0, 1, 1], margins=True), {}, "'All' .*totals"),
     ],
 )
 def test_bad_counts(counts, options, message):

@@ -121,6 +121,7 @@ class Transition(Shown):
         smoothing: Any = 0,
         inputs: Any = None,
         outputs: Any = None,
+        margins: bool | None = None,
     ) -> "Transition":
         """Normalise a table of counts, or of any weights such as percentages.
 
@@ -134,6 +135,10 @@ class Transition(Shown):
             Added to every cell.
         inputs, outputs : sequence of labels, optional
             By default a DataFrame's own.
+        margins : bool, optional
+            True leaves out all first or last lines that are the sum of the others or score the
+            diagonal, and False none. By default they are left out where that is beyond doubt,
+            and a doubt gets a warning.
 
         Returns
         -------
@@ -146,12 +151,12 @@ class Transition(Shown):
         >>> tr.Transition.from_counts([[3, 1, 0], [1, 1, 3]], inputs_on="rows").fractions[0]
         array([Fraction(3, 4), Fraction(1, 5)], dtype=object)
         """
-        from transitions.core._counts import from_count_table
+        from transitions.core._counts import from_count_table, without_margins
 
         check_choice(inputs_on, "inputs_on", ("rows", "columns"))
         sides = [("outputs", outputs), ("inputs", inputs)]
         table = read_table(counts, "counts", *(sides[::-1] if inputs_on == "rows" else sides))
-        return from_count_table(table, inputs_on, smoothing)
+        return from_count_table(without_margins(table, margins), inputs_on, smoothing)
 
     @classmethod
     def from_samples(

@@ -54,7 +54,7 @@ class Draws(ABC):
 
     def transition(self, inputs: Size, outputs: Size) -> Transition:
         counts = self._counts(self.size(inputs), self.size(outputs))
-        return Transition.from_counts(counts, inputs_on="columns")
+        return Transition.from_counts(counts, inputs_on="columns", margins=False)
 
     def corruption(self, classes: Size, observed: Size) -> Transition:
         """One that can be undone. Weight is added to the diagonal until it safely can."""
@@ -68,7 +68,7 @@ class Draws(ABC):
         counts, boost = self._counts(k, c), np.eye(c, k, dtype=int)
         while not np.linalg.cond(counts / counts.sum(axis=0)) <= _WORST_CONDITION:
             counts, boost = counts + boost, 2 * boost
-        return Transition.from_counts(counts, inputs_on="columns")
+        return Transition.from_counts(counts, inputs_on="columns", margins=False)
 
     def prior(self, size: Size, positive: bool = False) -> Array:
         counts = self._counts(1, self.size(size))[:, 0]

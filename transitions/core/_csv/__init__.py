@@ -1,10 +1,12 @@
-"""Reading a transition from a CSV file, as people and spreadsheets save one.
+"""Transitions in CSV files, as people and spreadsheets save them.
 
-``_cells`` splits the text, ``_layout`` tells labels from data, ``_values`` reads the numbers,
-``_margins`` deals with totals, and ``_reader`` finds the orientation. A file that can be read
-in two ways is refused, with an edit that settles it.
+``read_csv`` takes these steps: ``_cells`` splits the text, ``_layout`` tells labels from data,
+``_values`` reads the numbers, ``_summaries`` leaves out margins, and ``_reader`` finds the
+orientation. ``_predictions`` counts a list of samples, and ``_saved`` is our own format.
 """
 
+from transitions.core._csv._predictions import read_predictions
 from transitions.core._csv._reader import read_csv, read_oriented
+from transitions.core._csv._saved import write_csv
 
-__all__ = ["read_csv", "read_oriented"]
+__all__ = ["read_csv", "read_oriented", "read_predictions", "write_csv"]

@@ -12,39 +12,48 @@ from typing import NamedTuple
 import numpy as np
 
 from transitions.core._csv._layout import counts_up, names_axis
+from transitions.core._csv._options import FOR_LISTS, option
 from transitions.core._csv._sheet import Sheet
 from transitions.core._csv._values import is_number
 from transitions.core._display import clipped
 
-_SEPARATORS = "\t;, "  # On a tie the earlier wins, since "0,5" and "1 250" are numbers.
+SEPARATORS = "\t;, "  # On a tie the earlier wins, since "0,5" and "1 250" are numbers.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+_REMARKS = re.compile(r'("?#[^,;\t\n]*:.*\n)+(?=\s*[^#\s])')  # "# key: value", above the table
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     line: int
     cells: list[str]
 
 
-def split(text: str) -> Sheet:
-    """The table in the text, without its titles and its empty rows and columns."""
+def tidy(text: str, sep: str | None) -> tuple[str, str | None]:
+    """The text without its invisible marks and opening remarks, and the separator if known."""
     text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-    text = text.removeprefix("# ")  # numpy.savetxt's header
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # Excel's convention
-        separator, text = declared[1], text[declared.end() :]
-    else:
-        separator = max(_SEPARATORS, key=lambda candidate: _fit(text, candidate))
-    rows = list(_rows(text, separator, strict=True))
+        sep, text = sep or declared[1], text[declared.end() :]
+    if remarks := _REMARKS.match(text):
+        text = "\n" * remarks[0].count("\n") + text[remarks.end() :]
+    return text.removeprefix("# "), sep  # numpy.savetxt's header
+
+
+def split(text: str, sep: str | None) -> Sheet:
+    """The table in the text, without its titles and its empty rows and columns."""
+    text, sep = tidy(text, sep)
+    separator = sep or max(SEPARATORS, key=lambda candidate: _fit(text, candidate))
+    rows = list(read_rows(text, separator, strict=True))
     while len(rows) > 1 and _is_title(*rows[:2]):
         del rows[0]
     if not any(is_number(cell) for row in rows for cell in row.cells):
         raise ValueError(
-            "no table of numbers was found. Its cells must be separated by commas, "
-            "semicolons or tabs."
+            "no table of numbers was found. If its cells are not separated by commas, semicolons "
+            f"or tabs, give {option('sep', '|')} or the like. {FOR_LISTS}"
         )
     return _rectangle(rows, separator)
 
 
-def _rows(text: str, separator: str, *, strict: bool) -> Iterator[_Row]:
+def read_rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
+    """The rows that are not empty."""
     lines = io.StringIO(text, newline=None)
     reader = csv.reader(
         (line.strip(" \n") + "\n" for line in lines),
@@ -56,7 +65,7 @@ def _rows(text: str, separator: str, *, strict: bool) -> Iterator[_Row]:
     try:
         for cells in reader:
             if any(stripped := [cell.strip() for cell in cells]):
-                yield _Row(line, stripped)
+                yield Row(line, stripped)
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
@@ -67,12 +76,12 @@ def _rows(text: str, separator: str, *, strict: bool) -> Iterator[_Row]:
 
 def _fit(text: str, separator: str) -> tuple[int, int]:
     """How many of the first rows split into a cell and then numbers, and how many have some."""
-    rows = itertools.islice(_rows(text, separator, strict=False), 50)
+    rows = itertools.islice(read_rows(text, separator, strict=False), 50)
     numeric = [[is_number(cell) for cell in row.cells[1:] if cell] for row in rows]
     return sum(any(row) and all(row) for row in numeric), sum(map(any, numeric))
 
 
-def _is_title(row: _Row, below: _Row) -> bool:
+def _is_title(row: Row, below: Row) -> bool:
     """Whether a row is one piece of text that is no part of the table."""
     filled = [cell for cell in row.cells if cell]
     if len(filled) > 1 or is_number(filled[0]):
@@ -86,12 +95,12 @@ def _is_title(row: _Row, below: _Row) -> bool:
     return not (adjacent and labelled and all(map(is_number, numbers)))
 
 
-def _rectangle(rows: list[_Row], separator: str) -> Sheet:
+def _rectangle(rows: list[Row], separator: str) -> Sheet:
     used = sorted({j for row in rows for j, cell in enumerate(row.cells) if cell})
     width = used[-1] + 1
     lengths = [min(len(row.cells), width) for row in rows]
     if set(lengths[1:]) == {lengths[0] + 1} and _lacks_corner(rows, separator):
-        return _rectangle([_Row(rows[0].line, ["", *rows[0].cells]), *rows[1:]], separator)
+        return _rectangle([Row(rows[0].line, ["", *rows[0].cells]), *rows[1:]], separator)
     if min(lengths) < width:
         usual = Counter(reversed(lengths)).most_common(1)[0][0]
         odd = next(row for row, n in zip(rows, lengths, strict=True) if n != usual)
@@ -108,7 +117,7 @@ def _rectangle(rows: list[_Row], separator: str) -> Sheet:
     ]
 
 
-def _lacks_corner(rows: list[_Row], separator: str) -> bool:
+def _lacks_corner(rows: list[Row], separator: str) -> bool:
     """Whether a header that is one cell short lacks its first, as R's write.table has it."""
     labels = [row.cells[0] for row in rows[1:]]
     first, *others = rows[0].cells

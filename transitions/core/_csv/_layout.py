@@ -1,7 +1,7 @@
 """Whether a table has a header row and a column of labels, and what the labels are.
 
 Words are labels. Numbers along the top or the left are labels if the corner cell or the sums
-say so; if they merely look like labels, the file is refused.
+say so; if they merely look like labels, the file is refused until ``header`` or ``index`` says.
 """
 
 import re
@@ -13,9 +13,11 @@ import numpy as np
 
 from lp.types import Array
 from transitions.core._axis import Axis
-from transitions.core._csv._sheet import Sheet, along, other
-from transitions.core._csv._values import distribution_sides, is_number, is_whole, read_values
+from transitions.core._csv._options import LABELS_OF, Options, option
+from transitions.core._csv._sheet import Sheet
+from transitions.core._csv._values import distribution_sides, is_number, read_values
 from transitions.core._display import clipped
+from transitions.core._margins import along, is_whole, other
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _AXIS_NAME = re.compile(
@@ -39,16 +41,14 @@ class Layout:
         label = f" ({self.labels[side][i]!r:.60})" if side in self.labels else ""
         return self.body.place(side, i) + label
 
-    def without(self, side: str, i: int) -> "Layout":
-        keep = np.delete(np.arange(len(along(side, self.body.cells))), i)
-        labels = {**self.labels, side: [self.labels[side][j] for j in keep]}
-        return Layout(
-            self.body[keep, :] if side == "rows" else self.body[:, keep], labels, self.corner
-        )
+    def take(self, rows: Array, columns: Array) -> "Layout":
+        keep = {"rows": rows, "columns": columns}
+        labels = {side: [texts[i] for i in keep[side]] for side, texts in self.labels.items()}
+        return Layout(self.body[rows, columns], labels, self.corner)
 
     def axes(self) -> tuple[Axis, Axis]:
         """The rows and the columns. Labels are numbers if all of them, on both sides, are."""
-        numeric = all(_numeric(x) is not None for side in self.labels.values() for x in side)
+        numeric = all(label_number(x) is not None for side in self.labels.values() for x in side)
         row_name, _, column_name = (part.strip() for part in self.corner.partition("\\"))
         return self._axis("rows", row_name, numeric), self._axis("columns", column_name, numeric)
 
@@ -59,7 +59,7 @@ class Layout:
         for i, text in enumerate(self.labels[side]):
             if not text:
                 raise ValueError(f"{self.body.place(side, i)} has no label. Give it one.")
-            if (first := seen.setdefault(_numeric(text) if numeric else text, i)) != i:
+            if (first := seen.setdefault(label_number(text) if numeric else text, i)) != i:
                 raise ValueError(
                     f"{self.describe(side, i)} repeats the label of "
                     f"{self.body.place(side, first)}. Merge the two, or rename one."
@@ -67,7 +67,7 @@ class Layout:
         return Axis(len(seen), tuple(seen), name or None)
 
 
-def _numeric(label: str) -> int | float | None:
+def label_number(label: str) -> int | float | None:
     """The number that prints as this label, so that 01 and 1.10 stay text."""
     if _INTEGER.fullmatch(label):
         return int(label)
@@ -75,10 +75,10 @@ def _numeric(label: str) -> int | float | None:
     return float(label) if plain else None
 
 
-def find_layout(sheet: Sheet) -> Layout:
-    if _labels_come_last(sheet):
+def find_layout(sheet: Sheet, options: Options) -> Layout:
+    if False not in (options.header, options.index) and _labels_come_last(sheet):
         sheet = sheet[:, np.roll(np.arange(len(sheet.columns)), 1)]
-    top, left = (int(has) for has in _header_and_labels(sheet))
+    top, left = (int(has) for has in _header_and_index(sheet, options.header, options.index))
     body = sheet[top:, left:]
     if not body.cells.size:
         raise ValueError("there are labels but no numbers beside them.")
@@ -87,7 +87,7 @@ def find_layout(sheet: Sheet) -> Layout:
         labels["rows"] = sheet.cells[top:, 0].tolist()
     if top:
         labels["columns"] = sheet.cells[0, left:].tolist()
-    if not top:
+    if not top and options.decimal != ".":
         _refuse_split_decimals(body)
     return Layout(body, labels, sheet.cells[0, 0] if top and left else "")
 
@@ -108,33 +108,52 @@ def _refuse_split_decimals(body: Sheet) -> None:
     if distribution_sides(_values(joined)) and not distribution_sides(_values(body)):
         raise ValueError(
             f"{joined.first(joined.cells != '')}, which looks like a decimal comma in a file "
-            "that commas separate. Use decimal points; if these are counts, add a header row."
+            "that commas separate. Use decimal points; if these are counts, give "
+            f"{option('decimal', '.')}."
         )
 
 
-def _header_and_labels(sheet: Sheet) -> tuple[bool, bool]:
+def _header_and_index(sheet: Sheet, header: bool | None, index: bool | None) -> tuple[bool, bool]:
+    """Once one of the two is known, the other is a question about a single edge."""
+    if header is None and index is None:
+        header, index = _from_the_corner(sheet)
+    if header is None:
+        header = _holds_labels(sheet, "rows", beside_labels=bool(index))
+    if index is None:
+        index = _holds_labels(sheet, "columns", beside_labels=header)
+    return header, index
+
+
+def _from_the_corner(sheet: Sheet) -> tuple[bool | None, bool | None]:
+    """At least one of header and index, from the words along the edges and the cell between."""
     corner, top, left = sheet.cells[0, 0], sheet.cells[0, 1:].tolist(), sheet.cells[1:, 0].tolist()
     words_on_top, words_on_left = (not any(map(is_number, edge)) for edge in (top, left))
     if top and left and words_on_top and words_on_left:
         return True, True
     if is_number(corner):
         if corner == "0" and top == left and _ascending(top) and len(top) > 1:
-            _ambiguous(sheet, "rows")
+            _ambiguous(sheet, "rows", "columns")
+        numbered = corner == "0" and counts_up([corner, *top]) and len(left) == len(top) + 1
+        if numbered and not distribution_sides(_values(sheet)):
+            return True, False  # A square table under pandas' default header.
         return _numeric_edge(sheet, "rows"), _numeric_edge(sheet, "columns")
-    # "true" names an axis, unless "false" is beside it.
-    named = names_axis(corner) and "false" not in {x.lower() for x in top + left}
-    if top and left and (named or (not corner and (words_on_top or words_on_left))):
+    if top and left and (_is_corner(sheet) and (corner or words_on_top or words_on_left)):
         return True, True
-    if words_on_top:
-        return True, _edge_beside_words(sheet, "columns")
-    if words_on_left:
-        return _edge_beside_words(sheet, "rows"), True
+    if words_on_top or words_on_left:
+        return (True, None) if words_on_top else (None, True)
     if not (set(top) <= set(left) or set(left) <= set(top) or counts_up(top) or counts_up(left)):
         raise ValueError(
             f"{sheet.first(np.ones((1, 1), dtype=bool))}, among numbers. If the first row and "
-            'column are labels, write "label" there. If they are data, write its number.'
+            f"column are labels, give {option('header', True)} and {option('index', True)}. "
+            "If they are data, write its number."
         )
     return True, True
+
+
+def _is_corner(sheet: Sheet) -> bool:
+    """Whether the first cell is empty or names an axis, as "true" does unless "false" is near."""
+    corner, *edges = (x.lower() for x in (*sheet.cells[0], *sheet.cells[1:, 0]))
+    return not corner or (names_axis(corner) and "false" not in edges)
 
 
 def names_axis(cell: str) -> bool:
@@ -164,7 +183,7 @@ def _ascending(cells: Sequence[str]) -> bool:
 def _values(sheet: Sheet) -> Array:
     """The numbers, or a zero, which sums to nothing, if they cannot be read yet."""
     try:
-        return read_values(sheet)
+        return np.nan_to_num(read_values(sheet))
     except ValueError:
         return np.zeros((1, 1))
 
@@ -174,18 +193,20 @@ def _beyond(sheet: Sheet, side: str) -> Sheet:
     return sheet[1:, :] if side == "rows" else sheet[:, 1:]
 
 
-def _edge_beside_words(sheet: Sheet, side: str) -> bool:
-    """Whether the first row or column holds labels, when the other edge is known to."""
-    numbers = _beyond(sheet, other(side))
-    if not numbers.cells.size:
+def _holds_labels(sheet: Sheet, side: str, *, beside_labels: bool) -> bool:
+    """Whether the first row or column holds labels, given whether the other edge does."""
+    numbers = _beyond(sheet, other(side)) if beside_labels else sheet
+    if not numbers.cells.size or len(along(side, numbers.cells)) < 2:
         return False
     edge = along(side, numbers.cells)[0].tolist()
     numeric = [cell for cell in edge if is_number(cell)]
+    if (any(edge) and not numeric) or (beside_labels and _is_corner(sheet)):
+        return True
     if len(numeric) < len(edge):  # 0, 1, missing; or data with a slip in it
         return counts_up(numeric) or bool(set(edge) & set(along(side, sheet.cells)[1:, 0]))
     if _numeric_edge(numbers, side):
         return True
-    if _fits_better_as_labels(along(side, _values(numbers)), _integers(edge)):
+    if beside_labels and _fits_better_as_labels(along(side, _values(numbers)), _integers(edge)):
         _ambiguous(numbers, side)
     return False
 
@@ -228,10 +249,10 @@ def _numeric_edge(numbers: Sheet, side: str) -> bool:
     return False
 
 
-def _ambiguous(sheet: Sheet, side: str) -> NoReturn:
-    edge = along(side, sheet.cells)[0]
+def _ambiguous(sheet: Sheet, *sides: str) -> NoReturn:
+    edge = clipped(", ".join(along(sides[0], sheet.cells)[0]))
+    yes, no = (" and ".join(option(LABELS_OF[other(s)], x) for s in sides) for x in (True, False))
     raise ValueError(
-        f"{sheet.place(side, 0)} ({clipped(', '.join(edge))}) may be labels or data. If labels, "
-        'give the table both a header row and a label column, with "label" in the top left '
-        f"cell. If data, write its {edge[0]} as {edge[0]}.0."
+        f"{sheet.place(sides[0], 0)} ({edge}) may be labels or data. Give {yes} if labels, or "
+        f"{no} if data."
     )

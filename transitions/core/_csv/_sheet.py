@@ -37,12 +37,3 @@ class Sheet:
 
     def fail(self, marked: Array, problem: str) -> NoReturn:
         raise ValueError(f"{self.first(marked)}{problem}")
-
-
-def along(side: str, table: Array) -> Array:
-    """The table, turned so that its ``"rows"`` or ``"columns"`` come first."""
-    return table if side == "rows" else table.T
-
-
-def other(side: str) -> str:
-    return "columns" if side == "rows" else "rows"

@@ -7,7 +7,9 @@ from fractions import Fraction
 import numpy as np
 
 from lp.types import Array
-from transitions.core._csv._sheet import Sheet, along
+from transitions.core._csv._options import option
+from transitions.core._csv._sheet import Sheet
+from transitions.core._margins import SIDES, along, is_whole, rounding
 
 _SPACES = " \u00a0\u202f\u2009'’"  # These group thousands under either decimal mark.
 _RATIO = re.compile(r"\d{1,100}/[1-9]\d{0,99}")
@@ -38,71 +40,64 @@ def _each(function: Callable[[str], object], cells: Array, dtype: type = bool) -
 
 def _read(cells: Array, decimal: str) -> Array:
     def number(cell: str) -> float:
-        return float(Fraction(cell) if "/" in cell else cell.translate(_PLAIN[decimal]))
+        return float(Fraction(cell) if "/" in cell else cell.translate(_PLAIN[decimal]) or "nan")
 
     return _each(number, cells, float)
 
 
-def read_values(sheet: Sheet) -> Array:
-    """The cells as floats. One decimal mark must fit them all."""
+def read_values(sheet: Sheet, decimal: str | None = None) -> Array:
+    """The cells as floats, with NaN for a blank. One decimal mark must fit them all."""
     cells = sheet.cells
-    sheet.refuse(cells == "", ". Write 0 if that is meant, and keep to one header row.")
-    point, comma = (_each(pattern.fullmatch, cells) for pattern in _PATTERNS.values())
+    fits = {mark: _each(x.fullmatch, cells) | (cells == "") for mark, x in _PATTERNS.items()}
     sheet.refuse(
-        ~point & ~comma,
+        ~fits["."] & ~fits[","],
         ", which is not a number. Correct it, or delete a row or column of notes. Labels belong "
         "in one header row and the first column, with the top left cell empty or a name.",
     )
-    if not (point.all() or comma.all()):
+    if decimal:
+        sheet.refuse(~fits[decimal], f", which is no number with {option('decimal', decimal)}.")
+    marks = [decimal] if decimal else [mark for mark in fits if fits[mark].all()]
+    if not marks:
         raise ValueError(
-            f"{sheet.first(~comma)} but {sheet.first(~point)}. Use one decimal mark throughout."
+            f"{sheet.first(~fits[','])} but {sheet.first(~fits['.'])}. "
+            "Use one decimal mark throughout."
         )
-    values = _read(cells, "." if point.all() else ",")
-    if point.all() and comma.all():
-        values = _either(sheet, values, _read(cells, ","))
-    sheet.refuse(np.isinf(values) | (values > 1e300), ", which is too large.")
+    readings = [_read(cells, mark) for mark in marks]
+    values = _either(sheet, *readings) if readings[1:] else readings[0]
+    sheet.refuse(values > 1e300, ", which is too large.")
     sheet.refuse(values < -TIGHT, ": a count or probability cannot be negative.")
-    if (percent := _each(lambda cell: cell.endswith("%"), cells)).any():
-        sheet.refuse(~percent & (values != 0), ", among percentages. Give all a % sign, or none.")
-        values = values / 100
-    return np.maximum(values, 0.0)
+    return np.maximum(np.where(_is_percentage(cells), values / 100, values), 0.0)
+
+
+def _is_percentage(cells: Array) -> Array:
+    return _each(lambda cell: cell.endswith("%"), cells)
+
+
+def refuse_mixed_percentages(sheet: Sheet, values: Array) -> None:
+    if (percent := _is_percentage(sheet.cells)).any():
+        sheet.refuse(~percent & (values > 0), ", among percentages. Give all a % sign, or none.")
 
 
 def _either(sheet: Sheet, with_point: Array, with_comma: Array) -> Array:
     """Cells such as 1.250 are thousands or decimals: harmless only if all scale alike."""
-    differs = with_point != with_comma
-    ratios = with_point[with_comma != 0] / with_comma[with_comma != 0] if differs.any() else []
-    if len(ratios) and not np.allclose(ratios, ratios[0]):
+    filled = (with_comma > 0) & (with_comma < np.inf)
+    differs = filled & (with_point != with_comma)
+    ratios = with_point[filled] / with_comma[filled]
+    if differs.any() and not np.allclose(ratios, ratios[0]):
         sheet.fail(
             differs,
-            ", whose mark may separate thousands or decimals. Save the numbers without "
-            "thousands separators; if it is a decimal, add a 0 to its end.",
+            ", whose mark may separate thousands or decimals. Say which is the decimal mark: "
+            f"{option('decimal', '.')} or {option('decimal', ',')}.",
         )
     return np.minimum(with_point, with_comma)
 
 
 def read_ratios(cells: Array) -> Array | None:
     """The cells as Fractions, if each is an integer or is written like 1/3."""
+    cells = np.where(cells == "", "0", cells)
     if all(cell.isdigit() or _RATIO.fullmatch(cell) for cell in cells.flat):
         return _each(Fraction, cells, object)
     return None
-
-
-def is_whole(values: Array) -> bool:
-    return bool((values % 1 == 0).all())
-
-
-def rounding(values: Array, least: int) -> Array:
-    """How far each value may have been rounded, to ``least`` or more decimals or digits."""
-    positive = np.where(values > 1e-200, values, 1e-200)
-    error = np.zeros(values.shape)
-    for scale in (1.0, 10.0 ** np.minimum(np.ceil(np.log10(positive)), 0)):
-        for digits in range(least, 8):
-            units = np.minimum(values / scale, 1e15) * 10**digits
-            if np.abs(units - units.round()).max() < 1e-6:
-                error = np.maximum(error, scale * 10.0**-digits / 2)
-                break
-    return error
 
 
 def sums_to(total: float, values: Array, side: str, *, rounded: bool = True) -> Array:
@@ -118,7 +113,12 @@ def sums_to(total: float, values: Array, side: str, *, rounded: bool = True) -> 
 def distribution_sides(values: Array) -> list[str]:
     """The sides that sum to 1: those that do so closely if any, else those within rounding."""
     for rounded in (False, True):
-        sides = [s for s in ("rows", "columns") if sums_to(1, values, s, rounded=rounded).all()]
+        sides = [s for s in SIDES if sums_to(1, values, s, rounded=rounded).all()]
         if sides:
             break
     return sides
+
+
+def are_shares(values: Array) -> bool:
+    """Whether the rows, or the columns, sum to 1 or to 100."""
+    return any(sums_to(total, values, side).all() for total in (1, 100) for side in SIDES)
