@@ -120,7 +120,7 @@ def test_weaker_orders_are_asked_only_where_blackwell_fails(monkeypatch):
         return "less noisy" if source == ERASED else "none"
 
     monkeypatch.setitem(
-        sys.modules, "transitions.orders", types.SimpleNamespace(strongest=strongest)
+        sys.modules, "transitions.orders.strongest", types.SimpleNamespace(strongest=strongest)
     )
     tables = {name: FAMILY[name] for name in ("erased", "flipped", "noisier")}
     assert tr.compare(tables).orders is None and not asked

@@ -76,7 +76,7 @@ class _Work:
         """The name of the strongest order that holds."""
         named = {pair: "Blackwell" if v.holds else "undecided" for pair, v in verdicts.items()}
         if refuted := [pair for pair, verdict in verdicts.items() if verdict.holds is False]:
-            from transitions.orders import strongest
+            from transitions.orders.strongest import strongest
 
             jobs = [(*self._problem(pair), self.run.share(1)) for pair in refuted]
             named.update(zip(refuted, self.run.map(strongest, jobs, self.n_jobs), strict=True))
