@@ -2,7 +2,7 @@
 
     python benchmarks/noisy_labels.py [PART ...] [--data FOLDER]
 
-Without --data, the CIFAR-10N matrix and LabelMe are left out.
+Without --data, the CIFAR-10N matrix, LabelMe and the reviews are left out.
 """
 
 import argparse
@@ -15,8 +15,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from _harness import print_machine, print_row, timed
+from mcf_data import DOMAINS, standard_split
 from scipy import sparse, stats
+from sklearn.base import clone
 from sklearn.datasets import load_digits
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     GridSearchCV,
@@ -36,10 +40,11 @@ def logistic(alpha=1.0):
     return LogisticRegression(C=1 / (2 * alpha), max_iter=2000)
 
 
-def cleanlab(X, y, alpha=1.0, seed=0, **known):
+def cleanlab(X, y, alpha=1.0, seed=0, learner=None, **known):
     from cleanlab.classification import CleanLearning
 
-    model = CleanLearning(logistic(alpha), seed=seed, find_label_issues_kwargs={"n_jobs": 1})
+    learner = logistic(alpha) if learner is None else clone(learner)
+    model = CleanLearning(learner, seed=seed, find_label_issues_kwargs={"n_jobs": 1})
     return model.fit(X, y, **known)
 
 
@@ -113,6 +118,80 @@ def reliability(data):
         for method, values in accuracies.items():
             summary = (f"{statistic(values):.3f}" for statistic in (np.mean, np.median, min))
             print_row(name, method, *summary, f"{np.less(values, 0.87).sum()} of {len(values)}")
+
+
+def any_learner(learner):
+    """The digits with 40% pair flips. cleanlab gets the same learner and as many folds."""
+    noise, accuracies = tr.channels.pair_flips(10, 0.4), defaultdict(list)
+    for seed in range(3):
+        X, y, noisy, X_test, y_test = digits_split(noise, seed)
+        ours = partial(tr.NoiseCorrectedClassifier, estimator=learner)
+        held_out = cross_val_predict(learner, X, noisy, method="predict_proba")
+        peer = partial(cleanlab, X, noisy, seed=seed, learner=learner, pred_probs=held_out)
+        models = {
+            "clean labels": clone(learner).fit(X, y),
+            "uncorrected": clone(learner).fit(X, noisy),
+            "known: ours": ours(noise).fit(X, noisy),
+            "known: cleanlab": peer(noise_matrix=noise.matrix.copy()),
+            "unknown: ours": ours("estimate").fit(X, noisy),
+            "unknown: cleanlab": peer(),
+        }
+        for method, model in models.items():
+            accuracies[method].append(np.mean(model.predict(X_test) == y_test))
+            if method.endswith("ours"):
+                accuracies[f"{method}, rounds"].append(model.n_iter_)
+    print_row(type(learner).__name__, "mean", "least", header=True)
+    for method, values in accuracies.items():
+        print_row(method, f"{np.mean(values):.3f}", f"{min(values):.3f}")
+
+
+def boosting(data):
+    any_learner(HistGradientBoostingClassifier(learning_rate=0.2, max_iter=30, max_depth=4))
+
+
+def forest(data):
+    any_learner(RandomForestClassifier(random_state=0))
+
+
+def reviews(data):
+    """Unknown noise on tf-idf text, where the default penalty shrinks the scores heavily."""
+    if not data:
+        return
+    runs = []
+    for domain, rates, seed in itertools.product(DOMAINS, [(0, 0.4), (0.1, 0.3)], range(3)):
+        (X, y), (X_test, y_test) = standard_split(data, domain)
+        tfidf, noise = TfidfTransformer().fit(X), tr.channels.binary_flips(*rates)
+        X, X_test, noisy = tfidf.transform(X), tfidf.transform(X_test), noise.sample(y, rng=seed)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            fits = [tr.NoiseCorrectedClassifier(T).fit(X, noisy) for T in (None, noise, "estimate")]
+        found = fits[-1].corruption_.matrix[[1, 0], [0, 1]]
+        accuracies = [np.mean(model.predict(X_test) == y_test) for model in fits]
+        runs.append(
+            [f"{domain} {rates}", *found, np.abs(found - rates).mean(), *accuracies, len(caught)]
+        )
+    columns = ["rate 0", "rate 1", "rate error", "uncorrected", "known", "estimated", "warnings"]
+    table = pd.DataFrame(runs, columns=["reviews", *columns]).groupby("reviews").mean()
+    table.loc["mean"] = table.mean()
+    table["won back"] = (table.estimated - table.uncorrected) / (table.known - table.uncorrected)
+    print_row("reviews", *table, header=True)
+    for name, row in table.iterrows():
+        print_row(name, *(f"{value:.3f}" for value in row))
+
+
+def scale(data):
+    """How far the estimate moves with the units of separable features, and with the penalty."""
+    print_row("classes", "matrix error", "X × 0.01", "X × 100", "alpha × 1000", header=True)
+    for k, noise in ((2, tr.channels.binary_flips(0, 0.4)), (5, tr.channels.pair_flips(5, 0.3))):
+        rng = np.random.default_rng(k)
+        y = rng.integers(k, size=2000)
+        X, noisy = 6 * np.eye(k)[y] + rng.normal(size=(2000, k)), noise.sample(y, rng=rng)
+        plain, *others = (
+            tr.NoiseCorrectedClassifier("estimate", alpha=alpha)
+            .fit(unit * X, noisy)
+            .corruption_.matrix
+            for unit, alpha in ((1, 1), (0.01, 1), (100, 1), (1, 1000))
+        )
+        print_row(k, distance(plain, noise), *(np.abs(other - plain).max() for other in others))
 
 
 def speed(data):
@@ -247,7 +326,10 @@ def bounds(data):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (digits, reliability, speed, labelme, bounds)}
+    parts = {
+        part.__name__: part
+        for part in (digits, reliability, boosting, forest, reviews, scale, speed, labelme, bounds)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--data", type=Path)

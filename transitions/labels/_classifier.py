@@ -276,7 +276,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
                 _softmax.forward_loss(identifying_rows(corruptions, y, sources, weights)),
                 0.0,
             )
-        return _softmax.fit(
+        fit = _softmax.fit(
             X,
             loss,
             len(classes),
@@ -288,6 +288,22 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
             fit_intercept=bool(self.fit_intercept),
             intercept_alpha=brake,
         )
+
+        if self.corruption is not None:
+            self._warn_if_swamped(X, weights, fit, len(classes))
+        return fit
+
+    def _warn_if_swamped(self, X: Any, weights: Array, fit: LinearFit, k: int) -> None:
+        squares = weights.sum() * _softmax.moments(X, weights / weights.sum())[1].sum()
+        if self.alpha > squares:
+            predicted = _softmax.scores(X, fit.coef, fit.intercept, k).argmax(axis=0)
+            if (unused := k - len(np.unique(predicted))) > 0:
+                warn(
+                    f"alpha={self.alpha:g} outweighs the features, whose squares about their means "
+                    f"sum to {squares:.2g}, and {unused} of {k} classes are never predicted. "
+                    "Lower alpha, or scale X up.",
+                    UserWarning,
+                )
 
     def _brake(self, counts: Array, classes: Array) -> float:
         """The intercept's penalty. A class of negative corrected count would sink it for ever."""

@@ -1,9 +1,10 @@
 """Dawid and Skene's model of annotators, fitted so that no answer vouches for itself.
 
 Each annotator's column for a class is that class's counts, plus ``strength`` labels that follow the
-typical annotator. In plain EM an item's own answers are among the counts that judge it, so a rare
-annotator always looks right. Here they are taken out first. That also gives the likelihood of each
-item's answers as if held out, and the strength is chosen to maximise it.
+typical annotator, with the odds of a right answer scaled by this one's skill over all classes. In
+plain EM an item's own answers are among the counts that judge it, so a rare annotator always looks
+right. Here they are taken out first. That also gives the likelihood of each item's answers as if
+held out, and the strength is chosen to maximise it.
 """
 
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from transitions.labels._estimation import smoothed, tally
 from transitions.labels._softmax import softmax
 
 _BLOCK = 200_000  # answers × classes at a time, and in the sample that chooses the strength
+_TYPICAL_ANSWERS = 8.0  # Skill is judged as if each annotator had also given this many.
 _MOST_ROUNDS = 500
 _SETTLED = 1e-4  # the mean change of an item's posterior in a round, in total variation
 
@@ -39,9 +41,29 @@ class Fit:
     typical: Array  # answers × classes
     strength: float
 
+    def record(self) -> Array:
+        """For each annotator: the answers, the right ones, and the typical annotator's on those."""
+        totals = self.counts.sum(axis=1)
+        right = np.einsum("jyy->j", self.counts)
+        return np.array([totals.sum(axis=1), right, totals @ self.typical.diagonal()])
+
     def matrices(self) -> Array:
-        counts = self.counts + self.strength * self.typical
+        scaled = np.eye(len(self.typical), dtype=bool)
+        prior = self.typical * np.where(
+            scaled, _skill(*self.record(), self.typical)[:, None, None], 1
+        )
+        counts = self.counts + self.strength * prior / prior.sum(axis=1, keepdims=True)
         return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _skill(answers: Array, right: Array, expected: Array, typical: Array) -> Array:
+    """The odds of a right answer, as a multiple of the typical annotator's on the same items."""
+    added = (
+        _TYPICAL_ANSWERS * np.array([typical.diagonal().mean(), 1 - typical.diagonal().mean()])
+        + 1e-9
+    )
+    own, usual = ((hits + added[0]) / (answers - hits + added[1]) for hits in (right, expected))
+    return own / usual
 
 
 def fit(item: Array, annotator: Array, answer: Array, k: int, clock: Clock) -> tuple[Fit, bool]:
@@ -89,6 +111,7 @@ class _HeldOut:
 
     def __init__(self, fit: Fit) -> None:
         self.fit, self.totals = fit, fit.counts.sum(axis=1)
+        self.record = fit.record()
         self.sizes = fit.posterior.sum(axis=0) + 1
 
     def scores(self, block: _Block) -> Callable[[float], Array]:
@@ -97,10 +120,17 @@ class _HeldOut:
         shares, own = (self.sizes - own) / (self.sizes.sum() - 1), own[block.place]
         same = np.maximum(self.fit.counts.reshape(-1, k)[block.cell] - own, 0)
         total = np.maximum(self.totals[block.annotator] - own, 0)
-        typical = self.fit.typical[block.cell % k]
+        typical, given = self.fit.typical, (np.arange(len(own)), block.cell % k)
+        answers, right, expected = self.record[:, block.annotator]
+        skill = _skill(
+            answers - 1, right - own[given], expected - own @ typical.diagonal(), typical
+        )
+        prior = typical[given[1]]
+        prior[given] *= skill
+        prior /= 1 + np.outer(skill - 1, typical.diagonal())
 
         def scores(strength: float) -> Array:
-            evidence = np.log((same + strength * typical) / (total + strength))
+            evidence = np.log((same + strength * prior) / (total + strength))
             return (np.log(shares) + tally(block.place, len(shares), evidence.T)).T
 
         return scores
