@@ -92,7 +92,7 @@ def labelme(data):
 
 
 def crowd_of(n_items, n_workers, k, rng):
-    """Three answers an item. A worker errs in a way of their own, and skill is unrelated to output."""
+    """Three answers an item. Each worker errs in their own way; skill is unrelated to output."""
     skill, output = rng.uniform(0.3, 0.95, n_workers), rng.lognormal(0, 1.2, n_workers)
     guesses = rng.dirichlet(np.ones(k), (n_workers, k))
     rows = skill[:, None, None] * np.eye(k) + (1 - skill[:, None, None]) * guesses

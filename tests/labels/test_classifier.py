@@ -246,3 +246,35 @@ def test_score_refuses_text_for_numbered_classes():
     X, y = np.arange(6.0)[:, None], np.arange(6) // 3
     with pytest.raises(ValueError, match="same type"):
         tr.NoiseCorrectedClassifier().fit(X, y).score(X, y.astype(str))
+
+
+def test_empty_columns_cost_nothing():
+    y = np.arange(200) % 20
+    X = sparse.csr_array((np.ones(200), (np.arange(200), 5000 * y)), (200, 2**20))
+    model = NoiseCorrectedClassifier(channels.symmetric(20, 0.1)).fit(X, y)
+    assert model.score(X, y) == 1 and np.count_nonzero(model.coef_.any(axis=0)) == 20
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+@pytest.mark.parametrize("corruption", [None, "estimate"])
+def test_identifiers_as_labels_are_refused(corruption):
+    with pytest.raises(tr.TooLargeError, match="30,000 classes"):
+        NoiseCorrectedClassifier(corruption).fit(np.zeros((30_000, 1)), np.arange(30_000))
+
+
+def test_it_warns_when_the_penalty_swamps_the_features(blobs):
+    X, y = blobs(300)
+    with pytest.warns(UserWarning, match="outweighs the features"):
+        NoiseCorrectedClassifier(channels.symmetric(3, 0.2)).fit(1e-4 * X, y)
+
+
+def test_clean_accuracy_leaves_out_a_source_of_low_rank():
+    by_source = {"good": FLIPS, "constant": [[1, 1], [0, 0]], "absent": channels.uninformative(2)}
+    y, predicted, sources = [0, 1, 1, 0, 0], [0, 1, 0, 1, 1], 3 * ["good"] + 2 * ["constant"]
+    with pytest.warns(tr.AccuracyWarning, match="from 'constant' are left out"):
+        found = labels.clean_accuracy(y, predicted, by_source, sources=sources)
+    assert found == pytest.approx(labels.clean_accuracy(y[:3], predicted[:3], FLIPS))
+    with pytest.warns(tr.AccuracyWarning, match="'constant', 'absent'"):
+        labels.clean_accuracy_scorer(by_source)
+    with pytest.raises(ValueError, match=r"corruption\['constant'\] cannot be undone"):
+        labels.clean_accuracy(y[3:], predicted[3:], by_source, sources=sources[3:])

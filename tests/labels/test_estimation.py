@@ -1,7 +1,9 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
+from scipy import sparse, special
 from sklearn.datasets import load_digits
 from sklearn.model_selection import GroupKFold, train_test_split
 
@@ -127,3 +129,60 @@ def test_weights_that_sum_to_one_are_not_swamped_by_smoothing():
     P = plain.predict_proba(X)
     weighted = tr.estimate_corruption(y, P, sample_weight=np.full(300, 1 / 300))
     np.testing.assert_allclose(weighted.matrix, tr.estimate_corruption(y, P).matrix)
+
+
+def estimated(X, y, **options):
+    return tr.NoiseCorrectedClassifier("estimate", **options).fit(X, y)
+
+
+def test_small_features_with_one_sided_noise():
+    rng, noise = np.random.default_rng(0), tr.channels.binary_flips(0, 0.4)
+    y = rng.integers(2, size=2000)
+    X = 0.01 * (rng.normal(size=2000) + 6 * y - 3)[:, None]
+    model = estimated(X, noise.sample(y, rng=1))
+    assert model.corruption_.matrix == pytest.approx(noise.matrix, abs=0.03)
+    assert model.score(X, y) > 0.99
+
+
+@pytest.mark.filterwarnings("ignore:alpha=.* outweighs")
+def test_the_estimate_ignores_units_and_the_penalty(blobs):
+    X, y = blobs(900, spread=4)
+    noisy = T.sample(y, rng=1)
+    plain = estimated(X, noisy).corruption_.matrix
+    for unit, alpha in ((1e-6, 1), (1e6, 1), (1, 1e5), (1, 0)):
+        found = estimated(unit * (X + 3), noisy, alpha=alpha).corruption_.matrix
+        assert found == pytest.approx(plain, abs=1e-3)
+    junk = 1e6 * np.random.default_rng(2).normal(size=900)
+    assert estimated(np.c_[X, junk], noisy).corruption_.matrix == pytest.approx(plain, abs=0.03)
+
+
+@pytest.mark.slow
+def test_tf_idf_reviews(data):
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    X = TfidfTransformer().fit_transform(sparse.load_npz(data / "amazon/kitchen_X.npz"))
+    y = pd.read_csv(data / "amazon/kitchen_labels.csv").label.to_numpy()
+    noise = tr.channels.binary_flips(0, 0.4)
+    found = estimated(X, noise.sample(y, rng=7)).corruption_
+    assert found.matrix == pytest.approx(noise.matrix, abs=0.07)
+
+
+@pytest.mark.parametrize("spread", [0, 0.3])
+def test_it_warns_where_the_noise_is_not_identified(blobs, spread):
+    X, y = blobs(2000, spread=spread)
+    with pytest.warns(tr.AccuracyWarning, match="cannot be identified"):
+        estimated(X, T.sample(y, rng=1))
+    with pytest.warns(tr.AccuracyWarning, match="hardly predict"):
+        estimated(0 * X[:60], y[:60])
+
+
+@pytest.mark.filterwarnings("ignore:The noise cannot be identified")
+def test_the_missing_label_is_not_silently_a_class(blobs):
+    X, y = blobs(200, 2, spread=5)
+    gaps = tr.channels.erasure(2, 0.3).sample(y, rng=1)
+    with pytest.warns(UserWarning, match="-1, which elsewhere means a missing label"):
+        estimated(X, gaps)
+    with pytest.warns(UserWarning, match="'missing', which elsewhere"):
+        tr.estimate_corruption(["a", "missing"], np.eye(2))
+    with warnings.catch_warnings(action="error"):
+        estimated(X, 2 * y - 1)

@@ -1,13 +1,11 @@
 """A classifier that learns the true labels from corrupted ones."""
 
 import contextlib
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
@@ -21,7 +19,6 @@ from lp.types import Array
 from transitions.core import (
     Axis,
     Corruptions,
-    LinearFit,
     Run,
     Seed,
     all_or_nothing,
@@ -35,6 +32,7 @@ from transitions.core import (
     check_flag,
     check_integer,
     check_number,
+    check_size,
     classes_of,
     factorized,
     inputs_of,
@@ -43,10 +41,8 @@ from transitions.core import (
     refuse_gaps,
     refuse_missing,
     trusted,
-    warn,
 )
-from transitions.labels import _em, _folds, _learners, _softmax, _sources
-from transitions.labels._corrected import corrected_targets
+from transitions.labels import _em, _folds, _learners, _logistic, _softmax, _sources
 from transitions.labels._estimation import as_counts, warn_of_missing_label
 from transitions.labels._inference import identifying_rows
 
@@ -146,7 +142,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         if hasattr(self.estimator, "__sklearn_tags__"):
-            tags.input_tags = replace(get_tags(self.estimator).input_tags, pairwise=False)
+            tags.input_tags = get_tags(self.estimator).input_tags
         return tags
 
     @all_or_nothing
@@ -199,8 +195,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
                     search = start_search()
                     posterior = search.posterior(learner, posterior)
             if self.estimator is None:
-                fit = self._fit_linear(X, y, weights, corruptions, sources, classes, run)
-                fit.warn_unless_converged(self)
+                fit = _logistic.fit(self, X, y, weights, corruptions, sources, classes, run)
                 self.coef_, self.intercept_, self.n_iter_ = fit.coef, fit.intercept, fit.iterations
             else:
                 self.estimator_ = learner.fit(np.arange(len(y)), posterior)
@@ -257,66 +252,6 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("alpha must be above 0: the backward loss is not bounded below.")
         check_number(self.tol, "tol", 0, ends="()")
         check_integer(self.max_iter, "max_iter")
-
-    def _fit_linear(
-        self,
-        X: Any,
-        y: Array,
-        weights: Array,
-        corruptions: Corruptions,
-        sources: Any,
-        classes: Array,
-        run: Run,
-    ) -> LinearFit:
-        if self.correction == "backward":
-            targets = corrected_targets(y, corruptions, sources=sources).T
-            loss, brake = _softmax.backward_loss(targets), self._brake(targets @ weights, classes)
-        else:
-            loss, brake = (
-                _softmax.forward_loss(identifying_rows(corruptions, y, sources, weights)),
-                0.0,
-            )
-        fit = _softmax.fit(
-            X,
-            loss,
-            len(classes),
-            weights,
-            float(self.alpha),
-            run,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            fit_intercept=bool(self.fit_intercept),
-            intercept_alpha=brake,
-        )
-
-        if self.corruption is not None:
-            self._warn_if_swamped(X, weights, fit, len(classes))
-        return fit
-
-    def _warn_if_swamped(self, X: Any, weights: Array, fit: LinearFit, k: int) -> None:
-        squares = weights.sum() * _softmax.moments(X, weights / weights.sum())[1].sum()
-        if self.alpha > squares:
-            predicted = _softmax.scores(X, fit.coef, fit.intercept, k).argmax(axis=0)
-            if (unused := k - len(np.unique(predicted))) > 0:
-                warn(
-                    f"alpha={self.alpha:g} outweighs the features, whose squares about their means "
-                    f"sum to {squares:.2g}, and {unused} of {k} classes are never predicted. "
-                    "Lower alpha, or scale X up.",
-                    UserWarning,
-                )
-
-    def _brake(self, counts: Array, classes: Array) -> float:
-        """The intercept's penalty. A class of negative corrected count would sink it for ever."""
-        negative = counts < -1e-9 * np.abs(counts).sum()
-        if not (self.fit_intercept and negative.any()):
-            return 0.0
-        warn(
-            f"The backward loss has no minimum, as the corrected count of class "
-            f"{listing(classes[negative].tolist())} is negative, so the intercepts were "
-            'penalised too. Add labels, or use correction="forward".',
-            ConvergenceWarning,
-        )
-        return float(self.alpha)
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self, "classes_")
@@ -435,6 +370,8 @@ def _estimate(
     origin, names = np.zeros(len(y), dtype=int), [None]
     if sources is not None:
         origin, names = factorized(sources, len(y), "sources")
+    remedy = "Merge rare sources or classes."
+    check_size(len(names) * len(classes) ** 2, "A matrix for each source", remedy, 5_000_000)
     found = search.noise(learners, np.searchsorted(classes, y), origin, classes)
     axis = Axis.of(classes, len(classes), "y")
     matrices = (trusted(T.copy(), axis, axis) for T in found.T)

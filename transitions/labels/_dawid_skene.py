@@ -91,18 +91,19 @@ def fit(item: Array, annotator: Array, answer: Array, k: int, clock: Clock) -> t
 
     votes = np.bincount(item * k + answer, minlength=n_items * k).reshape(n_items, k)
     current = counted(votes / votes.sum(axis=1, keepdims=True), float(k))
-    for _ in range(_MOST_ROUNDS):
-        if not clock.time_left:
-            break
-        held_out = _HeldOut(current)
-        strength = held_out.best_strength(sample) if len(several) else current.strength
-        posterior = np.vstack([softmax(held_out.scores(b)(strength))[1].T for b in blocks])
-        # Half steps, since two annotators who disagree would trade places for ever.
-        change = np.abs(posterior - current.posterior).sum() / (2 * n_items)
-        current = counted((posterior + current.posterior) / 2, strength)
-        clock.tick(1)
-        if change < _SETTLED:
-            return current, True
+    with clock.interruptible():
+        for _ in range(_MOST_ROUNDS):
+            if not clock.time_left:
+                break
+            held_out = _HeldOut(current)
+            strength = held_out.best_strength(sample) if len(several) else current.strength
+            posterior = np.vstack([softmax(held_out.scores(b)(strength))[1].T for b in blocks])
+            # Half steps, since two annotators who disagree would trade places for ever.
+            change = np.abs(posterior - current.posterior).sum() / (2 * n_items)
+            current = counted((posterior + current.posterior) / 2, strength)
+            clock.tick(1)
+            if change < _SETTLED:
+                return current, True
     return current, False
 
 

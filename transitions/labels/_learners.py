@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from sklearn import get_config
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, get_tags
 
 from lp.types import Array
 from transitions.core import Run
@@ -79,6 +79,10 @@ def probabilities(model: Any, X: Any, classes: Array) -> Array:
 
 def weight_argument(estimator: Any) -> str:
     """What ``fit`` calls the sample weights. An estimator that cannot serve is refused."""
+    if isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise:
+        raise ValueError(
+            "estimator takes a precomputed kernel, whose rows cannot be repeated. Name one."
+        )
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         inner = weight_argument(last)

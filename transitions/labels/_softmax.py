@@ -90,7 +90,7 @@ class Objective:
         self.centre, variance = moments(X, self.shares, fit_intercept)
         curvature = variance + 100 * self.alpha  # A fitted loss curves by about 0.02 of variance.
         self.scale = 1 / np.sqrt(np.where(curvature > 0, curvature, 1))
-        self.intercept_scale = float(fit_intercept)
+        self.intercept_scale = float(bool(fit_intercept))
 
     def model(self, variables: Array) -> tuple[Array, Array]:
         V = variables.reshape(self.shape)
