@@ -16,7 +16,7 @@ from scipy import sparse
 
 from lp import highs
 from lp.clock import Clock
-from lp.types import Array
+from lp.types import Array, OutOfTime
 
 
 def nonzeros(T: Array, L: Array | None) -> int:
@@ -52,8 +52,11 @@ def _vertex(
         if not clock.time_left:
             break
         columns = -np.inf if signed else 0, np.inf
-        model = highs.load(cost, matrix, rows, columns, solver=solver, time_limit=clock.time_left)
-        x, _ = highs.run(model)
+        model = highs.load(cost, matrix, rows, columns, solver=solver)
+        try:
+            x, _ = highs.run(model, clock)
+        except OutOfTime:
+            break
         if model.getModelStatus() == highspy.HighsModelStatus.kOptimal:
             return x[:-1]
     return None

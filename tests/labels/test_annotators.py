@@ -44,7 +44,7 @@ def test_it_recovers_the_annotators():
     assert labels.buy_labels(crowd.corruptions, dict.fromkeys(NOISES, 1), 5).counts["good"] == 5
 
 
-def test_names_order_and_blocks_change_nothing(monkeypatch):
+def test_names_and_order_change_nothing():
     table, _ = answered(300)
     plain, names = fitted(table), np.array(["z", "<b>", "m"])
     renamed = table.assign(answer=names[table.answer], item=[(-i, "x") for i in table["item"]])
@@ -54,8 +54,14 @@ def test_names_order_and_blocks_change_nothing(monkeypatch):
     )
     assert crowd.labels.tolist()[::-1] == names[plain.labels].tolist()
     assert repr(pickle.loads(pickle.dumps(crowd))) == repr(crowd)
+
+
+def test_blocks_change_nothing_but_the_sample_for_the_strength(monkeypatch):
+    table, _ = answered(300)
+    monkeypatch.setattr(_dawid_skene._HeldOut, "best_strength", lambda *_: 5.0)
+    whole = fitted(table).posterior.to_numpy()
     monkeypatch.setattr(_dawid_skene, "_BLOCK", 1000)
-    assert np.abs(fitted(table).posterior - plain.posterior).to_numpy().mean() < 0.02
+    assert fitted(table).posterior.to_numpy() == pytest.approx(whole)
 
 
 def test_annotators_with_one_answer_or_one_class():
@@ -75,6 +81,18 @@ def test_the_ranking_follows_skill_and_not_output():
     answer = np.where(rng.random(len(who)) < skill[who], item % 5, rng.integers(5, size=len(who)))
     merit = -labels.from_annotators(item, who, answer).ranking.sort_index()
     assert stats.spearmanr(merit, skill)[0] > 0.85 and abs(stats.spearmanr(merit, output)[0]) < 0.2
+
+
+def test_lone_answers_are_not_made_worse():
+    rng = np.random.default_rng(0)
+    truth, item = rng.integers(4, size=5000), np.r_[:5000, :200, :200]
+    who = rng.integers(20, size=len(item))
+    answer = np.where(
+        rng.random(len(item)) < 0.5 + who / 45, truth[item], rng.integers(4, size=len(item))
+    )
+    assert np.mean(labels.from_annotators(item, who, answer).labels == truth) > np.mean(
+        answer[:5000] == truth
+    )
 
 
 def test_tiny_crowds():

@@ -81,9 +81,7 @@ def test_prevalence_intervals_cover(random_corruption, trusted):
     covered, widths = [], []
     for _ in range(200):
         counts = rng.multinomial(trusted, noise.matrix.T)
-        known = (
-            tr.Transition.from_counts(counts, inputs_on="rows", margins=False) if trusted else noise
-        )
+        known = tr.Transition.from_counts(counts, inputs_on="rows") if trusted else noise
         observed = rng.choice(5, 1000, p=noise @ shares)
         lower, upper = labels.prevalence(observed, known, confidence=0.8).intervals.to_numpy().T
         covered.append((lower <= shares) & (shares <= upper))
@@ -101,7 +99,7 @@ def test_prevalence_refusals():
     assert labels.prevalence(["a"], channels.identity(["a"])).intervals.to_numpy().tolist() == [
         [1, 1]
     ]
-    silent = labels.prevalence([-1] * 5, channels.erasure(2, 0.5)).intervals
+    silent = labels.prevalence([-1] * 5, channels.erasure(2, 0.9)).intervals
     assert silent.to_numpy().tolist() == [[0, 1], [0, 1]]
 
 
@@ -139,5 +137,4 @@ def test_the_manuals_torch_recipe():
     names = {"tr": tr, "X": X[train] / 16, "noisy": noise.sample(y[train], rng=0), "noise": noise}
     exec(re.search(r"```python\n(import torch.*?)```", page, re.DOTALL)[1], names)
     predicted = names["network"](torch.tensor(X[~train] / 16).float()).argmax(dim=1).numpy()
-    print(np.mean(predicted == y[~train]))
     assert names["loss"].item() > 0 and np.mean(predicted == y[~train]) > 0.94

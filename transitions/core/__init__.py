@@ -69,10 +69,12 @@ from transitions.core._sources import (
     as_per_label,
     as_reconstruction,
     classes_of,
+    face_value,
     factorized,
     label_columns,
     source_title,
     split_by_source,
+    warn_if_accuracy_misleads,
 )
 from transitions.core._stochastic import as_prior, prior_both_ways, symbolic_prior
 from transitions.core._symbols import (

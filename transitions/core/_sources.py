@@ -1,6 +1,6 @@
 """Labels from one source or several, each with its own corruption."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from lp.types import Array
 from transitions.core._access import inputs_of, outputs_of, resolution
 from transitions.core._axis import Axis, as_samples
+from transitions.core._errors import warn
 from transitions.core._numbers import read_table
 from transitions.core._transition import Transition, aligned
 
@@ -92,3 +93,35 @@ def as_reconstruction(value: Any, corruption: Transition, *, inverse: bool) -> A
             "Use reconstruction(corruption)."
         )
     return R
+
+
+def face_value(corruption: Transition) -> Array | None:
+    """The matrix that believes a label which names a class, and ignores any other label.
+
+    None if some class has no label of its own.
+    """
+    c, k = corruption.shape
+    if c == k and None in (corruption.inputs, corruption.outputs):
+        return np.eye(k)
+    names = [
+        np.array([str(key) for key in side.keys])
+        for side in (inputs_of(corruption), outputs_of(corruption))
+    ]
+    same = names[0][:, None] == names[1]  # As text, since the partial label "1" names class 1.
+    return same.astype(float) if corruption.outputs and same.any(axis=1).all() else None
+
+
+def warn_if_accuracy_misleads(corruptions: Iterable[Transition], y: Array) -> None:
+    """It does if ``y`` has a missing or partial label, or a class mostly gets another's name."""
+    labels = set(y.tolist())
+    for T in corruptions:
+        believed = face_value(T)
+        confusion = np.eye(1) if believed is None else believed @ T.matrix
+        swapped = (confusion.diagonal() < confusion.max(axis=0)).any()
+        if swapped or labels & (set(outputs_of(T).keys) - set(inputs_of(T).keys)):
+            warn(
+                "score is plain accuracy, which misleads on this corruption's observed labels. "
+                "Unless y is clean, use transitions.labels.clean_accuracy_scorer(corruption).",
+                UserWarning,
+            )
+            return

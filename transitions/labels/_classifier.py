@@ -1,12 +1,13 @@
 """A classifier that learns the true labels from corrupted ones."""
 
 import contextlib
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import get_tags, indexable
+from sklearn.utils import assert_all_finite, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_consistent_length,
@@ -41,8 +42,9 @@ from transitions.core import (
     refuse_gaps,
     refuse_missing,
     trusted,
+    warn_if_accuracy_misleads,
 )
-from transitions.labels import _em, _folds, _learners, _logistic, _softmax, _sources
+from transitions.labels import _em, _folds, _learners, _logistic, _softmax
 from transitions.labels._estimation import as_counts, warn_of_missing_label
 from transitions.labels._inference import identifying_rows
 
@@ -173,33 +175,30 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         X, y = self._training_data(X, y)
         weights = as_sample_weight(sample_weight, len(y))
         classes, corruptions = self._classes(y)
-        learner = _learners.Weighted(self.estimator, X, weights, classes)
+        given = [] if self.estimator is None else [self.estimator]
+        learners = [_learners.Weighted(model, X, weights, classes) for model in given]
         for name in ("coef_", "intercept_", "estimator_"):
             vars(self).pop(name, None)
 
-        def start_search() -> _em.Search:
+        @cache
+        def search() -> _em.Search:
             codes = pd.factorize(y, sort=True)[0]
             splits = _folds.splits(self.cv, X, codes, weights, groups, self.random_state)
             return _em.Search(splits, as_counts(weights), run)
 
         with Run("NoiseCorrectedClassifier", self.time_limit, self.progress) as run:
-            search = None
             if isinstance(self.corruption, str):
-                search = start_search()
-                own = self.estimator is None
-                learners = _learners.linear(X, search.weights, run) if own else [learner]
-                corruptions, posterior = _estimate(search, learners, y, sources, classes)
-            elif self.estimator is not None:
-                posterior = identifying_rows(corruptions, y, sources, weights)
-                if np.count_nonzero(posterior, axis=0).max() > 1:  # or each label names its class
-                    search = start_search()
-                    posterior = search.posterior(learner, posterior)
-            if self.estimator is None:
+                candidates = [*_learners.linear(X, search().weights, run), *learners]
+                corruptions = _estimate(search(), candidates, y, sources, classes)
+            if learners:
+                likelihoods = identifying_rows(corruptions, y, sources, weights)
+                posterior, self.n_iter_ = likelihoods, 1
+                if np.count_nonzero(likelihoods, axis=0).max() > 1:  # or each label names its class
+                    posterior, self.n_iter_ = search().posterior(learners[0], likelihoods)
+                self.estimator_ = learners[0].fit(np.arange(len(y)), posterior)
+            else:
                 fit = _logistic.fit(self, X, y, weights, corruptions, sources, classes, run)
                 self.coef_, self.intercept_, self.n_iter_ = fit.coef, fit.intercept, fit.iterations
-            else:
-                self.estimator_ = learner.fit(np.arange(len(y)), posterior)
-                self.n_iter_ = search.rounds if search else 1
         self.classes_, self.corruption_ = classes, corruptions.get(None, corruptions)
         return self
 
@@ -228,6 +227,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
             check_classes(len(y), len(classes))
             return classes, corruptions
         refuse_missing(y, "y")
+        assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         classes = np.unique(y)
         check_classes(len(y), len(classes))
@@ -357,15 +357,14 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
                 f"{listing(self.classes_.tolist())}. Give labels of the same type."
             )
         if not isinstance(self.corruption, str):
-            _sources.warn_if_accuracy_misleads(corruptions, y)
+            warn_if_accuracy_misleads(corruptions, y)
         weights = as_sample_weight(sample_weight, len(y))
         return float(np.average(truth == predicted, weights=weights))
 
 
 def _estimate(
     search: _em.Search, learners: list[_learners.Learner], y: Array, sources: Any, classes: Array
-) -> tuple[Corruptions, Array]:
-    """The corruption of each source, and the posterior of each true label."""
+) -> Corruptions:
     warn_of_missing_label(classes.tolist(), "y")
     origin, names = np.zeros(len(y), dtype=int), [None]
     if sources is not None:
@@ -374,8 +373,8 @@ def _estimate(
     check_size(len(names) * len(classes) ** 2, "A matrix for each source", remedy, 5_000_000)
     found = search.noise(learners, np.searchsorted(classes, y), origin, classes)
     axis = Axis.of(classes, len(classes), "y")
-    matrices = (trusted(T.copy(), axis, axis) for T in found.T)
-    return dict(zip(names, matrices, strict=True)), found.posterior
+    matrices = (trusted(T.copy(), axis, axis) for T in found)
+    return dict(zip(names, matrices, strict=True))
 
 
 def _rows(values: Any) -> Any:

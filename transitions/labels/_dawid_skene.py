@@ -8,14 +8,14 @@ held out, and the strength is chosen to maximise it.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize
 
 from lp.clock import Clock
 from lp.types import Array
-from transitions.labels._estimation import smoothed, tally
+from transitions.labels._estimation import pseudo_counts, smoothed, tally
 from transitions.labels._softmax import softmax
 
 _BLOCK = 200_000  # answers × classes at a time, and in the sample that chooses the strength
@@ -67,8 +67,26 @@ def _skill(answers: Array, right: Array, expected: Array, typical: Array) -> Arr
 
 
 def fit(item: Array, annotator: Array, answer: Array, k: int, clock: Clock) -> tuple[Fit, bool]:
-    """The fit, from majority vote onwards, and whether it settled."""
-    n_items, shape = item.max() + 1, (annotator.max() + 1, k, k)
+    """The fit, and whether it settled. A lone answer tests no annotator, so it is judged last."""
+    several, shape = np.bincount(item) > 1, (annotator.max() + 1, k, k)
+    tested, lone = several[item], ~several[item]
+    found, settled = Fit(np.empty((0, k)), np.zeros(shape), pseudo_counts(k), 1.0), True
+    if several.any():
+        place = np.cumsum(several)[item[tested]] - 1
+        found, settled = _overlapping(place, annotator[tested], answer[tested], shape, clock)
+    sizes = found.posterior.sum(axis=0) + np.bincount(answer[lone], minlength=k) + 1
+    joint = sizes * found.matrices()[annotator[lone], answer[lone]]
+    posterior = np.empty((len(several), k))
+    posterior[several] = found.posterior
+    posterior[item[lone]] = joint / joint.sum(axis=1, keepdims=True)
+    return replace(found, posterior=posterior), settled
+
+
+def _overlapping(
+    item: Array, annotator: Array, answer: Array, shape: tuple[int, int, int], clock: Clock
+) -> tuple[Fit, bool]:
+    """EM, from the majority vote onwards."""
+    n_items, k = item.max() + 1, shape[1]
 
     def block(answers: Array) -> _Block:
         items, place = np.unique(item[answers], return_inverse=True)
@@ -78,8 +96,7 @@ def fit(item: Array, annotator: Array, answer: Array, k: int, clock: Clock) -> t
     part = item * n_blocks // n_items
     order = np.argsort(part, kind="stable")
     blocks = list(map(block, np.split(order, np.cumsum(np.bincount(part))[:-1])))
-    several = np.flatnonzero(np.bincount(item) > 1)  # A lone answer tests no annotator.
-    sample = block(np.flatnonzero(np.isin(item, several[::n_blocks])))
+    sample = block(np.flatnonzero(item % n_blocks == 0))
     cells = annotator * k + answer
 
     def counted(posterior: Array, strength: float) -> Fit:
@@ -96,7 +113,7 @@ def fit(item: Array, annotator: Array, answer: Array, k: int, clock: Clock) -> t
             if not clock.time_left:
                 break
             held_out = _HeldOut(current)
-            strength = held_out.best_strength(sample) if len(several) else current.strength
+            strength = held_out.best_strength(sample)
             posterior = np.vstack([softmax(held_out.scores(b)(strength))[1].T for b in blocks])
             # Half steps, since two annotators who disagree would trade places for ever.
             change = np.abs(posterior - current.posterior).sum() / (2 * n_items)

@@ -17,17 +17,18 @@ from transitions.labels._estimation import first_guess, pseudo_counts, smoothed,
 from transitions.labels._learners import Learner
 
 _MOST_ROUNDS = 8
-_SETTLED = 0.03  # EM ends with a round that adds less than this share to what features explain.
+# Rounds end with one that adds less than this share to the likelihood that the features explain.
+_POSTERIOR_SETTLED = 0.01
+_NOISE_SETTLED = 0.03
 _LOST = 0.25  # A class with fewer members than this share of its labels may have been absorbed.
 _POOLED_LABELS = 5.0  # Each source starts with this many labels a class from the pooled estimate.
 
 
-@dataclass
+@dataclass(frozen=True)
 class Search:
     splits: list[tuple[Array, Array]]
     weights: Array  # as counts
     run: Run
-    rounds: int = 0
 
     def _held_out(self, learner: Learner, likelihoods: Array, posterior: Array) -> Array:
         Z, shares = np.zeros(likelihoods.shape), self.weights / self.weights.sum()
@@ -37,36 +38,18 @@ class Search:
             Z[:, test] = scores[:, test] - (scores @ shares)[:, None]
         return Z
 
-    def _iterate(
-        self,
-        step: Callable[[Calibrated], tuple[Calibrated, Array]],
-        fit: Calibrated,
-        featureless: float,
-    ) -> tuple[Calibrated, Array]:
-        """The likeliest fit that the rounds reach, and its scores."""
-        best = step(fit)
-        self.rounds += 1
-        for _ in range(_MOST_ROUNDS - 1):
-            last, latest = best[0].misfit, step(best[0])
-            self.rounds += 1
-            best = latest if latest[0].misfit < last else best
-            if last - latest[0].misfit <= _SETTLED * abs(featureless - last):
-                break
-        return best
-
-    def posterior(self, learner: Learner, likelihoods: Array) -> Array:
-        """Under a known corruption."""
+    def posterior(self, learner: Learner, likelihoods: Array) -> tuple[Array, int]:
+        """The posteriors under a known corruption, and the number of rounds."""
 
         def step(fit: Calibrated) -> tuple[Calibrated, Array]:
             Z = self._held_out(learner, likelihoods, fit.posterior)
             return calibrate(Z, self.weights, likelihoods), Z
 
         start = calibrate(np.zeros(likelihoods.shape), self.weights, likelihoods)
-        return self._iterate(step, start, start.misfit)[0].posterior
+        best, _, rounds = _iterate(step, start, start.misfit, _POSTERIOR_SETTLED)
+        return best.posterior, rounds
 
-    def noise(
-        self, learners: list[Learner], y: Array, sources: Array, classes: Array
-    ) -> Calibrated:
+    def noise(self, learners: list[Learner], y: Array, sources: Array, classes: Array) -> Array:
         """A square corruption for each source, by the learner that predicts the labels best."""
         k, weights = len(classes), self.weights
         labels = np.eye(k)[:, y]
@@ -92,7 +75,7 @@ class Search:
             start = plain._replace(
                 T=np.tile(T, (sources.max() + 1, 1, 1)), posterior=joint / joint.sum(axis=0)
             )
-            return self._iterate(step, start, featureless)
+            return _iterate(step, start, featureless, _NOISE_SETTLED)[:2]
 
         best, Z = refined(first_guess(y, plain.P, weights))
         counts = counted(best)
@@ -110,7 +93,22 @@ class Search:
                 "labels with Transition.from_samples.",
                 AccuracyWarning,
             )
-        return best
+        return best.T
+
+
+def _iterate(
+    step: Callable[[Calibrated], tuple[Calibrated, Array]],
+    start: Calibrated,
+    featureless: float,
+    least: float,
+) -> tuple[Calibrated, Array, int]:
+    """The likeliest fit that the rounds reach, its scores, and the number of rounds."""
+    best, rounds, settled = step(start), 1, False
+    while not settled and rounds < _MOST_ROUNDS:
+        last, latest = best[0].misfit, step(best[0])
+        best, rounds = latest if latest[0].misfit < last else best, rounds + 1
+        settled = last - latest[0].misfit <= least * abs(featureless - last)
+    return *best, rounds
 
 
 def _doubt(
@@ -125,8 +123,8 @@ def _doubt(
     blind = (p * o) @ weights <= 3 * np.sqrt((p**2 @ weights) * (o**2 @ weights) / total) + 1e-9
     if blind.any():
         return f"the features hardly predict the label {listing(classes[blind].tolist())}"
-    if (unsure := (fit.P > 0.8) @ weights < 3).any():
-        return f"almost no sample is clearly of class {listing(classes[unsure].tolist())}"
+    if (unsure := (fit.P > 0.8) @ weights < np.maximum(3, 0.1 * fit.P @ weights)).any():
+        return f"few samples are clearly of class {listing(classes[unsure].tolist())}"
     wrong = 1 - (fit.posterior * labels).sum(axis=0) @ weights / total
     if wrong > 0.1 and noiseless.misfit - fit.misfit < 2:
         return "classes that overlap would explain the labels as well as the noise does"

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils import _safe_indexing, check_array, get_tags
 
 from lp.types import Array
 from transitions.core import Run
@@ -27,8 +27,12 @@ def linear(X: Any, weights: Array, run: Run) -> list[Learner]:
     """Forward-corrected logistic regressions to choose among, whatever the units of X.
 
     Their penalties are multiples of the features' total variance. The last gives each feature an
-    equal say, in case a few large ones carry nothing.
+    equal say, in case a few large ones carry nothing. There are none unless X holds numbers.
     """
+    try:
+        X = check_array(X, accept_sparse="csr", dtype=np.float64)
+    except (TypeError, ValueError):
+        return []
     variances = _softmax.moments(X, weights / weights.sum())[1]
     even = np.full_like(variances, variances.sum())
     penalties = 0.03 * even, 0.3 * even, 3 * even, 0.3 * np.count_nonzero(variances) * variances

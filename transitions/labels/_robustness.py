@@ -16,6 +16,7 @@ from transitions.core import (
     as_corruptions,
     as_reconstruction,
     as_transition,
+    face_value,
     frozen,
     html_view,
     inputs_of,
@@ -164,7 +165,7 @@ def immunity(loss: LossLike, corruptions: Any, *, reconstruction: Any = None) ->
     L = _sources.loss_or_zero_one(loss, inputs_of(first)).matrix
     if reconstruction is not None:
         R = as_reconstruction(reconstruction, first, inverse=False)
-    elif (believed := _sources.face_value(first)) is not None:
+    elif (believed := face_value(first)) is not None:
         R = believed
     else:
         raise ValueError("The observed labels do not name the classes, so give a reconstruction.")

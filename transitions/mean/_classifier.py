@@ -23,8 +23,8 @@ from transitions.core import (
     check_jobs,
     listing,
     warn,
+    warn_if_accuracy_misleads,
 )
-from transitions.labels._sources import warn_if_accuracy_misleads
 from transitions.mean._compression import Compression, compress
 from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows
 from transitions.mean._rule import ROUNDING, Rule, class_weights
