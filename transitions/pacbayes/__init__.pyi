@@ -5,9 +5,10 @@ from ._bounds import fast_rate_bound as fast_rate_bound
 from ._bounds import kl_bound as kl_bound
 from ._certificate import Certificate as Certificate
 from ._certificate import certify as certify
-from ._posteriors import PredictiveDecision as PredictiveDecision
+from ._decision import PredictiveDecision as PredictiveDecision
+from ._decision import predictive_decision as predictive_decision
+from ._linear import certify_linear as certify_linear
 from ._posteriors import annealed_risk as annealed_risk
 from ._posteriors import bayes_posterior as bayes_posterior
 from ._posteriors import gibbs_posterior as gibbs_posterior
 from ._posteriors import kl_divergence as kl_divergence
-from ._posteriors import predictive_decision as predictive_decision

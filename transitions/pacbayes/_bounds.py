@@ -40,6 +40,11 @@ def annealed_bound(
     delta : float, optional
         The probability that the bound fails. Without it, the bound holds in expectation.
 
+    Returns
+    -------
+    float
+        The bound.
+
     Examples
     --------
     >>> import transitions as tr
@@ -62,10 +67,28 @@ def bounded_loss_bound(
 ) -> float:
     """A bound on the risk: empirical_risk + (kl + ln(1/δ)) / (βn) + β · loss_range² / 8.
 
-    It holds with probability 1 − δ for all posteriors at once. ``loss_range`` is the largest loss
-    less the smallest, and the rest is as for :func:`annealed_bound`. As β may not depend on the
-    sample, the default does not use ``kl``: it is the best β for kl = 0.
+    It holds with probability 1 − δ for all posteriors at once.
 
+    Parameters
+    ----------
+    empirical_risk, kl : float
+        As for :func:`annealed_bound`.
+    n : int
+        The number of independent samples.
+    delta : float
+        The probability that the bound fails.
+    loss_range : float
+        The largest loss less the smallest.
+    beta : float, optional
+        It may not depend on the sample, so the default ignores ``kl``: it is the best for kl = 0.
+
+    Returns
+    -------
+    float
+        The bound.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> round(tr.pacbayes.bounded_loss_bound(0.1, kl=2, n=1000, delta=0.05), 4)
     0.1516
@@ -80,8 +103,22 @@ def bounded_loss_bound(
 def expected_gap_bound(*, kl: float, n: int, loss_bound: float = 1.0) -> float:
     """A bound on the expected risk less the expected empirical risk: loss_bound · √(2 kl / n).
 
-    ``kl`` is the expected divergence, and ``loss_bound`` the largest absolute loss.
+    Parameters
+    ----------
+    kl : float
+        The expected divergence of the posterior from the prior.
+    n : int
+        The number of independent samples.
+    loss_bound : float
+        The largest absolute loss.
 
+    Returns
+    -------
+    float
+        The bound.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.pacbayes.expected_gap_bound(kl=2, n=400)
     0.1
@@ -115,6 +152,11 @@ def fast_rate_bound(
     beta : float, optional
         By default the best, ln(1 + b/K).
 
+    Returns
+    -------
+    float
+        The bound.
+
     Examples
     --------
     >>> import transitions as tr
@@ -135,23 +177,56 @@ def kl_bound(empirical_risk: float, *, kl: float, n: int, delta: float) -> float
     """Maurer's bound on the risk, for a loss in [0, 1].
 
     It is the largest q with kl(empirical_risk ‖ q) ≤ (kl + ln(2√n / δ)) / n, rounded upward, and
-    holds with probability 1 − δ for all posteriors at once. The arguments are as for
-    :func:`annealed_bound`.
+    holds with probability 1 − δ for all posteriors at once.
 
+    Parameters
+    ----------
+    empirical_risk, kl : float
+        As for :func:`annealed_bound`.
+    n : int
+        The number of independent samples.
+    delta : float
+        The probability that the bound fails.
+
+    Returns
+    -------
+    float
+        The bound, in [0, 1].
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> round(tr.pacbayes.kl_bound(0.1, kl=2, n=1000, delta=0.05), 4)
     0.1454
     """
-    p = min(max(check_number(empirical_risk, "empirical_risk", -1e-12, 1 + 1e-12, "[]"), 0.0), 1.0)
-    kl, n = _divergence(kl), check_integer(n, "n")
-    radius = (kl + math.log(4 * n) / 2 + _surprise(delta)) / n
+    return _inverted(empirical_risk, _divergence(kl), check_integer(n, "n"), delta, uniform=True)
+
+
+def held_out_bound(empirical_risk: float, *, kl: float, n: int, delta: float) -> float:
+    """Hoeffding's form of :func:`kl_bound`, without 2√n, for a single hypothesis."""
+    return _inverted(empirical_risk, kl, n, delta, uniform=False)
+
+
+def kl_radius(kl: float, n: int, delta: float, uniform: bool = True) -> float:
+    """The most that kl(empirical risk ‖ risk) can be; if ``uniform``, for all posteriors."""
+    return (kl + uniform * math.log(4 * n) / 2 + _surprise(delta)) / n
+
+
+def kl_inverse(p: float, radius: float) -> float:
+    """The largest q with kl(p ‖ q) ≤ radius, but for rounding."""
     low, high = p, 1.0
     while low < (middle := (low + high) / 2) < high:
         low, high = (middle, high) if _binary_kl(p, middle) < radius else (low, middle)
-    step = math.ulp(high)
-    while high < 1 and not _is_beyond(p, high, kl, n, float(delta)):
-        high, step = high + step, 2 * step
-    return min(high, 1.0)
+    return high
+
+
+def _inverted(empirical_risk: float, kl: float, n: int, delta: float, uniform: bool) -> float:
+    p = min(max(check_number(empirical_risk, "empirical_risk", -1e-12, 1 + 1e-12, "[]"), 0.0), 1.0)
+    q = kl_inverse(p, kl_radius(kl, n, delta, uniform))
+    step = math.ulp(q)
+    while q < 1 and not _is_beyond(p, q, kl, n, float(delta), uniform):
+        q, step = q + step, 2 * step
+    return min(q, 1.0)
 
 
 def _binary_kl(p: float, q: float) -> float:
@@ -162,9 +237,12 @@ def _binary_kl(p: float, q: float) -> float:
     return right - p * (math.log1p((q - p) / p) if q < 2 * p else math.log(q) - math.log(p))
 
 
-def _is_beyond(empirical: float, risk: float, kl: float, n: int, delta: float) -> bool:
+def _is_beyond(
+    empirical: float, risk: float, kl: float, n: int, delta: float, uniform: bool
+) -> bool:
     """The bound's inequality in 60 digits, where rounding cannot decide it."""
     with decimal.localcontext(decimal.Context(prec=60)):
         p, q = Decimal(empirical), Decimal(risk)
         divergence = sum(a * (a / b).ln() for a, b in ((p, q), (1 - p, 1 - q)) if a)
-        return n * divergence >= Decimal(kl) + (2 * Decimal(n).sqrt() / Decimal(delta)).ln()
+        moment = 2 * Decimal(n).sqrt() if uniform else 1
+        return n * divergence >= Decimal(kl) + (moment / Decimal(delta)).ln()

@@ -11,28 +11,24 @@ from transitions.core import (
     Axis,
     Loss,
     LossLike,
-    Transition,
-    TransitionLike,
+    Run,
+    Shown,
     actions_of,
+    as_corruptions,
     as_loss,
     as_prior,
-    as_reconstruction,
-    as_transition,
     check_choice,
-    frozen,
+    classes_of,
     html_view,
-    inputs_of,
-    outputs_of,
+    refuse_masked,
 )
-from transitions.labels._reconstruction import undo
-from transitions.pacbayes._bounds import bounded_loss_bound, kl_bound
-from transitions.pacbayes._posteriors import gibbs_posterior, kl_divergence, named
-
-_BOUNDS: dict[str, Any] = {"kl": kl_bound, "bounded_loss": bounded_loss_bound}
+from transitions.pacbayes._bounds import bounded_loss_bound, held_out_bound, kl_bound
+from transitions.pacbayes._corrected import Corrected
+from transitions.pacbayes._posteriors import gibbs_posterior, kl_divergence, named, named_by
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificate:
+class Certificate(Shown):
     """The result of :func:`certify`; ``float`` of it is the bound.
 
     Attributes
@@ -43,10 +39,13 @@ class Certificate:
     empirical_risk : float
         The mean corrected loss under the posterior.
     posterior : array, or Series if the hypotheses have names
+        The distribution over the hypotheses that is certified.
     kl : float
         Its divergence from the prior.
     n : int
+        The number of labels.
     delta : float
+        The probability that the certificate is wrong.
     """
 
     bound: float
@@ -59,7 +58,7 @@ class Certificate:
     def __float__(self) -> float:
         return self.bound
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         return (
             f"Certificate(bound={self.bound:.4g}, empirical_risk={self.empirical_risk:.4g}, "
             f"kl={self.kl:.4g}, n={self.n}, delta={self.delta:g})"
@@ -74,7 +73,7 @@ class Certificate:
 def certify(
     y: Any,
     predictions: Any,
-    corruption: TransitionLike,
+    corruption: Any,
     *,
     delta: float = 0.05,
     loss: LossLike = None,
@@ -82,6 +81,9 @@ def certify(
     posterior: Any = None,
     bound: str = "kl",
     reconstruction: Any = None,
+    sources: Any = None,
+    time_limit: float | None = None,
+    progress: bool = True,
 ) -> Certificate:
     """Bound the risk on true labels, given only corrupted ones and the corruption.
 
@@ -91,9 +93,10 @@ def certify(
     Parameters
     ----------
     y : sequence of observed labels
+        One for each sample.
     predictions : array or DataFrame, shape (samples,) or (samples, hypotheses)
         The action of one hypothesis, or of each, at each sample.
-    corruption : Transition
+    corruption : Transition, or dict of them by source
         The true one: an estimate voids the guarantee.
     delta : float
         The probability that the certificate is wrong.
@@ -103,8 +106,21 @@ def certify(
         By default the posterior is the Gibbs posterior of least bound, over a grid of β.
     bound : {"kl", "bounded_loss"}
         :func:`kl_bound` or :func:`bounded_loss_bound`, for the corrected loss scaled to [0, 1].
+        With one hypothesis, ``"kl"`` pays ln(1/δ) in place of ln(2√n/δ).
     reconstruction : array, shape (classes, observed labels), optional
         By default the one that keeps the corrected loss nearest to the middle of the loss's range.
+        With sources, a dict of them.
+    sources : sequence, optional
+        Each label's key in the dict of corruptions. It may depend on the sample.
+    time_limit : float, optional
+        Seconds to find that reconstruction. Past them the bound is valid but looser.
+    progress : bool
+        Whether a long run shows a bar.
+
+    Returns
+    -------
+    Certificate
+        The ``bound``, with the ``empirical_risk``, ``posterior`` and ``kl`` behind it.
 
     Examples
     --------
@@ -113,37 +129,38 @@ def certify(
     >>> tr.pacbayes.certify(noise.sample(truth, rng=0), truth, noise).bound < 0.1
     True
     """
-    check_choice(bound, "bound", _BOUNDS)
-    corruption = as_transition(corruption, "corruption")
-    loss = (
-        Loss.zero_one(inputs_of(corruption))
-        if loss is None
-        else as_loss(loss, inputs_of(corruption))
-    )
-    observed = outputs_of(corruption).locate(y, "y", "the outputs of corruption")
-    actions, hypotheses = _actions(predictions, loss, len(observed))
-    P, n = as_prior(prior, hypotheses, over="hypotheses"), len(observed)
-    corrected = _corrected(loss.matrix, corruption, reconstruction)
-    low, width = corrected.min(), np.ptp(corrected) or 1.0
-    scaled = ((corrected - low) / width)[actions, observed[:, None]].mean(axis=0)
+    check_choice(bound, "bound", ("kl", "bounded_loss"))
+    corruptions = as_corruptions(corruption)
+    classes = classes_of(corruptions)
+    loss = Loss.zero_one(classes) if loss is None else as_loss(loss, classes)
+    with Run("certify", time_limit, progress) as run:
+        corrected = Corrected.of(loss.matrix, corruptions, y, sources, reconstruction, run)
+    n = len(corrected.observed)
+    actions, hypotheses = _actions(predictions, loss, n)
+    P = as_prior(prior, hypotheses, over="hypotheses")
+    scaled = corrected.table[actions, corrected.observed[:, None]].mean(axis=0)
+    by_kl = held_out_bound if hypotheses.size == 1 else kl_bound
+    inequality: Any = by_kl if bound == "kl" else bounded_loss_bound
 
     def certificate(Q: Array) -> Certificate:
         risk, kl = float(Q @ scaled), kl_divergence(Q, P)
-        limit = low + width * _BOUNDS[bound](risk, kl=kl, n=n, delta=delta)
-        return Certificate(float(limit), float(low + width * risk), frozen(Q), kl, n, float(delta))
+        limit = corrected.unscaled(inequality(risk, kl=kl, n=n, delta=delta))
+        return Certificate(limit, corrected.unscaled(risk), Q, kl, n, float(delta))
 
     if posterior is not None:
-        candidates = [as_prior(posterior, hypotheses, "posterior", over="hypotheses")]
+        axis = named_by(prior, hypotheses)
+        candidates = [as_prior(posterior, axis, "posterior", over="hypotheses")]
     else:
         betas = np.geomspace(0.1 / n**0.5, 100, 40 if hypotheses.size > 1 else 1)
         candidates = [gibbs_posterior(scaled, n=n, beta=beta, prior=P) for beta in betas]
     best = min(map(certificate, candidates), key=float)
     limit = float(np.clip(best.bound, loss.matrix.min(), loss.matrix.max()))
-    return replace(best, bound=limit, posterior=named(best.posterior, hypotheses))
+    return replace(best, bound=limit, posterior=named(best.posterior, hypotheses, prior))
 
 
 def _actions(predictions: Any, loss: Loss, n: int) -> tuple[Array, Axis]:
     """The row of the loss for each sample and hypothesis, and the axis of the hypotheses."""
+    refuse_masked(predictions, "predictions")
     table = np.asarray(predictions, dtype=None if hasattr(predictions, "shape") else object)
     if table.ndim not in (1, 2) or len(table) != n or not table.size:
         raise ValueError(
@@ -160,13 +177,3 @@ def _actions(predictions: Any, loss: Loss, n: int) -> tuple[Array, Axis]:
     actions = actions_of(loss).locate(table.ravel(), "predictions", "the actions").reshape(n, -1)
     names = predictions.columns if isinstance(predictions, pd.DataFrame) else None
     return actions, Axis.of(names, actions.shape[1], "the columns of predictions")
-
-
-def _corrected(L: Array, corruption: Transition, reconstruction: Any) -> Array:
-    """The corrected loss. Its range is what the bounds pay for, so it is centred first."""
-    middle = (L.max() + L.min()) / 2
-    if reconstruction is None:
-        R = undo(corruption, "corruption", "least_bound", loss=L - middle)
-    else:
-        R = as_reconstruction(reconstruction, corruption, inverse=True)
-    return (L - middle) @ R + middle

@@ -1,7 +1,6 @@
 """Posteriors over a finite set of hypotheses, and the decisions that follow from them."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,35 +14,47 @@ from transitions.core import (
     LossLike,
     TransitionLike,
     actions_of,
-    as_loss,
     as_prior,
     as_transition,
+    axis_of,
     check_integer,
     check_number,
-    clipped,
-    frozen,
-    html_view,
     inputs_of,
+    labelled,
     outputs_of,
+    parameters_of,
     read_table,
+    refuse_masked,
 )
 
 
 def _per_hypothesis(values: Any, name: str) -> tuple[Array, Axis]:
-    values = pd.Series(values) if isinstance(values, dict) else values
+    labels: Any = values.index if isinstance(values, pd.Series) else axis_of(values)
+    if isinstance(values, Mapping):
+        labels, values = list(values), list(values.values())
+    refuse_masked(values, name)
     try:
         numbers = np.array(values, dtype=float)
     except (TypeError, ValueError):
         numbers = np.empty(0)
     if numbers.ndim != 1 or not numbers.size:
         raise ValueError(f"{name} must have one number for each hypothesis; got {values!r:.60}.")
-    labels = values.index if isinstance(values, pd.Series) else None
     return numbers, Axis.of(labels, len(numbers), name)
 
 
-def named(posterior: Array, hypotheses: Axis) -> Any:
-    """A Series if the hypotheses have labels, by which a later call can match it to a prior."""
-    return posterior if hypotheses.labels is None else pd.Series(posterior, hypotheses.index())
+def named_by(prior: Any, hypotheses: Axis) -> Axis:
+    """Hypotheses without labels take those of their checked prior, unless it names positions."""
+    if hypotheses.labels is not None or isinstance(prior, str):
+        return hypotheses
+    own = _per_hypothesis(prior, "prior")[1]
+    return hypotheses if set(own.keys) == set(hypotheses.keys) else own
+
+
+def named(posterior: Array, hypotheses: Axis, prior: Any) -> Any:
+    """With labels, by which a later call can match it: a Series if they are the hypotheses' own."""
+    if hypotheses.labels is None:
+        return labelled(posterior, named_by(prior, hypotheses), writeable=True)
+    return pd.Series(posterior, hypotheses.index())
 
 
 def _reweighted(prior: Array, log_weights: Array) -> Array:
@@ -55,6 +66,20 @@ def _reweighted(prior: Array, log_weights: Array) -> Array:
 def kl_divergence(posterior: Any, prior: Any = "uniform") -> float:
     """KL(posterior ‖ prior) in nats; infinite if the posterior has mass where the prior has none.
 
+    Parameters
+    ----------
+    posterior : vector, Series or dict
+        A distribution over hypotheses.
+    prior : "uniform", vector, Series or dict
+        Over the same hypotheses.
+
+    Returns
+    -------
+    float
+        The divergence.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> round(tr.pacbayes.kl_divergence([1, 0]), 4)
     0.6931
@@ -68,9 +93,26 @@ def gibbs_posterior(empirical_risks: Any, *, n: int, beta: float, prior: Any = "
     """The posterior proportional to prior · exp(−βn · empirical risk).
 
     It minimises :func:`annealed_bound` and :func:`bounded_loss_bound`. For log loss and β = 1 it
-    is :func:`bayes_posterior`. A hypothesis of infinite risk gets no mass. Risks in a dict or a
-    Series give a Series, and others an array.
+    is :func:`bayes_posterior`. A hypothesis of infinite risk gets no mass.
 
+    Parameters
+    ----------
+    empirical_risks : vector, Series or dict
+        The mean loss of each hypothesis on the sample.
+    n : int
+        The number of samples.
+    beta : float
+        The inverse temperature, above 0.
+    prior : "uniform", vector, Series or dict
+        Over the same hypotheses.
+
+    Returns
+    -------
+    array or Series
+        A Series if the risks have labels.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> tr.pacbayes.gibbs_posterior([0.1, 0.2, 0.5], n=20, beta=1).round(3)
     array([0.881, 0.119, 0.   ])
@@ -85,23 +127,39 @@ def gibbs_posterior(empirical_risks: Any, *, n: int, beta: float, prior: Any = "
         raise ValueError("empirical_risks is infinite wherever prior has mass. Widen the prior.")
     with np.errstate(over="ignore"):
         excess = np.where(possible, risks - risks[possible].min(), np.inf)
-        return named(_reweighted(weights, -excess * beta * n), axis)
+        return named(_reweighted(weights, -excess * beta * n), axis, prior)
 
 
 def annealed_risk(loss: LossLike, distribution: Any, posterior: Any, *, beta: float) -> float:
     """The posterior mean of −(1/β) ln E exp(−β loss), which :func:`annealed_bound` bounds.
 
-    ``loss`` is ``[hypothesis, outcome]``, and ``distribution`` is that of the outcome.
+    Parameters
+    ----------
+    loss : Loss
+        ``loss[hypothesis, outcome]``.
+    distribution, posterior : "uniform", vector, Series or dict
+        Over the outcomes, and over the hypotheses.
+    beta : float
+        The inverse temperature, above 0.
 
+    Returns
+    -------
+    float
+        At most the risk.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> round(tr.pacbayes.annealed_risk([[0, 1], [1, 0]], [0.5, 0.5], "uniform", beta=1), 4)
     0.3799
     """
-    table = loss._table if isinstance(loss, Loss) else read_table(loss, "loss")
-    p = as_prior(distribution, table.columns, "distribution", over="outcomes")
-    Q = as_prior(posterior, table.rows, "posterior", over="hypotheses")
+    if not isinstance(loss, Loss):
+        table = read_table(loss, "loss")
+        loss = Loss(table.values, actions=table.rows, parameters=table.columns)
+    p = as_prior(distribution, parameters_of(loss), "distribution", over="outcomes")
+    Q = as_prior(posterior, actions_of(loss), "posterior", over="hypotheses")
     beta = check_number(beta, "beta", 0, ends="()")
-    L, p = table.values[:, p > 0], p[p > 0]
+    L, p = loss.matrix[:, p > 0], p[p > 0]
     least = L.min(axis=1)
     exponents = -beta * (L - least[:, None])
     drop = np.expm1(exponents) @ p  # Near 0 its logarithm needs log1p, and near −1 it needs exp.
@@ -112,9 +170,24 @@ def annealed_risk(loss: LossLike, distribution: Any, posterior: Any, *, beta: fl
 def bayes_posterior(model: TransitionLike, observations: Any, *, prior: Any = "uniform") -> Any:
     """The distribution over the inputs of ``model``, given independent draws of its output.
 
-    For corrupted observations, pass ``corruption @ model``. Labelled inputs give a Series, and
-    others an array.
+    For corrupted observations, pass ``corruption @ model``.
 
+    Parameters
+    ----------
+    model : Transition
+        Its inputs are the hypotheses.
+    observations : sequence of outcomes
+        The draws.
+    prior : "uniform", vector, Series or dict
+        Over the same hypotheses.
+
+    Returns
+    -------
+    array or Series
+        A Series if the inputs have labels.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> coins = tr.Transition([[0.5, 0.9], [0.5, 0.1]], outputs=["heads", "tails"])
     >>> tr.pacbayes.bayes_posterior(coins, ["heads", "heads"]).round(3)
@@ -129,72 +202,4 @@ def bayes_posterior(model: TransitionLike, observations: Any, *, prior: Any = "u
         raise ValueError(
             "observations has probability 0 wherever prior has mass. Widen the model or the prior."
         )
-    return named(_reweighted(weights, log_likelihoods), inputs_of(model))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class PredictiveDecision:
-    """The result of :func:`predictive_decision`.
-
-    Attributes
-    ----------
-    action : label
-        The best action, or its position if the actions have no labels. Ties go to the first.
-    risk : float
-        Its expected loss on the next outcome.
-    predictive : array
-        The distribution of the next outcome.
-    posterior : array or Series
-        The distribution over the inputs of the model.
-    """
-
-    action: Hashable
-    risk: float
-    predictive: Array
-    posterior: Any
-
-    def __repr__(self) -> str:
-        return f"PredictiveDecision(action={clipped(repr(self.action))}, risk={self.risk:.6g})"
-
-    def _repr_html_(self) -> str:
-        return html_view("Predictive decision", {"action": self.action, "risk": self.risk})
-
-
-def predictive_decision(
-    model: TransitionLike,
-    observations: Any,
-    loss: LossLike,
-    *,
-    prior: Any = "uniform",
-    corruption: TransitionLike = None,
-) -> PredictiveDecision:
-    """The action of least expected loss on the next outcome of ``model``.
-
-    No rule has less risk on average over the prior.
-
-    Parameters
-    ----------
-    model : Transition
-        Its columns are the distributions that the outcomes may have.
-    observations : sequence of outcomes
-    loss : Loss
-        ``loss[action, outcome]``.
-    prior : "uniform" or distribution over the inputs of the model
-    corruption : Transition, optional
-        What the observations went through. The next outcome is clean.
-
-    Examples
-    --------
-    >>> import transitions as tr
-    >>> coins = tr.Transition([[0.2, 0.9], [0.8, 0.1]], outputs=["heads", "tails"])
-    >>> tr.pacbayes.predictive_decision(coins, ["heads"], tr.Loss.zero_one(coins.outputs))
-    PredictiveDecision(action='heads', risk=0.227273)
-    """
-    model = as_transition(model, "model")
-    loss = as_loss(loss, outputs_of(model))
-    observed = model if corruption is None else as_transition(corruption, "corruption") @ model
-    posterior = bayes_posterior(observed, observations, prior=prior)
-    predictive = model.matrix @ np.asarray(posterior)
-    risks = loss.matrix @ predictive
-    action = actions_of(loss).keys[int(risks.argmin())]
-    return PredictiveDecision(action, float(risks.min()), frozen(predictive), posterior)
+    return named(_reweighted(weights, log_likelihoods), inputs_of(model), prior)
