@@ -139,8 +139,8 @@ def on_copies(n_copies, wrap, X, y):
     return wrap(model).fit(copies, np.tile(y, n_copies))
 
 
-def marginalized(wrap, X, y):
-    return wrap(MCFClassifier(noise=NOISES["blankout"], alpha=ALPHA, tol=GAP)).fit(X, y)
+def marginalized(wrap, X, y, **options):
+    return wrap(MCFClassifier(noise=NOISES["blankout"], alpha=ALPHA, tol=GAP, **options)).fit(X, y)
 
 
 def time_and_error(learn, folds):
@@ -180,6 +180,21 @@ def explicit(options):
     against_copies("20 Newsgroups", [standard_split(options.data, "newsgroups")], forms)
 
 
+def pairwise(options):
+    """The two multiclass bounds, and copies until their error is as low as the pairwise one's."""
+    folds = [standard_split(options.data, "newsgroups")]
+    ours, target = time_and_error(partial(marginalized, clone, bound="pairwise"), folds)
+    print_row("20 Newsgroups", "test error, %", "seconds", "ratio", header=True)
+    print_row("pairwise bound", f"{target:.2f}", ours, 1)
+    learners = {"multinomial bound": partial(marginalized, clone)}
+    learners |= {f"M = {2**i}": partial(on_copies, 2**i, clone) for i in range(7)}
+    for name, learn in learners.items():
+        seconds, error = time_and_error(learn, folds)
+        print_row(name, f"{error:.2f}", seconds, seconds / ours)
+        if error <= target:
+            break
+
+
 def peak(model, X, y):
     """The most bytes that a fit holds at once, beyond the data."""
     tracemalloc.start()
@@ -209,4 +224,4 @@ def memory(options):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)  # The steps are limited on purpose.
     with threadpool_limits(1):
-        run({part.__name__: part for part in (gradient, fit, explicit, memory)}, __doc__)
+        run({part.__name__: part for part in (gradient, fit, explicit, pairwise, memory)}, __doc__)

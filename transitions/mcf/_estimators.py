@@ -11,14 +11,16 @@ from lp.lbfgs import minimise
 from lp.types import Array, dense
 from transitions.core import (
     Run,
+    Solver,
     all_or_nothing,
     as_sample_weight,
     check_choice,
+    check_classes,
     check_flag,
     check_integer,
     check_number,
+    fit_linear,
 )
-from transitions.core._linear import Solver, check_classes, fit_linear
 from transitions.mcf._base import LinearClassifier, LinearModel
 from transitions.mcf._distributions import as_noise
 from transitions.mcf._noise import Matrix, Noise, at_features

@@ -21,12 +21,12 @@ from transitions.core import (
     as_sample_weight,
     as_samples,
     check_choice,
+    check_classes,
     check_integer,
     check_jobs,
     check_number,
     refuse_missing,
 )
-from transitions.core._linear import check_classes
 from transitions.mcf._base import LinearClassifier
 from transitions.mcf._distributions import Blankout, as_noise
 from transitions.mcf._estimators import MCFClassifier

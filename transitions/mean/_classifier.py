@@ -1,5 +1,6 @@
 """The mean classifier as a scikit-learn estimator."""
 
+import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,29 +9,32 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from lp.types import Array, dense
 from transitions.core import (
     AccuracyWarning,
+    Run,
     TransitionLike,
     all_or_nothing,
     as_sample_weight,
     as_samples,
     as_transition,
-    canonical,
     check_choice,
+    check_flag,
     check_jobs,
     listing,
+    refuse_gaps,
     warn,
     warn_if_accuracy_misleads,
 )
 from transitions.mean._compression import Compression, compress
-from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows
+from transitions.mean._kernel import DENSE_ONLY, DISTANCES, Kernel, Rows
 from transitions.mean._rule import ROUNDING, Rule, class_weights
-from transitions.mean._sample import Sample, array_checks, joined
+from transitions.mean._sample import Sample, checked_rows, joined
+from transitions.mean._scorer import Scorer
 from transitions.mean._threshold import with_thresholds
-from transitions.mean._width import chosen_width
+from transitions.mean._width import chosen_width, warn_if_far_off
 
 
 class MeanClassifier(ClassifierMixin, BaseEstimator):
@@ -48,7 +52,7 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
     gamma : float, "scale", "auto", "loo" or list of float
         The kernel's coefficient; ``"scale"`` and ``"auto"`` are as in ``SVC``. ``"loo"`` searches
         a wide range, and a list searches its entries, for the best leave-one-out accuracy. Search
-        when you can: ``"scale"`` is often too wide for this classifier.
+        when you can: ``"scale"`` is often too wide for this classifier, and warns if clearly so.
     degree : int
         Of the polynomial kernel.
     coef0 : float
@@ -66,6 +70,10 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         the reconstruction, which makes the scores unbiased for those of the true labels.
     n_jobs : int or None
         Threads that share the blocks of a prediction.
+    time_limit : float or None
+        Seconds for each call, after which it raises TimeoutError.
+    progress : bool
+        Show a progress bar once a call has taken two seconds.
 
     Attributes
     ----------
@@ -105,6 +113,8 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         multi_class: str = "ovr",
         corruption: TransitionLike = None,
         n_jobs: int | None = None,
+        time_limit: float | None = None,
+        progress: bool = True,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -115,6 +125,8 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         self.multi_class = multi_class
         self.corruption = corruption
         self.n_jobs = n_jobs
+        self.time_limit = time_limit
+        self.progress = progress
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -126,10 +138,25 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_sample")
+        return hasattr(self, "_scorer")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to dense or sparse ``X``, or to its Gram matrix if the kernel is precomputed."""
+        """Take the mean of each class.
+
+        Parameters
+        ----------
+        X : array or sparse array of shape (n_samples, n_features)
+            For a precomputed kernel, the Gram matrix.
+        y : array of shape (n_samples,)
+            The observed labels.
+        sample_weight : array of shape (n_samples,), optional
+            The weights of the mean.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
         return self._start(X, y, sample_weight, None)
 
     def _can_grow(self) -> bool:
@@ -148,6 +175,20 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
 
         A batch may bring new classes, unless the first call listed them all in ``classes``. The
         width and the thresholds are found again on all the rows at each call.
+
+        Parameters
+        ----------
+        X, y : array
+            As in :meth:`fit`.
+        classes : array, optional
+            All the labels that will occur.
+        sample_weight : array of shape (n_samples,), optional
+            The weights of the mean.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
         if not self.__sklearn_is_fitted__():
             return self._start(X, y, sample_weight, classes)
@@ -170,26 +211,23 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
     def _unfitted_kernel(self) -> Kernel:
         check_jobs(self.n_jobs)
         check_choice(self.multi_class, "multi_class", ("ovr", "ovo"))
-        if not isinstance(self.fit_threshold, bool | np.bool_):
-            raise ValueError(f"fit_threshold must be True or False; got {self.fit_threshold!r}.")
+        check_flag(self.fit_threshold, "fit_threshold")
         return Kernel.of(self.kernel, self.degree, self.coef0)
 
     def _checked(self, X: Any, *, reset: bool) -> Rows:
         if not reset:
             check_is_fitted(self)
-        kernel = self.kernel if reset else self._kernel.function
-        return canonical(validate_data(self, X, reset=reset, **array_checks(kernel)))
+        kernel = self.kernel if reset else self._scorer.kernel.function
+        return checked_rows(self, X, kernel, reset=reset)
 
     def _extensible(self) -> Sample:
         """The sample, if more can be added to it."""
-        if self._compressed:
+        if self._scorer.compressed:
             raise ValueError("A compressed model cannot grow. Merge or add data, then compress.")
-        if (
-            self._kernel.function in ("linear", "precomputed")
-            and self._kernel.function != self.kernel
-        ):
-            raise ValueError(f"kernel was {self._kernel.function!r} and kept no data. Call fit.")
-        return self._sample
+        fitted = self._scorer.kernel.function
+        if fitted in ("linear", "precomputed") and fitted != self.kernel:
+            raise ValueError(f"kernel was {fitted!r} and kept no data. Call fit.")
+        return self._scorer.sample
 
     def _learn(
         self, kernel: Kernel, sample: Sample, gram: Rows = None, closed: bool | None = None
@@ -204,61 +242,117 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
                 AccuracyWarning,
             )
         scale = sparse.diags_array(factors / sample.total, format="csr")
-        kernel, gamma_scores = chosen_width(kernel, self.gamma, sample, self.class_weight)
-        kept = sample.collapsed() if kernel.function == "linear" else sample
-        coefficients, rule = kept.targets @ scale, Rule.of(len(prior), self.multi_class)
-        if self.fit_threshold:
-            X = sample.points if gram is None else gram
-            rule = with_thresholds(rule, kernel, sample, X, factors, self.n_jobs)
+        rule = Rule.of(len(prior), self.multi_class)
+        guessed = isinstance(self.gamma, str) and self.gamma != "loo"
+        with Run("MeanClassifier", self.time_limit, self.progress) as run:
+            kernel, gamma_scores = chosen_width(kernel, self.gamma, sample, self.class_weight, run)
+            if self.fit_threshold:
+                X = sample.points if gram is None else gram
+                rule = with_thresholds(rule, kernel, sample, X, factors, self.n_jobs, run)
+            elif guessed and kernel.function in tuple(DISTANCES):
+                warn_if_far_off(kernel, sample, self.class_weight, run)
 
-        self._kernel, self._sample, self._coefficients = kernel, kept, coefficients
-        self._rule, self._compressed = rule, False
+        kept = sample.collapsed() if kernel.function == "linear" else sample
+        self._scorer = Scorer(kernel, kept, kept.targets @ scale, rule)
         self._closed: bool = self._closed if closed is None else closed
         self.classes_, self.class_prior_, self.class_weight_ = sample.classes, prior, factors
         self.gamma_, self.gamma_scores_ = kernel.gamma, gamma_scores
         self.intercept_ = rule.intercepts
         return self
 
-    def _class_scores(self, X: Rows) -> Array:
-        return self._kernel.sums(self._sample.points, self._coefficients, X, self.n_jobs)
+    def _class_scores(self, X: Any) -> Array:
+        X = self._checked(X, reset=False)
+        with Run("MeanClassifier", self.time_limit, self.progress) as run:
+            return self._scorer.class_scores(X, self.n_jobs, run)
 
     def binary_scores(self, X: Any) -> Array:
-        """The score of each binary problem, of shape (n_samples, n_problems).
+        """The score of each binary problem.
 
         Two classes make one problem. Otherwise ``"ovr"`` has one for each class, and ``"ovo"`` has
         the pairs (0, 1), (0, 2), ..., (1, 2), ..., where a positive score favours the second.
+
+        Parameters
+        ----------
+        X : array or sparse array of shape (n_samples, n_features)
+            For a precomputed kernel, its values against the training rows.
+
+        Returns
+        -------
+        array of shape (n_samples, n_problems)
+            With the intercepts added.
         """
-        g = self._class_scores(self._checked(X, reset=False))
-        return self._rule.binary_scores(g)
+        g = self._class_scores(X)
+        return self._scorer.rule.binary_scores(g)
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for two classes, positive for the second; otherwise a column for each class.
 
         Under ``"ovo"`` a column counts the pairs that the class wins, with a fraction for ties.
+
+        Parameters
+        ----------
+        X : array or sparse array of shape (n_samples, n_features)
+            For a precomputed kernel, its values against the training rows.
+
+        Returns
+        -------
+        array of shape (n_samples,) or (n_samples, n_classes)
+            The scores.
         """
-        g = self._class_scores(self._checked(X, reset=False))
-        return self._rule.decision(g)
+        g = self._class_scores(X)
+        return self._scorer.rule.decision(g)
 
     def predict(self, X: Any) -> Array:
-        """The class of each row. An exact tie goes to the first."""
-        g = self._class_scores(self._checked(X, reset=False))
-        return self.classes_[self._rule.winners(g)]
+        """The class of each row. An exact tie goes to the first.
+
+        Parameters
+        ----------
+        X : array or sparse array of shape (n_samples, n_features)
+            For a precomputed kernel, its values against the training rows.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            The labels.
+        """
+        g = self._class_scores(X)
+        return self.classes_[self._scorer.rule.winners(g)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Plain accuracy, which warns if it would mislead on the corruption's observed labels.
 
         For those, use :func:`transitions.labels.clean_accuracy_scorer`.
+
+        Parameters
+        ----------
+        X, y : array
+            Rows as in :meth:`predict`, and their true labels.
+        sample_weight : array of shape (n_samples,), optional
+            The weights of the mean.
+
+        Returns
+        -------
+        float
+            The share of right predictions.
         """
+        refuse_gaps(X, y)
         predicted = self.predict(X)
+        weights = as_sample_weight(sample_weight, len(predicted))
         if self.corruption is None:
-            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+            return float(accuracy_score(y, predicted, sample_weight=weights))
         y = as_samples(y, "y").astype(object)
         check_consistent_length(y, predicted)
         warn_if_accuracy_misleads([as_transition(self.corruption, "corruption")], y)
-        return float(np.average(y == predicted, weights=as_sample_weight(sample_weight, len(y))))
+        return float(np.average(y == predicted, weights=weights))
 
     def compress(
-        self, *, size: int | None = None, error: float | None = None, gram: Any = None
+        self,
+        *,
+        size: int | None = None,
+        error: float | None = None,
+        gram: Any = None,
+        time_limit: float | None = None,
+        progress: bool | None = None,
     ) -> Compression:
         """Approximate this model by herding, on fewer points. It is left as it is.
 
@@ -271,23 +365,40 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
             takes as many picks as there are points, all are kept and the error is 0.
         gram : array-like, optional
             The matrix given to ``fit``, if the kernel is precomputed.
+        time_limit : float, optional
+            Seconds. Then the picks so far are kept, with a warning; before the first, it raises
+            TimeoutError. By default the model's own limit.
+        progress : bool, optional
+            Whether a long run shows a bar. By default as the model does.
+
+        Returns
+        -------
+        Compression
+            The smaller ``model``, and its ``error``.
         """
         check_is_fitted(self)
-        return compress(self, size, error, gram)
+        time_limit = self.time_limit if time_limit is None else time_limit
+        with Run("compress", time_limit, self.progress if progress is None else progress) as run:
+            return compress(self._scorer, self._with, size, error, gram, self.n_jobs, run)
+
+    def _with(self, scorer: Scorer) -> Self:
+        model = copy.copy(self)
+        model._scorer = scorer
+        return model
 
     def _terms(self, name: str, *, linear: bool) -> Sample:
         check_is_fitted(self)
-        if (self._kernel.function == "linear") != linear:
+        if (self._scorer.kernel.function == "linear") != linear:
             raise AttributeError(
                 f"{name} exists only {'with' if linear else 'without'} kernel='linear'."
             )
-        return self._sample
+        return self._scorer.sample
 
     @property
     def coef_(self) -> Array:
         """The weight vector of each binary problem, as rows. Linear kernel only."""
         sums = self._terms("coef_", linear=True).points
-        return self._rule.contrasts @ (self._coefficients.T @ sums)
+        return self._scorer.rule.contrasts @ (self._scorer.coefficients.T @ sums)
 
     @property
     def support_(self) -> Array:
@@ -303,4 +414,4 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
     def dual_coef_(self) -> Array:
         """The coefficient of each kept row in each binary problem, as (n_problems, n_kept)."""
         self._terms("dual_coef_", linear=False)
-        return dense(self._rule.contrasts @ self._coefficients.T)
+        return dense(self._scorer.rule.contrasts @ self._scorer.coefficients.T)

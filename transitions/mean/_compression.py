@@ -1,25 +1,35 @@
 """A mean classifier on fewer points, and what is known about the difference."""
 
-import copy
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from lp.types import Array
-from transitions.core import canonical, check_integer, check_number, frozen, html_view
+from transitions.core import (
+    AccuracyWarning,
+    Run,
+    Shown,
+    canonical,
+    check_classes,
+    check_integer,
+    check_number,
+    frozen,
+    html_view,
+    refuse_masked,
+    warn,
+)
 from transitions.mean._herding import herd
 from transitions.mean._kernel import Rows, squared_distances
-from transitions.mean._sample import array_checks
-
-if TYPE_CHECKING:
-    from transitions.mean._classifier import MeanClassifier
+from transitions.mean._sample import array_checks, checked_rows
+from transitions.mean._scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Compression:
+class Compression(Shown):
     """The result of :meth:`MeanClassifier.compress`.
 
     With two classes, norms are those of the score function in the kernel's space. With more, they
@@ -47,10 +57,11 @@ class Compression:
     (True, True)
     """
 
-    model: "MeanClassifier"
+    model: Any
     errors: Array
     radius: float
     norm: float
+    _scorer: Scorer  # that of the model
     _pair_errors: Array  # [a, b]: the norm of the change in g_a − g_b, rounded up
 
     @property
@@ -72,29 +83,43 @@ class Compression:
         """Which rows of ``X`` are sure to get the original's prediction, found without it.
 
         A score moves by at most its error times √K(x, x), so a larger lead survives. Other rows
-        may be unchanged too. A precomputed kernel needs ``diagonal``, K(x, x) for each row.
+        may be unchanged too.
+
+        Parameters
+        ----------
+        X : array or sparse array
+            As for ``model.predict``.
+        diagonal : array of shape (n_samples,), optional
+            K(x, x) for each row, if the kernel is precomputed.
+
+        Returns
+        -------
+        array of bool, shape (n_samples,)
+            True where the two models must agree.
         """
-        model = self.model
-        X = model._checked(X, reset=False)
-        if (model._kernel.function == "precomputed") != (diagonal is not None):
+        model, kernel, rule = self.model, self._scorer.kernel, self._scorer.rule
+        X = checked_rows(model, X, kernel.function, reset=False)
+        refuse_masked(diagonal, "diagonal")
+        if (kernel.function == "precomputed") != (diagonal is not None):
             raise ValueError("Give diagonal, K(x, x) for each row, just when it is precomputed.")
         if diagonal is None:
-            diagonal = model._kernel.diagonal(X, X)
+            diagonal = kernel.diagonal(X, X)
         diagonal = np.asarray(diagonal, dtype=float)
         if diagonal.shape != X.shape[:1] or not (np.isfinite(diagonal) & (diagonal >= 0)).all():
             raise ValueError(
                 f"diagonal must hold {X.shape[0]} finite values K(x, x) of at least 0."
             )
-        g = model._class_scores(X)
-        rows, winners = np.arange(len(g)), model._rule.winners(g)
-        leads = g[rows, winners][:, None] - g + model._rule.handicaps()[winners]
+        with Run("certain", model.time_limit, model.progress) as run:
+            g = self._scorer.class_scores(X, model.n_jobs, run)
+        rows, winners = np.arange(len(g)), rule.winners(g)
+        leads = g[rows, winners][:, None] - g + rule.handicaps()[winners]
         leads[rows, winners] = np.inf
         return (leads > self._pair_errors[winners] * np.sqrt(diagonal)[:, None]).all(axis=1)
 
     def _facts(self) -> dict[str, Any]:
         return {"size": self.size, "error": self.error, "bound": self.bound, "norm": self.norm}
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         facts = (f"{k}={v if k == 'size' else format(v, '.3g')}" for k, v in self._facts().items())
         return f"Compression({', '.join(facts)})"
 
@@ -102,23 +127,33 @@ class Compression:
         return html_view("Compression by herding", self._facts())
 
 
-def _training_queries(model: "MeanClassifier", gram: Any) -> Rows:
+def _training_queries(scorer: Scorer, gram: Any) -> Rows:
     """The model's own points, in the form that its kernel takes new ones."""
-    kernel, sample = model._kernel, model._sample
+    kernel, sample = scorer.kernel, scorer.sample
     if (kernel.function == "precomputed") != (gram is not None):
         raise ValueError("Give gram, the matrix passed to fit, just when kernel='precomputed'.")
     if gram is None:
         return sample.points
+    refuse_masked(gram, "gram")
     gram = canonical(check_array(gram, input_name="gram", **array_checks(kernel.function)))
     if gram.shape != (sample.n_rows,) * 2:
         raise ValueError(f"gram has shape {gram.shape}, but fit had {sample.n_rows} rows.")
     return sample.queries(gram)
 
 
-def compress(model: "MeanClassifier", size: Any, error: Any, gram: Any) -> Compression:
+def compress(
+    scorer: Scorer,
+    model_of: Callable[[Scorer], Any],
+    size: Any,
+    error: Any,
+    gram: Any,
+    n_jobs: int | None,
+    run: Run,
+) -> Compression:
+    """``model_of`` puts the smaller scorer into an estimator."""
     if (size is None) == (error is None):
         raise ValueError("Give either size, the most points to keep, or error, the most allowed.")
-    kernel, sample = model._kernel, model._sample
+    kernel, sample = scorer.kernel, scorer.sample
     if kernel.function == "linear":
         raise ValueError(
             "kernel='linear' keeps one vector per class: there is nothing to compress."
@@ -126,28 +161,36 @@ def compress(model: "MeanClassifier", size: Any, error: Any, gram: Any) -> Compr
     kernel.require_norm()
     size = sample.n_rows if size is None else check_integer(size, "size")
     error = -1.0 if error is None else check_number(error, "error", 0)
-    X = _training_queries(model, gram)
+    X = _training_queries(scorer, gram)
 
     # Two classes are herded as their one score function, and more as a function for each class.
-    k, C = len(sample.classes), model._coefficients.toarray()
+    check_classes(*scorer.coefficients.shape)
+    k, C = len(sample.classes), scorer.coefficients.toarray()
     basis = np.array([[-1.0], [1.0]]) if k == 2 else np.eye(k)
     used = np.flatnonzero((C @ basis).any(axis=1))
     if not len(used):
         raise ValueError("Every score is 0, so there is nothing to compress. Check class_weight.")
     if len(used) < len(C):
         sample, X, C = sample.take(used), X[used], C[used]
-    g = kernel.sums(sample.points, C, X, model.n_jobs)
+    g = kernel.sums(sample.points, C, X, n_jobs, run)
     size = min(size, len(used))
-    result = herd(kernel, sample.points, X, C @ basis, g @ basis, C.argmax(axis=1), size, error)
+    result = herd(
+        kernel, sample.points, X, C @ basis, g @ basis, C.argmax(axis=1), size, error, run
+    )
+    if len(result.errors) < size and result.errors[-1] > error:
+        warn(f"{run.cause}: herding stopped after {len(result.errors)} picks.", AccuracyWarning)
 
     kept = np.flatnonzero(result.multipliers)
     H = C[kept] * result.multipliers[kept, None]
-    small = copy.copy(model)
-    small._sample, small._coefficients = sample.take(kept), sparse.csr_array(H)
-    small._compressed = True
+    small = replace(
+        scorer, sample=sample.take(kept), coefficients=sparse.csr_array(H), compressed=True
+    )
 
-    h = kernel.sums(small._sample.points, H, X[kept], model.n_jobs)
+    with Run("compress", None, True) as last:  # It takes less time than the picks did.
+        h = small.class_scores(X[kept], n_jobs, last)
     cross = H.T @ g[kept]
     change = C.T @ g - cross - cross.T + H.T @ h  # ⟨g_a − h_a, g_b − h_b⟩
     pair_errors = np.sqrt(np.maximum(squared_distances(change), 0) + result.rounding)
-    return Compression(small, frozen(result.errors), result.radius, result.norm, pair_errors)
+    return Compression(
+        model_of(small), frozen(result.errors), result.radius, result.norm, small, pair_errors
+    )

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lp.types import Array
-from transitions.core import progress_bar
+from transitions.core import Run
 from transitions.mean._kernel import Kernel, Rows, not_definite
 from transitions.mean._rule import ROUNDING
 
@@ -37,8 +37,9 @@ def herd(
     groups: Array,
     size: int,
     error: float,
+    run: Run,
 ) -> Herd:
-    """Pick until there are ``size`` picks or the error is at most ``error``.
+    """Pick until there are ``size`` picks, the error is at most ``error``, or the time is up.
 
     w is Σ_i coefficients[i] ⊗ Φ(points[i]), with no row of zeros, and ``scores`` holds its values
     at the same points, which the kernel takes as ``X``. ``groups`` numbers their classes.
@@ -59,7 +60,7 @@ def herd(
 
     counts, taken = np.zeros(len(z)), np.zeros(len(quotas))
     rr, with_r, errors = 0.0, np.zeros(len(z)), []  # ‖r‖² and ⟨r, a_i − w⟩
-    for t in progress_bar(range(1, size + 1), description="Herding"):
+    for t in range(1, size + 1):
         after = rr + 2 * with_r + spread
         i = np.argmin(np.where(groups == np.argmax(t * quotas - taken), after, np.inf))
         if after[i] > t * DD:
@@ -70,7 +71,8 @@ def herd(
         counts[i] += 1
         taken[groups[i]] += 1
         errors.append(np.sqrt(max(rr, 0)) / t)
-        if errors[-1] <= error:
+        run.tick(1)
+        if errors[-1] <= error or not run.time_left:
             break
         column = np.concatenate([K[:, 0] for _, K in kernel.columns(points, X[[i]])])
         with_r += (z @ z[i]) * column - with_w - with_w[i] + ww

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from scipy import sparse
 from sklearn import config_context
 from sklearn.metrics import pairwise
 
 from lp.types import Array, dense
-from transitions.core import check_choice, check_integer, check_number, progress_bar
+from transitions.core import MAX_ENTRIES, Run, check_choice, check_integer, check_number, check_size
 
 Rows: TypeAlias = Any  # a 2-D array, or a CSR array
 
@@ -62,7 +62,8 @@ def batches(n: int, size: int = _SIDE) -> Iterator[slice]:
 
 
 def double(X: Rows) -> Rows:
-    return X.astype(float, copy=False)
+    """Writable, as the chi-squared kernels demand; the arrays of a DataFrame need not be."""
+    return X.astype(float, copy=False) if sparse.issparse(X) else np.require(X, float, "W")
 
 
 def weighted(values: Array, coefficients: Rows) -> Array:
@@ -171,6 +172,7 @@ class Kernel:
         coefficients: Rows,
         X: Rows,
         n_jobs: int | None,
+        run: Run,
         *,
         leave_out: bool = False,
     ) -> Array:
@@ -178,11 +180,14 @@ class Kernel:
 
         With ``leave_out``, ``X`` is the points themselves and each sum lacks its own term.
         """
+        size = X.shape[0] * coefficients.shape[1]
+        check_size(size, "Scoring every row for every class", "Take fewer rows.", 5 * MAX_ENTRIES)
 
         def over_points(rows: slice) -> Array:
             total = np.zeros((rows.stop - rows.start, coefficients.shape[1]))
             with np.errstate(over="ignore", invalid="ignore"):
                 for block, K in self.columns(points, X[rows]):
+                    run.require_time()
                     if leave_out:
                         K[own_entries(block, np.arange(rows.start, rows.stop))] = 0
                     total += weighted(K, coefficients[block])
@@ -192,6 +197,5 @@ class Kernel:
         if len(slices) == 1:
             return over_points(slices[0])
         workers = min(effective_n_jobs(n_jobs), len(slices))
-        parallel = Parallel(workers, prefer="threads", return_as="generator")
-        parts = parallel(map(delayed(over_points), slices))
-        return np.vstack(list(progress_bar(parts, description="Kernel sums", total=len(slices))))
+        parts = run.map(over_points, [(rows,) for rows in slices], workers, require="sharedmem")
+        return np.vstack(list(parts))

@@ -8,11 +8,16 @@ from sklearn.utils.validation import check_array
 
 from transitions.core import (
     Axis,
+    Run,
     TransitionLike,
     as_sample_weight,
     as_samples,
     canonical,
+    check_flag,
+    check_jobs,
     listing,
+    refuse_gaps,
+    refuse_masked,
     refuse_missing,
 )
 from transitions.mean._kernel import Kernel, not_definite, squared_distances
@@ -38,6 +43,11 @@ def unhinged_loss(
     sample_weight : array-like of shape (n_samples,), optional
         The weights of the mean.
 
+    Returns
+    -------
+    float
+        The mean loss, which may be negative.
+
     Examples
     --------
     >>> import transitions as tr
@@ -45,6 +55,7 @@ def unhinged_loss(
     -0.75
     """
     y = as_samples(y_true, "y_true")
+    refuse_masked(scores, "scores")
     v = check_array(scores, ensure_2d=False, dtype=float, input_name="scores")
     refuse_missing(y, "y_true")
     classes = Axis.of(pd.factorize(y, sort=True)[1] if labels is None else labels, None, "labels")
@@ -75,6 +86,8 @@ def mmd(
     squared: bool = False,
     unbiased: bool = False,
     n_jobs: int | None = None,
+    time_limit: float | None = None,
+    progress: bool = True,
 ) -> pd.DataFrame:
     """The maximum mean discrepancy ‖μ_a − μ_b‖ between every two classes, computed in blocks.
 
@@ -83,17 +96,21 @@ def mmd(
 
     Parameters
     ----------
-    X, y, sample_weight
+    X, y : array
         As in :meth:`MeanClassifier.fit`.
-    kernel, degree, coef0, corruption, n_jobs
-        As in :class:`MeanClassifier`. With a corruption, the distances are between true classes.
-    gamma : float, "scale" or "auto"
-        The kernel's coefficient.
+    kernel, gamma, degree, coef0 : optional
+        As in :class:`MeanClassifier`, but ``gamma`` cannot be searched for.
+    corruption : Transition, optional
+        With it, the distances are between true classes.
+    sample_weight : array of shape (n_samples,), optional
+        The weights of the means.
     squared : bool
         Return the squares.
     unbiased : bool
         Leave out the pairs of a point with itself, which inflate the distance. The estimate of
         the square may then be negative, so this needs ``squared=True``.
+    n_jobs, time_limit, progress : optional
+        As in :class:`MeanClassifier`.
 
     Returns
     -------
@@ -108,6 +125,9 @@ def mmd(
     a  0.0  5.0
     b  5.0  0.0
     """
+    squared, unbiased = check_flag(squared, "squared"), check_flag(unbiased, "unbiased")
+    check_jobs(n_jobs)
+    refuse_gaps(X)
     if unbiased and not squared:
         raise ValueError(
             "unbiased=True estimates the square, which may be negative: add squared=True."
@@ -116,10 +136,11 @@ def mmd(
     K.require_norm()
     X = canonical(check_array(X, input_name="X", **array_checks(kernel)))
     sample = Sample.of(K, X, y, sample_weight, corruption)
-    K, X, T = fixed_width(K, gamma, sample), sample.queries(X), sample.targets.toarray()
+    K, X, T = fixed_width(K, gamma, sample), sample.queries(X), sample.dense_targets()
 
     terms = sample.collapsed() if kernel == "linear" else sample
-    products = T.T @ K.sums(terms.points, terms.targets, X, n_jobs)
+    with Run("mmd", time_limit, progress) as run:
+        products = T.T @ K.sums(terms.points, terms.targets, X, n_jobs, run)
     pairs = np.outer(sample.masses, sample.masses)
     if unbiased:
         products -= T.T @ (T * K.diagonal(sample.points, X)[:, None])

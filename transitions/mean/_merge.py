@@ -19,8 +19,9 @@ def _agree(name: str, first: MeanClassifier, other: MeanClassifier) -> bool:
         return as_transition(a, name) == as_transition(b, name)
     if callable(a) and callable(b):
         # A function that comes back from another process is a new object, so compare its values.
-        few = first._sample.points[:16]
-        return np.allclose(first._kernel(few, few), other._kernel(few, few), rtol=1e-9, atol=0)
+        few = first._scorer.sample.points[:16]
+        ours, theirs = (model._scorer.kernel(few, few) for model in (first, other))
+        return np.allclose(ours, theirs, rtol=1e-9, atol=0)
     return np.array_equal(np.asarray(a), np.asarray(b))
 
 
@@ -29,6 +30,16 @@ def merge(models: Iterable[MeanClassifier]) -> MeanClassifier:
 
     The models must have the same parameters and features, and are left as they are. A shard may
     lack classes. Class weights, the width and the thresholds are found again on the whole.
+
+    Parameters
+    ----------
+    models : list of MeanClassifier
+        Fitted, and not compressed.
+
+    Returns
+    -------
+    MeanClassifier
+        A new model, with the parameters of the first.
 
     Examples
     --------
@@ -45,7 +56,7 @@ def merge(models: Iterable[MeanClassifier]) -> MeanClassifier:
     for i, model in enumerate(models):
         check_is_fitted(model)
         for name in [*_FEATURES, *first.get_params(deep=False)]:
-            if name != "n_jobs" and not _agree(name, first, model):
+            if name not in ("n_jobs", "time_limit", "progress") and not _agree(name, first, model):
                 a, b = getattr(first, name, None), getattr(model, name, None)
                 raise ValueError(
                     f"models[{i}] has {name}={b!r}, but models[0] has {a!r}. Fit the shards alike."

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from lp.types import Array
-from transitions.core import Axis, check_number, listing
+from transitions.core import MAX_ENTRIES, Axis, check_number, check_size, listing
 from transitions.mean._kernel import Rows, batches
 
 ROUNDING = 1e-12  # of a long sum, relative to the size of its terms
@@ -56,6 +56,8 @@ class Rule:
         return cls(True, unit[second] - unit[first], np.zeros(len(first)))
 
     def binary_scores(self, g: Array) -> Array:
+        size = len(g) * len(self.intercepts)
+        check_size(size, "Scoring every binary problem", "Take fewer rows.", 5 * MAX_ENTRIES)
         return g @ self.contrasts.T + self.intercepts
 
     def decision(self, g: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import assert_all_finite, column_or_1d
+from sklearn.utils.validation import assert_all_finite, column_or_1d, validate_data
 
 from lp.types import Array, dense
 from transitions.core import (
@@ -16,8 +16,11 @@ from transitions.core import (
     as_sample_weight,
     as_samples,
     as_transition,
+    canonical,
+    check_classes,
     inputs_of,
     outputs_of,
+    refuse_gaps,
     refuse_missing,
 )
 from transitions.labels import reconstruction
@@ -32,16 +35,24 @@ def array_checks(kernel: Any) -> dict[str, Any]:
     }
 
 
+def checked_rows(estimator: Any, X: Any, kernel: Any, *, reset: bool) -> Rows:
+    """X for an estimator with this kernel, which with ``reset`` records its columns."""
+    refuse_gaps(X)
+    return canonical(validate_data(estimator, X, reset=reset, **array_checks(kernel)))
+
+
 def _targets(y: Any, corruption: Any, classes: Any) -> tuple[Array, Rows]:
     """The sorted classes, and for each label an unbiased estimate of its class's indicator."""
     if y is None:
         raise ValueError("The mean classifier requires y to be passed, but the target y is None.")
+    refuse_gaps(None, y)
     if corruption is None:
         y = column_or_1d(y, warn=True)
         refuse_missing(y, "y")
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         classes = np.unique(y if classes is None else as_samples(classes, "classes"))
+        check_classes(0, len(classes))
         codes = Axis.of(classes, None, "classes").locate(y, "y", "the classes")
         return classes, sparse.eye_array(len(classes), format="csr")[codes]
 
@@ -91,6 +102,10 @@ class Sample:
         """The rows of the training matrix ``X`` that were kept."""
         return X if len(self.rows) == X.shape[0] else X[self.rows]
 
+    def dense_targets(self) -> Array:
+        check_classes(*self.targets.shape)
+        return self.targets.toarray()
+
     def collapsed(self) -> "Sample":
         """The same sums under the linear kernel, with one point for each class."""
         k, blocks = len(self.classes), batches(self.points.shape[0], 16_384)
@@ -112,6 +127,7 @@ def joined(samples: Sequence[Sample]) -> Sample:
     classes = samples[0].classes
     if not all(np.array_equal(classes, sample.classes) for sample in samples):
         classes = unique_labels(*(sample.classes for sample in samples))
+        check_classes(0, len(classes))
         samples = [sample.over(classes) for sample in samples]
     points = [sample.points for sample in samples]
     if any(map(sparse.issparse, points)):

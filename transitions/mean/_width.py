@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from lp.types import Array
-from transitions.core import check_number, progress_bar
+from transitions.core import Run, check_number, warn
 from transitions.mean._kernel import (
     DISTANCES,
     WITH_GAMMA,
@@ -25,6 +25,7 @@ from transitions.mean._sample import Sample
 
 _MOST_LEFT_OUT = 10_000  # The accuracy then has a standard error of at most 0.005.
 _OCTAVES = np.arange(-1, 13)  # of the default candidates, above 1 / (median distance)
+_PROBED = 400  # rows left out to judge a width that was not searched for
 
 
 def fixed_width(kernel: Kernel, gamma: Any, sample: Sample) -> Kernel:
@@ -61,7 +62,7 @@ def _variance(sample: Sample) -> float:
 
 
 def chosen_width(
-    kernel: Kernel, gamma: Any, sample: Sample, class_weight: Any
+    kernel: Kernel, gamma: Any, sample: Sample, class_weight: Any, run: Run
 ) -> tuple[Kernel, pd.Series | None]:
     """The kernel with its gamma, and the accuracy of each candidate if there was a search."""
     if isinstance(gamma, numbers.Number | str | None) and gamma != "loo":
@@ -73,39 +74,70 @@ def chosen_width(
             f"gamma can be searched only for the kernels {', '.join(map(repr, DISTANCES))}; got "
             f"kernel={kernel.function!r}. Give one number, or use GridSearchCV."
         )
-    distance, n = DISTANCES[str(kernel.function)], len(sample.weights)
-    held = np.random.default_rng(0).permutation(n)[:_MOST_LEFT_OUT]
+    held = _drawn(sample, _MOST_LEFT_OUT)
     if isinstance(gamma, str):
-        few = double(sample.points[held[:256]])
-        apart = distance(few, few)[np.triu_indices(few.shape[0], 1)]
-        apart = apart[apart > ROUNDING * np.median(apart)] if apart.any() else np.ones(1)
-        candidates = 2.0**_OCTAVES / np.median(apart)  # One outlier would move the mean.
+        candidates = _candidates(kernel, sample, held)
     elif np.ndim(gamma) == 1 and len(gamma):
         candidates = np.unique([check_number(g, "Each gamma", 0, ends="()") for g in gamma])
     else:
         raise ValueError(f"gamma must be a number or a non-empty list of them; got {gamma!r}.")
 
-    correct = np.zeros(len(candidates))
-    factors = class_weights(class_weight, sample.classes, sample.masses / sample.total)
-    for batch in progress_bar(list(batches(len(held), 512)), description="Kernel width"):
-        rows = held[batch]
-        own = sample.targets[rows].toarray()
-        others = class_weights(class_weight, sample.classes, (sample.masses - own) / sample.total)
-        winners = (_sums_without(rows, sample, distance, candidates) * others).argmax(axis=2)
-        correct += (own * factors)[np.arange(len(rows)), winners].sum(axis=1)
-    # Corrected targets sum to the weights only on average, so a few of them may sum to nothing.
-    total = sample.targets[held].sum(axis=0) @ factors
-    accuracy = correct / (total if total > 0 else sample.weights[held].sum())
+    accuracy = _hits(kernel, candidates, sample, held, class_weight, run).sum(axis=1)
     widest_best = np.argmax(accuracy >= accuracy.max() - ROUNDING)
     scores = pd.Series(accuracy, pd.Index(candidates, name="gamma"), name="accuracy")
     return replace(kernel, gamma=float(candidates[widest_best])), scores
 
 
-def _sums_without(rows: Array, sample: Sample, distance: Any, gammas: Array) -> Array:
+def warn_if_far_off(kernel: Kernel, sample: Sample, class_weight: Any, run: Run) -> None:
+    """Leave out a few rows, to see whether a search would clearly beat the kernel's own gamma."""
+    held = _drawn(sample, _PROBED)
+    gammas = np.array([kernel.gamma, *_candidates(kernel, sample, held)[1::2]])
+    hits = _hits(kernel, gammas, sample, held, class_weight, run)
+    best = hits[hits.sum(axis=1).argmax()]
+    gains = best - hits[0]
+    if gains.sum() > max(0.05, 3 * np.linalg.norm(gains)):  # The norm bounds its standard error.
+        warn(
+            f"gamma={kernel.gamma:.3g} does not suit this data: on {len(held)} rows left out in "
+            f"turn its accuracy is {hits[0].sum():.2f}, and another width has {best.sum():.2f}. "
+            'Use gamma="loo".',
+            UserWarning,
+        )
+
+
+def _drawn(sample: Sample, most: int) -> Array:
+    return np.random.default_rng(0).permutation(len(sample.weights))[:most]
+
+
+def _candidates(kernel: Kernel, sample: Sample, rows: Array) -> Array:
+    few = double(sample.points[rows[:256]])
+    apart = DISTANCES[str(kernel.function)](few, few)[np.triu_indices(few.shape[0], 1)]
+    apart = apart[apart > ROUNDING * np.median(apart)] if apart.any() else np.ones(1)
+    return 2.0**_OCTAVES / np.median(apart)  # One outlier would move the mean.
+
+
+def _hits(
+    kernel: Kernel, gammas: Array, sample: Sample, held: Array, class_weight: Any, run: Run
+) -> Array:
+    """``[gamma, row of held]``: its part of the leave-one-out accuracy."""
+    distance, hits = DISTANCES[str(kernel.function)], np.empty((len(gammas), len(held)))
+    factors = class_weights(class_weight, sample.classes, sample.masses / sample.total)
+    for batch in run.each(list(batches(len(held), 512)), whole=True):
+        rows = held[batch]
+        own = sample.targets[rows].toarray()
+        others = class_weights(class_weight, sample.classes, (sample.masses - own) / sample.total)
+        winners = (_sums_without(rows, sample, distance, gammas, run) * others).argmax(axis=2)
+        hits[:, batch] = (own * factors)[np.arange(len(rows)), winners]
+    # Corrected targets sum to the weights only on average, so a few of them may sum to nothing.
+    total = sample.targets[held].sum(axis=0) @ factors
+    return hits / (total if total > 0 else sample.weights[held].sum())
+
+
+def _sums_without(rows: Array, sample: Sample, distance: Any, gammas: Array, run: Run) -> Array:
     """``[gamma, row, class]``: the class sums at some of the points, each without its own term."""
     X = double(sample.points[rows])
     sums = np.zeros((len(gammas), len(rows), len(sample.classes)))
     for block in batches(len(sample.weights)):
+        run.require_time()
         D, targets = distance(double(sample.points[block]), X), sample.targets[block]
         D[own_entries(block, rows)] = np.inf
         K = np.empty_like(D)
