@@ -41,10 +41,12 @@ def upper_bound(P: Array, F: Array, weights: Array | None) -> float:
 
 def lower_bound(E: Array, F: Array, R: Array, prior: Array, on_inputs: bool) -> float:
     """What R proves under this prior. It may be infinite at an output that E never gives."""
-    F, R, prior = F[:, prior > 0], R[:, prior > 0], prior[prior > 0]
+    weighed = prior > 0
+    F, R, prior = F[:, weighed], R[:, weighed], prior[weighed]
     if on_inputs:
         return float(_by_column(E, F, R) @ prior)
-    return float(xlogy(F, R).sum(axis=0) @ prior - np.log(((R * prior) @ E.T).max(axis=0).sum()))
+    best = ((R * prior) @ E[:, weighed].T).max(axis=0).sum()
+    return float(xlogy(F, R).sum(axis=0) @ prior - np.log(best))
 
 
 def _by_column(E: Array, F: Array, R: Array) -> Array:
