@@ -31,7 +31,24 @@ def solve(L: Array, b: Array) -> Array:
 
 def inverse_factors(B: Array, least: float = 1e-15) -> Array:
     """For a stack of matrices B, the lower-triangular R with RᵀR = B⁻¹."""
+    if B.shape[1] <= 16 and len(B) >= 50 and np.isfinite(R := _eliminated(B, least)).all():
+        return R
     return _inverted(cholesky(B, diagonals(B).copy(), least))
+
+
+def _eliminated(B: Array, shift: float) -> Array:
+    """For many small matrices: one elimination, with the stack on the last axis. NaN if it fails."""
+    W = B.transpose(1, 2, 0).copy()
+    diagonals(W.T)[:] *= 1 + shift
+    with np.errstate(all="ignore"):
+        for j in range(len(W)):  # Columns up to j hold R, and the others what is left of B.
+            scale = 1 / np.sqrt(W[j, j])
+            column = W[j, j + 1 :] * scale
+            W[j, j], W[j + 1 :, j] = 1, 0
+            W[j] *= scale
+            W[j + 1 :] -= column[:, None] * W[j]
+            W[j, j + 1 :] = 0
+    return W.transpose(2, 0, 1).copy()
 
 
 def _inverted(L: Array) -> Array:

@@ -1,130 +1,49 @@
-"""The interior-point method on the whole garbling, which needs only dense products.
+"""The interior-point method, begun in the cheapest way that suits the shape.
 
-Write the garbling G, the shortfall S and the surplus W side by side as X = [G S W], and stack
-A = [E; I; −I]. The programs are then, over X ≥ 0,
-
-    weighted     min Σ π_θ S[y,θ]   with XA = F, 1ᵀG = 1ᵀ
-    worst case   min t              with XA = F, 1ᵀG = 1ᵀ, 1ᵀS = t1ᵀ
-
-so the worst case treats S as k more columns with a sum constraint. U multiplies XA = F and v the
-sums. The last block of the dual slack Z = cost − UAᵀ − v is U itself.
+The quick ways can stall where the plain one does not, so that one comes last.
 """
+
+from contextlib import suppress
 
 import numpy as np
 
-from lp.certificate import normalised
-from lp.deficiency.mehrotra import Iterate
+from lp.deficiency import candidates
+from lp.deficiency.costs import has_many_parameters, has_room_for_candidates
 from lp.deficiency.normal_equations import OnGarblingSide, OnSourceSide, OnTargetSide
+from lp.deficiency.program import Dense, Program
 from lp.deficiency.search import Search
-from lp.types import Array
 
 _MOST_ITERATIONS = 200
 _LARGEST_BLOCKS = 30_000_000
 
 
-def _softened(masses: Array) -> Array:
-    """Halfway, in logarithms, between these masses and equal ones."""
-    roots = np.sqrt(masses + 0.01 / len(masses))
-    return roots / roots.sum()
-
-
-class Program(Iterate):
-    """What does not depend on how the garbling is held."""
-
-    def __init__(self, search: Search) -> None:
-        self.search, weights = search, search.weights
-        # A parameter without weight would leave the dual no interior.
-        self.kept = np.full(search.E.shape[1], True) if weights is None else weights > 1e-15
-        self.E, self.F = search.E[:, self.kept], search.F[:, self.kept]
-        n, k = self.E.shape
-        self.N = n + k if weights is None else n  # the columns with a sum constraint
-        self.b = np.r_[self.F.ravel(), np.arange(self.N) < n]
-        self.e = (np.arange(self.N) >= n).astype(float) if weights is None else None
-        self.prior = np.full(k, 1 / k) if weights is None else weights[self.kept]
-        self.source, self.target = _softened(self.E @ self.prior), _softened(self.F @ self.prior)
-
-    def slacks(self, miss: Array) -> tuple[Array, Array, Array]:
-        """Where F − GE is ``miss``: a start for [S W], for their dual slacks, and their shares."""
-        target = self.target[:, None]
-        S = np.maximum(miss, 0) + 0.1 * target
-        if self.e is not None:
-            S += (S.sum(axis=0).max() - S.sum(axis=0)) * target
-        width = 2 * len(self.prior)
-        shares = np.repeat(target / (6 * width), width, axis=1)
-        return np.hstack([S, S - miss]), np.tile(self.prior / 2, (len(S), 2)), shares
-
-    def joined(self, products: Array, sums: Array) -> Array:
-        """XA and the sums as one vector, in which t takes up the mean of its rows."""
-        if self.e is not None:
-            sums -= self.e * (sums @ self.e) / self.e.sum()
-        return np.concatenate([products.ravel(), sums])
-
-    def parted(self, residual: Array) -> tuple[Array, Array]:
-        return residual[: self.F.size].reshape(self.F.shape), residual[self.F.size :]
-
-    def offer_multipliers(self, U: Array) -> None:
-        whole = np.zeros_like(self.search.F)
-        whole[:, self.kept] = U
-        self.search.offer_multipliers(whole)
-
-    @property
-    def is_spent(self) -> bool:
-        """Whether rounding has stopped the certificate from following the iterates."""
-        return self.gap < max(1e-4 * self.search.gap, 1e-17)
-
-
-class _Dense(Program):
-    def __init__(self, search: Search, side: type) -> None:
-        super().__init__(search)
-        (n, k), m, target = self.E.shape, len(self.F), self.target[:, None]
-        self.side = side
-        X, Z, shares = self.slacks(self.F - target)
-        self.X = np.hstack([np.broadcast_to(target, (m, n)), X])
-        self.Z = np.hstack([np.broadcast_to(0.1 * self.source, (m, n)), Z])
-        self.shares = np.hstack([target * (5 / 6 * self.source), shares])
-        self.gap = float(np.vdot(self.X, self.Z))
-        self.correctors = 2 if min(n, m * k) < 500 else 4
-
-    def factor(self) -> None:
-        self.system = self.side(self.E, self.X / self.Z, self.e, self.search.check_time)
-
-    def image(self, X: Array) -> Array:
-        n, k = self.E.shape
-        products = X[:, :n] @ self.E + X[:, n:-k] - X[:, -k:]
-        return self.joined(products, X[:, : self.N].sum(axis=0))
-
-    def correction(self, residual: Array) -> Array:
-        self.search.check_time()
-        return self.system.change(*self.parted(residual))
-
-    def offer(self) -> None:
-        n, k = self.E.shape
-        self.offer_multipliers(self.Z[:, -k:])
-        self.search.offer_garbling(normalised(self.X[:, :n]))
-
-
-def _iterate(point: _Dense, patience: int) -> None:
+def iterate(point: Program, patience: int = 30) -> None:
     """Until the search is done, or a small gap has not halved in ``patience`` steps."""
-    gaps = [np.inf] * patience
+    search, gaps = point.search, [np.inf] * patience
     with np.errstate(all="ignore"):
         for _ in range(_MOST_ITERATIONS):
             point.advance()
-            if not np.isfinite(point.gap):
+            if not np.isfinite(gap := point.gap):
                 return
-            gaps.append(point.gap)
-            stalled = gaps[-1 - patience] / 2 < point.gap < 1e-6
-            if stalled or point.search.is_due(point.gap):
+            gaps.append(gap)
+            stalled = gaps[-1 - patience] / 2 < gap < 1e-6
+            if due := stalled or search.is_due(gap):
                 point.offer()
-                if stalled or point.search.done or point.is_spent:
+                if stalled or search.done:
                     return
+            point = point.renewed()
+            if due and point.is_spent:
+                return
 
 
 def solve(search: Search) -> None:
     (n, k), m = search.E.shape, len(search.F)
-    if k > max(2 * n, 16):
-        # Far less arithmetic, but its rounding falls on Z, where it cannot be refined away.
-        _iterate(_Dense(search, OnGarblingSide), patience=8)
-        if search.done or m * k * k > _LARGEST_BLOCKS:
-            return
-    side = OnSourceSide if n + k * (search.weights is None) < m * k else OnTargetSide
-    _iterate(_Dense(search, side), patience=30)
+    with suppress(np.linalg.LinAlgError):
+        if has_many_parameters(n, k):
+            # Far less arithmetic, but its rounding falls on Z, where it cannot be refined away.
+            iterate(Dense(search, OnGarblingSide), patience=8)
+        elif has_room_for_candidates(n, m, k):
+            iterate(candidates.Sparse(search), patience=12)
+    if not search.done and m * k * k <= _LARGEST_BLOCKS:
+        order = n + k * (search.weights is None)
+        iterate(Dense(search, OnSourceSide if order < m * k else OnTargetSide))

@@ -31,7 +31,7 @@ class Method:
 
 
 def _normal_equations(n: int, m: int, k: int) -> int:
-    block = n if k > 2 * n else k
+    block = n if costs.has_many_parameters(n, k) else k
     return max(m * (max(n, k) + block**2), min(max(n, k), m * k) ** 2 // 4)
 
 

@@ -1,0 +1,184 @@
+"""The interior-point method on a candidate support of the garbling, priced after every step.
+
+Some optimal G has at most n + mk non-zeros. The multipliers on a support give every entry a dual
+slack Z[y,x] = level[x] − U[y]·E[x], in one dense product. Entries with little slack join the
+support. Where one has less than none, the dual step is shortened and the column's level is
+raised, so the dual point is always feasible for the whole program.
+
+Slacks are compared per unit of an outcome's mass, and times a fixed random number. Without that,
+target outcomes whose multipliers tie would all choose the same source outcomes. If the support
+grows too large to pay, the iterate goes on with every entry.
+"""
+
+import numpy as np
+
+from lp.deficiency import costs
+from lp.deficiency.garblings import Entries
+from lp.deficiency.program import Dense, Program
+from lp.deficiency.search import Search
+from lp.deficiency.support import Support, System
+from lp.types import Array
+
+_FREE_STEPS = 3  # After these, entries no longer leave to make room: that can cycle.
+_HEAVY = 0.05  # An entry of G that is this share of its column's largest never leaves.
+_DENSEST = 0.25  # the share of all entries at which the dense products are as quick
+_MOST_COEFFICIENTS = 30_000_000
+_SETTLED = 1e-3  # Below this gap the support changes only if some slack is negative.
+_SERIOUS = 0.02  # negative slacks, as a share of the gap
+_PENALTY = 5  # Raising a level costs more than it adds to the gap, as it spoils the centring.
+_LENGTHS = 1.0, 0.8, 0.6, 0.4, 0.2, 0.1
+_WIDENING = 1.2
+_LARGEST_NEW = 0.1  # entry of G
+_P, _COR = 0.4, 0
+
+
+def _least(keys: Array, quotas: Array) -> Array:
+    """Marks about ``quotas[i]`` of the least keys in each row i."""
+    ranks = np.minimum(quotas, keys.shape[1] - 1).astype(int)
+    return keys <= np.sort(keys, axis=1)[np.arange(len(keys)), ranks, None]
+
+
+def _directions(T: Array) -> Array:
+    """For each outcome, the way in which it moves the posterior."""
+    roots = np.sqrt(T / np.maximum(T.sum(axis=1, keepdims=True), 1e-300))
+    roots -= roots.mean(axis=0)
+    return (roots / np.linalg.norm(roots, axis=1, keepdims=True).clip(1e-300)).astype(np.float32)
+
+
+class Sparse(Program):
+    """X and Z hold the entries on the support, then those of S and of W."""
+
+    def __init__(self, search: Search) -> None:
+        super().__init__(search)
+        (n, k), m = self.E.shape, len(self.F)
+        self.correctors = _COR or (2 if n < 500 else 4)
+        self.width = costs.candidates(n, m, k)
+        self.steps, self.has_missed = 0, False  # whether a settled support was badly wrong
+        self.lots = np.random.default_rng(0).random((m, n), np.float32) ** np.float32(_P)
+        self.per_mass = (self.source / np.maximum(self.E @ self.prior, 1e-20)).astype(np.float32)
+
+        unlike = 1.1 - _directions(self.F) @ _directions(self.E).T
+        self.support = Support(np.flatnonzero(self._candidates(unlike * self.lots)), self.E, m, self.N)
+        rows, columns = self.support.rows, self.support.columns
+        G = self.target[rows] / np.bincount(columns, self.target[rows])[columns]
+        slacks = self.slacks(self.F - (self.support.products @ G).reshape(m, k))
+        X, Z, self.slack_shares = (np.concatenate(np.hsplit(x, 2), axis=None) for x in slacks)
+        self._place(np.r_[G, X], np.r_[0.1 * self.source[columns], Z])
+
+    def _place(self, X: Array, Z: Array) -> None:
+        shares = self.target[self.support.rows] * self.source[self.support.columns]
+        self.unit = 5 / 6 / shares.sum()
+        self.shares = np.concatenate([self.unit * shares, self.slack_shares])
+        self.X, self.Z, self.gap = X, Z, float(X @ Z)
+
+    def factor(self) -> None:
+        self.before = self.Z.copy()
+        self.system = System(self.support, self.X / self.Z, self.e, self.search.check_time)
+
+    def image(self, X: Array) -> Array:
+        G, S, W = self.support.parts(X)
+        return self.joined(self.support.products @ G + (S - W).ravel(), self.support.sums(G, S))
+
+    def correction(self, residual: Array) -> Array:
+        self.search.check_time()
+        return self.system.change(*self.parted(residual))
+
+    def offer(self) -> None:
+        support, shape = self.support, (len(self.F), len(self.E))
+        self.offer_multipliers(support.parts(self.Z)[2])
+        G = support.parts(self.X)[0]
+        self.search.offer_garbling(Entries.normalised(support.rows, support.columns, G, shape))
+
+    def _levels(self, Z: Array) -> tuple[Array, Array]:
+        """Each source outcome's level, and U."""
+        on_support, _, U = self.support.parts(Z)
+        levels = np.empty(len(self.E))
+        levels[self.support.columns] = on_support + self.support.scores @ U.ravel()
+        return levels, U
+
+    def _all_slacks(self, Z: Array) -> Array:
+        """Of every entry of G, per unit of ``source``."""
+        levels, U = self._levels(Z)
+        right = np.column_stack([self.E, levels]) / self.source[:, None]
+        return (np.column_stack([-U, np.ones(len(U))]) @ right.T).astype(np.float32)
+
+    def _candidates(self, keys: Array) -> Array:
+        """The best entries of each row and of each column; likelier outcomes get more."""
+        m, n = keys.shape
+        by_row = _least(keys * self.per_mass, self.width * (1 + m * self.target) / 2)
+        per_target = np.divide(keys.T, self.target.astype(np.float32), order="C")
+        by_column = _least(per_target, self.width * (m / n + m * self.source) / 10)
+        return (by_row | by_column.T).ravel()
+
+    def _shorten(self, slacks: Array) -> None:
+        """Take back some of the dual step, if that costs less than raising the levels would."""
+        before, doubtful = self.before, slacks.min(axis=0) < 0
+        old, new = self._all_slacks(before)[:, doubtful], slacks[:, doubtful]
+        step = self.Z - before
+
+        def cost(length: float) -> float:
+            lows = np.minimum((old + length * (new - old)).min(axis=0), 0)
+            return length * (self.X @ step) - _PENALTY * lows @ self.source[doubtful]
+
+        self.Z = before + min(_LENGTHS, key=cost) * step
+        self.gap = float(self.X @ self.Z)
+
+    def _extended(self, flat: Array, slacks: Array, unit: float) -> tuple[Array, Array]:
+        """G and its dual slacks on another support, with the new entries near the central path."""
+        (rows, columns), old = np.divmod(flat, len(self.E)), self.support.flat
+        places = np.searchsorted(flat, old).clip(max=len(flat) - 1)
+        (kept,) = (flat[places] == old).nonzero()
+        places = places[kept]
+        slacks[places] = self.Z[kept]
+        products = self.gap * unit * self.target[rows] * self.source[columns]
+        lacking, rise = products / _LARGEST_NEW - slacks, np.zeros(len(self.E))
+        lacking[places] = 0
+        np.maximum.at(rise, columns, lacking)
+        slacks += rise[columns]
+        # What an entry starts with upsets GE, from which a hard problem is slow to recover.
+        G = (0.1 if self.has_missed else 1) * products / slacks
+        G[places] = self.X[kept]
+        return G, slacks
+
+    def _move_to(self, flat: Array) -> None:
+        (levels, U), size = self._levels(self.Z), len(self.support.flat)
+        new = Support(flat, self.E, len(self.F), self.N)
+        G, Z = self._extended(flat, levels[new.columns] - new.scores @ U.ravel(), self.unit)
+        self.support = new
+        self._place(np.concatenate([G, self.X[size:]]), np.concatenate([Z, self.Z[size:]]))
+
+    def _dense(self) -> Dense:
+        (levels, U), dense = self._levels(self.Z), Dense(self.search)
+        whole = self._extended(np.arange(self.lots.size), (levels - U @ self.E.T).ravel(), 5 / 6)
+        dense.X, dense.Z = (
+            np.hstack([entries.reshape(self.lots.shape), *self.support.parts(held)[1:]])
+            for entries, held in zip(whole, (self.X, self.Z), strict=True)
+        )
+        dense.gap = float(np.vdot(dense.X, dense.Z))
+        return dense
+
+    def renewed(self) -> Program:
+        support, slacks = self.support, self._all_slacks(self.Z)
+        G, Z = support.parts(self.X)[0], support.parts(self.Z)[0]
+        slacks.ravel()[support.flat] = Z / self.source[support.columns]
+        lows = np.minimum(slacks.min(axis=0), 0)
+        if self.gap < _SETTLED and not lows.any():
+            return self
+        self.steps += 1
+        free = self.steps <= _FREE_STEPS
+        if self.steps > 1 and -lows @ self.source > _SERIOUS * self.gap:
+            self._shorten(slacks)
+            if not free:
+                self.width, self.has_missed = _WIDENING * self.width, True
+        self.search.check_time()
+        slacks -= lows
+        slacks *= self.lots
+        slacks.ravel()[support.flat] /= 2  # A newcomer must be clearly better.
+        chosen, largest = self._candidates(slacks), np.zeros(len(lows))
+        np.maximum.at(largest, support.columns, G)
+        chosen[support.flat[G >= free * _HEAVY * largest[support.columns]]] = True
+        flat = np.flatnonzero(chosen)
+        if len(flat) > min(_DENSEST * chosen.size, _MOST_COEFFICIENTS / self.E.shape[1]):
+            return self._dense()
+        self._move_to(flat)
+        return self
