@@ -24,7 +24,10 @@ def public_names():
             yield name, value
         for member, method in inspect.getmembers(value if inspect.isclass(value) else None):
             ours = getattr(method, "__module__", None) or ""
-            if inspect.isroutine(method) and member[0] != "_" and ours.startswith("transitions"):
+            public = inspect.isroutine(method) and member[0] != "_"
+            # An override without a docstring shows that of its base class, which is checked there.
+            inherited = public and method.__doc__ is None and inspect.getdoc(method)
+            if public and ours.startswith("transitions") and not inherited:
                 yield f"{name}.{member}", method
 
 

@@ -11,10 +11,10 @@ from lp.clock import Clock
 from lp.types import Array
 
 
-def solve(E: Array, L: Array, solver: str) -> tuple[Array, Array]:
+def solve(E: Array, L: Array, solver: str, clock: Clock) -> tuple[Array, Array]:
     """A minimax rule and a least favourable prior, by HiGHS's ``"simplex"`` or ``"ipm"``."""
     L = (L - L.min()) / (np.ptp(L) or 1.0)  # HiGHS's tolerances are absolute.
-    return least_excess((E * action for action in L), np.zeros(E.shape[1]), solver=solver)
+    return least_excess((E * action for action in L), np.zeros(E.shape[1]), clock, solver=solver)
 
 
 def least_excess(

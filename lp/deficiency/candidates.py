@@ -58,7 +58,9 @@ class Sparse(Program):
         self.per_mass = (self.source / np.maximum(self.E @ self.prior, 1e-20)).astype(np.float32)
 
         unlike = 1.1 - _directions(self.F) @ _directions(self.E).T
-        self.support = Support(np.flatnonzero(self._candidates(unlike * self.lots)), self.E, m, self.N)
+        self.support = Support(
+            np.flatnonzero(self._candidates(unlike * self.lots)), self.E, m, self.N
+        )
         rows, columns = self.support.rows, self.support.columns
         G = self.target[rows] / np.bincount(columns, self.target[rows])[columns]
         slacks = self.slacks(self.F - (self.support.products @ G).reshape(m, k))
@@ -176,7 +178,7 @@ class Sparse(Program):
         slacks.ravel()[support.flat] /= 2  # A newcomer must be clearly better.
         chosen, largest = self._candidates(slacks), np.zeros(len(lows))
         np.maximum.at(largest, support.columns, G)
-        chosen[support.flat[G >= free * _HEAVY * largest[support.columns]]] = True
+        chosen[support.flat[free * _HEAVY * largest[support.columns] <= G]] = True
         flat = np.flatnonzero(chosen)
         if len(flat) > min(_DENSEST * chosen.size, _MOST_COEFFICIENTS / self.E.shape[1]):
             return self._dense()

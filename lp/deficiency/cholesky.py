@@ -37,7 +37,7 @@ def inverse_factors(B: Array, least: float = 1e-15) -> Array:
 
 
 def _eliminated(B: Array, shift: float) -> Array:
-    """For many small matrices: one elimination, with the stack on the last axis. NaN if it fails."""
+    """For many small matrices: one elimination, with the stack on the last axis. NaN on failure."""
     W = B.transpose(1, 2, 0).copy()
     diagonals(W.T)[:] *= 1 + shift
     with np.errstate(all="ignore"):

@@ -31,11 +31,13 @@ class Support:
 
     def __init__(self, flat: Array, E: Array, m: int, N: int) -> None:
         (n, k), size = E.shape, len(flat)
-        self.flat, self.N, self.worst, self.k = flat, N, N > n, k
+        self.flat, self.N, self.worst, self.k = flat, N, n < N, k
         self.rows, self.columns = np.divmod(flat, n)
         cells = np.arange(m * k, dtype=np.int32).reshape(m, k).take(self.rows, axis=0)
         starts = np.arange(0, (size + 1) * k, k, dtype=np.int32)
-        self.scores = sparse.csr_array((E.take(self.columns, axis=0).ravel(), cells.ravel(), starts), (size, m * k))
+        self.scores = sparse.csr_array(
+            (E.take(self.columns, axis=0).ravel(), cells.ravel(), starts), (size, m * k)
+        )
         self.products = self.scores.T  # takes G to GE, as ``scores`` takes U to U[y]·E[x]
 
         lengths = np.bincount(self.rows, minlength=m)
@@ -102,6 +104,8 @@ class System:
         U = blockwise(self.R, f)
         v = self.M.solve(g - support.sums(self.D * (support.scores @ U.ravel()), self.S * U))
         w, spread = 0.0 if self.e is None else v[-k:], v[support.columns]
-        U = blockwise(self.R, f - (support.products @ (self.D * spread)).reshape(f.shape) - self.S * w)
+        U = blockwise(
+            self.R, f - (support.products @ (self.D * spread)).reshape(f.shape) - self.S * w
+        )
         G = self.D * (support.scores @ U.ravel() + spread)
         return np.concatenate([G, self.S * (U + w), -self.W * U], axis=None)

@@ -92,7 +92,7 @@ class Atoms:
         return log_total(self.p[self.q == -np.inf]), log_total(self.q[self.p == -np.inf])
 
     def without_rare(self, mass: float) -> tuple["Atoms", float]:
-        """The outcomes of finite ratio, less some of at most this Q; and log Q of all the others."""
+        """The outcomes of finite ratio, less some of at most this Q; and log Q of the rest."""
         x = self.finite
         keep = x.q >= min(math.log(mass / len(x)), x.q.max())
         rest = np.logaddexp(log_total(x.q[~keep]), self.singular[1])

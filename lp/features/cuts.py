@@ -4,7 +4,7 @@ The loss that one decoder step returns bounds the deficiency of every other part
 by its risk gap. So only the partition with the least bound is solved, and its loss joins the rest.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,9 +16,7 @@ _MOST_MOVABLE = 128
 _SOLVED = 1e-7  # A partition whose loss comes this close to its error has no better decoder.
 
 
-def best_partition(
-    steps: Steps, best: Solution, budget: float, report: Callable[[float], None]
-) -> tuple[Solution, bool]:
+def best_partition(steps: Steps, best: Solution, budget: float) -> tuple[Solution, bool]:
     """The better of ``best`` and all partitions, and whether ``budget`` programs settled it."""
     rivals = AllPartitions(steps.E, steps.z)
     bounds, latest, proved = np.zeros(len(rivals)), best, True
@@ -26,7 +24,7 @@ def best_partition(
         risk = risk_of(latest.loss * steps.prior)
         bounds = np.maximum(bounds, rivals.risks(risk)[:, 0] - risk(steps.E).sum())
         hopeful = bounds < best.value - TIE
-        if not hopeful.any() or budget <= 0:
+        if not hopeful.any() or budget <= 0 or not steps.clock.time_left:
             return best, proved and not hopeful.any()
         rivals.keep(hopeful)
         bounds = bounds[hopeful]
@@ -37,7 +35,7 @@ def best_partition(
         proved &= bool(latest.value - gap <= _SOLVED)
         if latest.value < best.value - TIE:
             best = latest
-        report(best.value)
+        steps.clock.tick(1)
 
 
 def move_outcomes(steps: Steps, now: Solution, tol: float) -> Iterator[Solution]:
@@ -54,7 +52,7 @@ def move_outcomes(steps: Steps, now: Solution, tol: float) -> Iterator[Solution]
         risks = risks_after_moves(risk, now.encoder @ E, E[movable], labels[movable])
         bounds = np.maximum(bounds, risks[..., 0] - risk(E).sum())
         goal = now.value - max(tol, TIE)
-        if bounds.min() >= goal:
+        if bounds.min() >= goal or not steps.clock.time_left:
             return
         i, block = np.unravel_index(bounds.argmin(), bounds.shape)
         moved = labels.copy()

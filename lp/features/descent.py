@@ -7,6 +7,7 @@ matrices follow the gradient with Adam's step sizes. The result is only a start 
 
 import numpy as np
 
+from lp.clock import Clock
 from lp.types import Array
 
 _STEPS = 200
@@ -16,7 +17,7 @@ _FLOOR = -10.0  # A logarithm that stays above this can still come back.
 _MOMENTUM, _MEMORY = 0.8, 0.95
 
 
-def descend(encoders: Array, E: Array, prior: Array) -> tuple[Array, Array]:
+def descend(encoders: Array, E: Array, prior: Array, clock: Clock) -> tuple[Array, Array]:
     """Improve a stack of encoders; return them and upper bounds on their deficiencies."""
     P = E * prior
     q = P.sum(axis=1)
@@ -39,4 +40,6 @@ def descend(encoders: Array, E: Array, prior: Array) -> tuple[Array, Array]:
         mean += (1 - _MOMENTUM) * (gradient - mean)
         square += (1 - _MEMORY) * (gradient**2 - square)
         logs -= rate * (1 - _MEMORY**step) ** 0.5 * mean / np.sqrt(square + 1e-24)
+        if not clock.time_left:
+            break
     return T, np.abs(residual).sum(axis=2) @ q / 2

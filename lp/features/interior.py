@@ -11,6 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lp.certificate import garbling_error, normalised
+from lp.clock import Clock
 from lp.types import Array
 
 _GAP = 1e-9
@@ -99,7 +100,7 @@ def _reach(x: Array, Δx: Array) -> float:
     return 1 / max(1.0, (-Δx / x).max())
 
 
-def best_encoder(R: Array, E: Array, prior: Array) -> Array:
+def best_encoder(R: Array, E: Array, prior: Array, clock: Clock | None = None) -> Array:
     """The best encoder for R that the method reaches; the caller measures its error."""
     program = _Program(R, E, prior)
     x, s, U = program.start()
@@ -112,7 +113,7 @@ def best_encoder(R: Array, E: Array, prior: Array) -> Array:
         if error < upper:
             best, upper = T, error
         lower = max(lower, bound)
-        if upper - lower <= _GAP or idle >= _PATIENCE:
+        if upper - lower <= _GAP or idle >= _PATIENCE or (clock and not clock.time_left):
             break
         try:
             with np.errstate(all="raise", under="ignore"):

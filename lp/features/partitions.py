@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import stirling2
 
 from lp.certificate import blocks
+from lp.clock import Clock
 from lp.types import Array
 
 Risk: TypeAlias = Callable[[Array], Array]
@@ -38,17 +39,22 @@ def risk_of(L: Array) -> Risk:
     return risk
 
 
-def merge_greedily(P: Array, z: int, cost: MergeCost) -> Array:
-    """Join the cheapest pair of blocks until z are left. ``cost`` prices one row against many."""
+def merge_greedily(P: Array, z: int, cost: MergeCost, clock: Clock) -> Array:
+    """Join the cheapest pair of blocks until z are left. ``cost`` prices one row against many.
+
+    Out of time, the blocks that are left are dealt out in turn.
+    """
     n = len(P)
     H, labels = P.copy(), np.arange(n)
     if n <= z:
         return labels
     costs = np.full((n, n), np.inf)
     for a in range(n - 1):
+        if not clock.time_left:
+            return labels % z
         costs[a, a + 1 :] = costs[a + 1 :, a] = cost(H[a], H[a + 1 :])
     nearest, alive = costs.argmin(axis=1), np.arange(n)
-    while len(alive) > z:
+    while len(alive) > z and clock.time_left:
         a = alive[costs[alive, nearest[alive]].argmin()]
         b = nearest[a]
         H[a] += H[b]
@@ -58,7 +64,7 @@ def merge_greedily(P: Array, z: int, cost: MergeCost) -> Array:
         # A row that has come closer to a need not know it, since the row of a does.
         stale = alive[(nearest[alive] == a) | (nearest[alive] == b)]
         nearest[stale] = costs[stale].argmin(axis=1)
-    return np.unique(labels, return_inverse=True)[1]
+    return np.unique(labels, return_inverse=True)[1] % z
 
 
 def risks_after_moves(risk: Risk, H: Array, rows: Array, labels: Array) -> Array:

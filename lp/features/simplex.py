@@ -17,7 +17,8 @@ from scipy import sparse
 
 from lp import highs
 from lp.certificate import normalised
-from lp.types import Array
+from lp.clock import Clock
+from lp.types import Array, OutOfTime
 
 
 def _numbered(*shapes: tuple[int, ...]) -> list[Array]:
@@ -40,8 +41,8 @@ def _matrix(*terms: tuple[Array, Array, Array | float]) -> sparse.csc_array:
 class Simplex:
     """The three steps for one experiment, prior and number of features."""
 
-    def __init__(self, E: Array, prior: Array) -> None:
-        self.E, self.prior = E, prior
+    def __init__(self, E: Array, prior: Array, clock: Clock | None = None) -> None:
+        self.E, self.prior, self.clock = E, prior, clock
         self._bases: dict[str, Any] = {}
 
     def decoder(self, T: Array) -> tuple[Array, Array]:
@@ -93,8 +94,10 @@ class Simplex:
             model = highs.load(cost, matrix, (lower, upper), bounds, presolve="off", solver=solver)
             if basis is not None:
                 model.setBasis(basis)
-            solution = highs.run(model)
+            solution = highs.run(model, self.clock)
             if model.getModelStatus() == highspy.HighsModelStatus.kOptimal:
                 self._bases[name] = model.getBasis()
                 break
+            if self.clock and not self.clock.time_left:
+                raise OutOfTime
         return solution

@@ -7,6 +7,7 @@ import numpy as np
 
 from lp import deficiency
 from lp.certificate import garbling_error
+from lp.clock import Clock
 from lp.features import interior
 from lp.features.simplex import Simplex
 from lp.types import Array, dense
@@ -28,12 +29,15 @@ class Solution(NamedTuple):
 
 
 class Steps:
-    """The programs of one problem. The prior and the rows of E must be above 0."""
+    """The programs of one problem. The prior and the rows of E must be above 0.
 
-    def __init__(self, E: Array, prior: Array, z: int) -> None:
-        self.E, self.prior, self.z = E, prior, z
+    Out of time, a step gives a worse solution, whose value is still the error of its two matrices.
+    """
+
+    def __init__(self, E: Array, prior: Array, z: int, clock: Clock | None = None) -> None:
+        self.E, self.prior, self.z, self.clock = E, prior, z, clock or Clock()
         self.small = E.size * z <= _SIMPLEX_SIZE
-        self._simplex = Simplex(E, prior)
+        self._simplex = Simplex(E, prior, None if self.small else self.clock)
 
     def decode(self, T: Array) -> Solution:
         """The decoder step."""
@@ -43,18 +47,18 @@ class Steps:
     def _decoder(self, T: Array) -> tuple[Array, Array]:
         if self.small:
             return self._simplex.decoder(T)
-        found = deficiency.solve(T @ self.E, self.E, self.prior, tol=1e-8)
+        found = deficiency.solve(T @ self.E, self.E, self.prior, tol=1e-8, clock=self.clock)
         return dense(found.garbling), found.loss
 
     def encode(self, R: Array) -> Array:
         """The encoder step."""
         if self.small or self.z * len(self.prior) > _LARGEST_NEWTON_SYSTEM:
             return self._simplex.encoder(R)
-        return interior.best_encoder(R, self.E, self.prior)
+        return interior.best_encoder(R, self.E, self.prior, self.clock)
 
     def alternate(self, now: Solution, tol: float) -> Iterator[Solution]:
         """Each round's solution, until one gains no more than ``tol``."""
-        while now.value > TIE:
+        while now.value > TIE and self.clock.time_left:
             new = self.decode(self.encode(now.decoder))
             if new.value < now.value - TIE:
                 yield new
@@ -68,7 +72,7 @@ class Steps:
         for last in self.alternate(now, tol):
             yield last
         radius, least = _RADII
-        while self.small and radius >= least and last.value > TIE:
+        while self.small and radius >= least and last.value > TIE and self.clock.time_left:
             new = self.decode(self._simplex.joint(last.encoder, last.decoder, radius))
             gain = last.value - new.value
             if gain > TIE:

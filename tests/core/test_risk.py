@@ -67,7 +67,7 @@ def test_minimax_risk_with_vanishing_probabilities():
 
 def test_a_failed_minimax_solve_warns_and_keeps_the_better_rule(monkeypatch):
     rules = {"simplex": np.eye(2), "ipm": 1 - np.eye(2)}
-    monkeypatch.setattr(minimax, "solve", lambda E, L, solver: (rules[solver], np.ones(2) / 2))
+    monkeypatch.setattr(minimax, "solve", lambda E, L, solver, _: (rules[solver], np.ones(2) / 2))
     with pytest.warns(tr.AccuracyWarning, match="within 0.25 of minimax"):
         assert tr.minimax_risk([[1, 0.5], [0, 0.5]], tr.Loss.zero_one(2)) == 0.5
 

@@ -7,6 +7,7 @@ import pytest
 
 from lp import highs
 from lp.certificate import garbling_error, risk_gap
+from lp.clock import Clock
 from lp.features import cuts, descent, interior, partitions, reference
 from lp.features.simplex import Simplex
 from lp.features.steps import Steps
@@ -47,9 +48,9 @@ def test_a_solve_that_highs_gives_up_is_tried_afresh(draw, plain_deficiency, mon
 def test_a_partition_that_was_not_solved_proves_nothing(draw, monkeypatch):
     steps = Steps(*draw(0, 5, 3), 2)
     start = steps.decode(partitions.one_hot(np.arange(5) % 2, 2))
-    assert cuts.best_partition(steps, start, np.inf, print)[1]
+    assert cuts.best_partition(steps, start, np.inf)[1]
     monkeypatch.setattr(steps, "_decoder", lambda T: (np.full((5, 2), 0.2), np.zeros((1, 3))))
-    assert not cuts.best_partition(steps, start, np.inf, print)[1]
+    assert not cuts.best_partition(steps, start, np.inf)[1]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -77,7 +78,7 @@ def test_joint_steps_leave_a_point_where_alternation_stalls(example):
 def test_descent_bounds_the_deficiency_closely(draw, plain_deficiency):
     E, prior = draw(0, 15, 4)
     starts = partitions.one_hot(np.random.default_rng(0).integers(3, size=(3, 15)), 3)
-    for start, T, bound in zip(starts, *descent.descend(starts, E, prior), strict=True):
+    for start, T, bound in zip(starts, *descent.descend(starts, E, prior, Clock()), strict=True):
         assert bound - 3e-3 < plain_deficiency(T, E, prior) <= bound
         assert bound < plain_deficiency(start, E, prior)
 
@@ -102,7 +103,7 @@ def test_greedy_merging_matches_a_search_of_all_pairs(draw, seed):
         pairs = itertools.combinations(groups, 2)
         a, b = min(pairs, key=lambda ab: cost(P[ab[0]].sum(axis=0), P[ab[1]].sum(axis=0)[None]))
         groups = [g for g in groups if g not in (a, b)] + [sorted(a + b)]
-    labels = partitions.merge_greedily(P, 3, cost)
+    labels = partitions.merge_greedily(P, 3, cost, Clock())
     assert sorted(np.flatnonzero(labels == i).tolist() for i in range(3)) == sorted(groups)
 
 
@@ -120,4 +121,4 @@ def test_a_spent_budget_proves_nothing(draw):
     E, prior = draw(0, 9, 5)
     steps = Steps(E, prior, 3)
     start = steps.decode(partitions.one_hot(np.arange(9) % 3, 3))
-    assert not cuts.best_partition(steps, start, 1, lambda value: None)[1]
+    assert not cuts.best_partition(steps, start, 1)[1]

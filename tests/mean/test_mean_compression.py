@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import transitions as tr
 from transitions import MeanClassifier
+from transitions.core import Run
 from transitions.mean._herding import herd
 from transitions.mean._kernel import Kernel
 
@@ -45,7 +46,8 @@ def test_the_herding_bound_holds_at_every_step(seed, n, gamma):
 def test_the_bound_outranks_the_quotas():
     # Taking the groups in turn would pick +1 twice, an error of 1 against a bound of 1/√2.
     X, mean = np.array([[1.0], [1.0], [-1.0], [-1.0]]), np.zeros((4, 1))
-    result = herd(Kernel.of("linear", 1, 0), X, X, np.full((4, 1), 0.25), mean, np.arange(4), 2, -1)
+    kernel, run = Kernel.of("linear", 1, 0), Run("herding", None, False)
+    result = herd(kernel, X, X, np.full((4, 1), 0.25), mean, np.arange(4), 2, -1, run)
     assert_allclose(result.errors, [1, 0])
 
 

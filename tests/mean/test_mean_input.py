@@ -70,7 +70,8 @@ def test_a_default_width_that_fails_warns():
         tr.MeanClassifier().fit(rows, y == 3)
     with warnings.catch_warnings(action="error"):
         assert tr.MeanClassifier(gamma="loo").fit(rows[::2], y[::2] == 3).score(rows, y == 3) > 0.98
-        tr.MeanClassifier().fit(*load_iris(return_X_y=True))
+        for kernel in ("rbf", "chi2"):
+            tr.MeanClassifier(kernel).fit(*load_iris(return_X_y=True))
         tr.MeanClassifier().fit(rows[:300], np.random.default_rng(0).integers(2, size=300))
 
 

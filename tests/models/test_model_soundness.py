@@ -145,11 +145,6 @@ def test_each_term_of_the_upper_bound_is_needed(term, source, target, matrix, po
     [
         ("bins", coarse(STANDARD, 1, -7, 8), coarse(STANDARD, 1 / 8, -7, 8)),
         ("tails", Grid(COUNTS, np.arange(40.0), 0.0), Grid(COUNTS, np.arange(4.0), 0.0)),
-        (
-            "rounding",
-            Grid(binomial(9), np.arange(10.0), 0.0),
-            Grid(tr.Model(lambda t: stats.binom(9, 1 - t), (0, 1)), np.arange(10.0), 0.0),
-        ),
     ],
 )
 def test_each_term_of_the_lower_bound_is_needed(term, source, target):
@@ -159,6 +154,16 @@ def test_each_term_of_the_lower_bound_is_needed(term, source, target):
     bounds = [Pair(source, target).below(loss, atoms, np.full(2, 0.5)) for loss in losses]
     assert max(terms.total for terms in bounds) == 0
     assert max(terms._replace(**{term: 0}).total for terms in bounds) > 0
+
+
+def test_the_term_for_rounding_is_needed():
+    # Counting failures is equivalent to counting successes, so any gap is rounding.
+    failures = tr.Model(lambda t: stats.binom(9, 1 - t), (0, 1))
+    pair = Pair(*(Grid(model, np.arange(10.0), 0.0) for model in (binomial(9), failures)))
+    rng, prior = np.random.default_rng(0), np.full(3, 1 / 3)
+    bounds = [pair.below(rng.random((3, 3)), rng.random(3), prior) for _ in range(40)]
+    assert max(terms.total for terms in bounds) == 0
+    assert max(terms._replace(rounding=0).total for terms in bounds) > 0
 
 
 def test_verify_refuses_a_proof_that_was_changed():

@@ -22,7 +22,7 @@ def brackets(d, value, digits):
     [
         (binomial(1), binomial(2), 1e-6, 1 / 4, 0),
         (binomial(2), binomial(3), 1e-6, 1 / 6, 0),
-        (binomial(5), binomial(6), 1e-6, 0.0803925, 5e-8),
+        (binomial(5), binomial(6), 1e-6, 0.0803926, 5e-8),
         (binomial(10), binomial(11), 1e-6, 0.0451817, 5e-8),
         (binomial(20), binomial(21), 1e-6, 0.0232670, 5e-8),
         pytest.param(binomial(100), binomial(101), 1e-5, 0.004805, 5e-7, marks=pytest.mark.slow),
@@ -73,8 +73,8 @@ def test_units_change_nothing(scale, centre):
 
 @pytest.mark.parametrize("family", [normal, laplace])
 def test_the_bounds_from_the_line_hold_on_an_interval(family):
-    source, target = family(2, (-4, 4)), family(1, (-4, 4))
-    rough, close = (tr.deficiency(source, target, tol=tol) for tol in (0.3, 0.01))
+    source, target = family(2, (-6, 6)), family(1, (-6, 6))
+    rough, close = (tr.deficiency(source, target, tol=tol) for tol in (0.2, 0.01))
     assert rough.witness is None and 0 < rough.lower < close.lower < close.upper < rough.upper
     assert tr.deficiency(family(2e-4, UNIT), family(1e-4, UNIT)).converged
 
@@ -174,7 +174,9 @@ def test_unequal_variances_by_quadrature():
     value = inside(1 - 1 / ratios, np.log(ratios).sum()) - inside(ratios - 1, np.log(ratios).sum())
     basis = np.random.default_rng(0).normal(size=(3, 3)) * [1e-8, 1, 1e8]
     target = np.sqrt([*ratios, 0.5])[:, None] * basis
-    assert brackets(tr.deficiency(linear_normal(basis), linear_normal(target), tol=1e-8), value, 1e-9)
+    assert brackets(
+        tr.deficiency(linear_normal(basis), linear_normal(target), tol=1e-8), value, 1e-9
+    )
 
 
 def test_directions_that_a_design_does_not_see():

@@ -178,10 +178,12 @@ def awkward_figures():
         "roc": lambda: plot.roc(binary),
         "feature_curve": lambda: plot.feature_curve(dict.fromkeys(AWKWARD, curve)),
         "bounds": lambda: plot.bounds(binary, [10, 100]),
+        "tradeoff": lambda: plot.tradeoff(binary),
     }
 
 
-@pytest.mark.parametrize("name", plot.__all__)
+# The two that are left out show no labels.
+@pytest.mark.parametrize("name", sorted({*plot.__all__} - {"error_curve", "formula"}))
 def test_labels_stay_text(name):
     figure, svg = awkward_figures()[name]().figure, io.StringIO()
     with plt.rc_context({"svg.fonttype": "none"}):

@@ -88,10 +88,17 @@ class RestrictedDeficiency(Bounded):
         return self.lower
 
     def verify(self) -> Interval:
-        """Recompute ``lower`` from the witness, and return it with ``upper``.
+        """Recompute ``lower`` from the witness.
 
-        Raises a ValueError if the witness does not attain ``lower``. There is no short proof of
-        ``upper`` to check.
+        Returns
+        -------
+        Interval
+            With ``upper`` as it is, since there is no short proof of that to check.
+
+        Raises
+        ------
+        ValueError
+            If the witness does not attain ``lower``.
         """
         L = _shifted(self.witness.matrix)
         gap = certificate.risk_gap(self.source.matrix, self.target.matrix, L, self.prior)

@@ -30,7 +30,6 @@ from transitions.core._display import (
     latex_view,
     number_text,
     printable,
-    progress_bar,
     table_text,
 )
 from transitions.core._distribution import axis_of, labelled

@@ -10,7 +10,13 @@ TOLERANCE = 1e-8
 
 
 class Interval(NamedTuple):
-    """A lower and an upper bound."""
+    """A lower and an upper bound.
+
+    Attributes
+    ----------
+    lower, upper : number or array
+        The two ends.
+    """
 
     lower: Any
     upper: Any

@@ -3,7 +3,7 @@
 import html
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -129,12 +129,3 @@ def html_view(
         parts.append(_corner(frame, _MOST).to_html(escape=True, border=0))
     # The classes stop MathJax 2 and 3 from typesetting a label with dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def progress_bar(
-    iterable: Iterable[Any] | None = None, *, description: str, show: bool = True, **options: Any
-) -> Any:
-    """A tqdm bar on stderr that appears only once the work has taken two seconds."""
-    from tqdm import tqdm
-
-    return tqdm(iterable, desc=description, disable=not show, delay=2, leave=False, **options)

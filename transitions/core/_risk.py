@@ -1,16 +1,18 @@
 """Bayes and minimax risk, their decision rules, and mutual information."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lp import certificate
-from lp.types import Array
+from lp.types import Array, OutOfTime
 from transitions.core._display import Shown, html_view
 from transitions.core._distribution import labelled
 from transitions.core._errors import AccuracyWarning, check_size, warn
 from transitions.core._loss import Loss, LossLike, as_loss
+from transitions.core._run import Run
 from transitions.core._stochastic import as_prior
 from transitions.core._transition import (
     Transition,
@@ -126,7 +128,13 @@ def bayes_rule(experiment: TransitionLike, loss: LossLike, prior: Any = "uniform
     return _decided(rule, risks @ weights, risks, weights, loss)
 
 
-def minimax_rule(experiment: TransitionLike, loss: LossLike) -> DecisionRule:
+def minimax_rule(
+    experiment: TransitionLike,
+    loss: LossLike,
+    *,
+    time_limit: float | None = None,
+    progress: bool = True,
+) -> DecisionRule:
     """A randomised rule whose largest risk is least, by linear programming.
 
     The result is checked: the Bayes risk under its prior must reach the rule's largest risk, to
@@ -138,6 +146,11 @@ def minimax_rule(experiment: TransitionLike, loss: LossLike) -> DecisionRule:
         What is observed.
     loss : Loss, shape (actions, parameters)
         What each action costs.
+    time_limit : float, optional
+        Seconds. When they run out, or on Ctrl-C, the best rule so far is returned, with an
+        :class:`AccuracyWarning` that says how far from minimax it may be.
+    progress : bool
+        Show on stderr that a long solve goes on.
 
     Returns
     -------
@@ -149,24 +162,35 @@ def minimax_rule(experiment: TransitionLike, loss: LossLike) -> DecisionRule:
     experiment, loss = _problem(experiment, loss)
     E, L = experiment.matrix, loss.matrix
     check_size(E.size * len(L), "The minimax program", "Reduce the experiment first.")
-    rules, priors = [], []
-    for solver in ("simplex", "ipm"):
-        rule, prior = minimax.solve(E, L, solver)
-        rules.append(rule)
-        priors.append(prior)
-        rule = min(rules, key=lambda rule: _risks(rule, E, L).max())
-        prior = max(priors, key=lambda prior: certificate.bayes_risk(E, L, prior))
-        risks = _risks(rule, E, L)
-        gap = risks.max() - certificate.bayes_risk(E, L, prior)
-        if gap <= 1e-8 * np.ptp(L) + 1e-13 * np.abs(L).max():
-            break
-    else:
-        warn(f"The rule is only known to be within {gap:.2g} of minimax.", AccuracyWarning)
+    prior = np.full(E.shape[1], 1 / E.shape[1])
+    rule = 1.0 * (((L * prior) @ E.T).argmin(axis=0) == np.arange(len(L))[:, None])
+
+    def gap() -> float:
+        return _risks(rule, E, L).max() - certificate.bayes_risk(E, L, prior)
+
+    allowed = 1e-8 * np.ptp(L) + 1e-13 * np.abs(L).max()
+    with Run("minimax", time_limit, progress) as run, run.interruptible(), suppress(OutOfTime):
+        for solver in ("simplex", "ipm"):
+            found = minimax.solve(E, L, solver, run)
+            rule = min(found[0], rule, key=lambda rule: _risks(rule, E, L).max())
+            prior = max(found[1], prior, key=lambda prior: certificate.bayes_risk(E, L, prior))
+            if gap() <= allowed or not run.time_left:
+                break
+    if gap() > allowed:
+        message = f"{run.cause}: the rule is only known to be within {gap():.2g} of minimax."
+        warn(message, AccuracyWarning)
+    risks = _risks(rule, E, L)
     transition = trusted(rule, experiment._out, loss._table.rows)
     return _decided(transition, risks.max(), risks, prior, loss)
 
 
-def minimax_risk(experiment: TransitionLike, loss: LossLike) -> float:
+def minimax_risk(
+    experiment: TransitionLike,
+    loss: LossLike,
+    *,
+    time_limit: float | None = None,
+    progress: bool = True,
+) -> float:
     """The least, over randomised rules, of the largest risk over the parameters.
 
     Parameters
@@ -175,6 +199,8 @@ def minimax_risk(experiment: TransitionLike, loss: LossLike) -> float:
         What is observed.
     loss : Loss, shape (actions, parameters)
         What each action costs.
+    time_limit, progress
+        As in :func:`minimax_rule`. Out of time, the risk is an upper bound.
 
     Returns
     -------
@@ -187,7 +213,7 @@ def minimax_risk(experiment: TransitionLike, loss: LossLike) -> float:
     >>> round(tr.minimax_risk([[1, 0.5], [0, 0.5]], tr.Loss.zero_one(2)), 6)
     0.333333
     """
-    return minimax_rule(experiment, loss).risk
+    return minimax_rule(experiment, loss, time_limit=time_limit, progress=progress).risk
 
 
 def mutual_information(experiment: TransitionLike, prior: Any = "uniform") -> float:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from lp.types import Array
 from transitions.core import (
+    Run,
     Seed,
     TransitionLike,
     as_generator,
@@ -16,7 +17,7 @@ from transitions.core import (
     html_view,
     table_text,
 )
-from transitions.features._learn import checked_options, learn, steps_bar
+from transitions.features._learn import checked_options, learn, warn_of_early_end
 from transitions.features._problem import Problem
 from transitions.features._results import Features
 
@@ -46,7 +47,17 @@ class FeatureCurve:
         return frozen(np.array([features.value for features in self.features]))
 
     def fewest(self, tolerance: float) -> Features:
-        """The first features on the curve whose deficiency is at most ``tolerance``."""
+        """The first features on the curve whose deficiency is at most ``tolerance``.
+
+        Parameters
+        ----------
+        tolerance : float
+            In total variation.
+
+        Returns
+        -------
+        Features
+        """
         limit = check_number(tolerance, "tolerance", 0) + _SLACK
         for features in self.features:
             if features.value <= limit:
@@ -57,7 +68,12 @@ class FeatureCurve:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """The deficiency, and whether it is proved least, by the number of features."""
+        """The deficiency, and whether it is proved least, by the number of features.
+
+        Returns
+        -------
+        DataFrame
+        """
         columns = {"deficiency": self.values, "optimal": [f.optimal for f in self.features]}
         return pd.DataFrame(columns, pd.Index(self.n_features, name="n_features"), copy=True)
 
@@ -77,12 +93,24 @@ def feature_curve(
     n_restarts: int = 16,
     n_jobs: int | None = None,
     rng: Seed = None,
+    time_limit: float | None = None,
     progress: bool = True,
 ) -> FeatureCurve:
     """Learn 1, 2, ... features, up to ``max_features`` or the number of outcomes.
 
-    Each search also starts from the one before, so the curve never rises. The other arguments are
-    those of :func:`learn_features`, and as there each optimum is local.
+    Each search also starts from the one before, so the curve never rises. Each optimum is local.
+
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+    max_features : int
+        Where the curve ends, unless time runs out before.
+    prior, deterministic, n_restarts, n_jobs, rng, time_limit, progress
+        As in :func:`learn_features`.
+
+    Returns
+    -------
+    FeatureCurve
 
     Examples
     --------
@@ -97,13 +125,16 @@ def feature_curve(
     most = problem.n_features(max_features, "max_features")
     options, rng = checked_options(deterministic, n_restarts, n_jobs), as_generator(rng)
     curve: list[Features] = []
-    with steps_bar(progress) as bar:
+    with Run("learning features", time_limit, progress) as run:
         for z in range(1, most + 1):
-            found = learn(problem, z, options, rng, bar, _starts(problem, curve[-1:]))
+            found = learn(problem, z, options, rng, run, _starts(problem, curve[-1:]))
             if curve and found.value > curve[-1].value:  # a tie, within the certificates' gaps
                 value = curve[-1].value
                 found = replace(found, value=value, history=frozen(np.array([value])))
             curve.append(found)
+            if z < most and not run.time_left:
+                warn_of_early_end(run)
+                break
     return FeatureCurve(tuple(curve))
 
 
@@ -116,12 +147,30 @@ def fewest_features(
     n_restarts: int = 16,
     n_jobs: int | None = None,
     rng: Seed = None,
+    time_limit: float | None = None,
     progress: bool = True,
 ) -> Features:
     """The fewest features found whose deficiency is at most ``tolerance``, to within 1e-8.
 
-    The number is doubled until it is enough, and then bisected. The other arguments are those of
-    :func:`learn_features`. Its optimum is local, so fewer features may exist.
+    The number is doubled until it is enough, and then bisected. Each optimum is local, so fewer
+    features may exist.
+
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+    tolerance : float
+        In total variation.
+    prior, deterministic, n_restarts, n_jobs, rng, time_limit, progress
+        As in :func:`learn_features`.
+
+    Returns
+    -------
+    Features
+
+    Raises
+    ------
+    TimeoutError
+        If time runs out before any features are within ``tolerance``.
 
     Examples
     --------
@@ -134,11 +183,15 @@ def fewest_features(
     options, rng = checked_options(deterministic, n_restarts, n_jobs), as_generator(rng)
     too_few: list[Features] = []
     best, low, high = None, 0, int(problem.sufficient.max()) + 1  # low fails, and high is enough
-    with steps_bar(progress) as bar:
+    with Run("learning features", time_limit, progress) as run:
         while best is None or high - low > 1:
+            if best is not None and not run.time_left:
+                warn_of_early_end(run)
+                break
+            run.require_time()
             z = min(max(2 * low, 1), (low + high + 1) // 2)
             found = learn(
-                problem, problem.n_features(z), options, rng, bar, _starts(problem, too_few)
+                problem, problem.n_features(z), options, rng, run, _starts(problem, too_few)
             )
             if found.value <= limit or z == high:
                 best, high = found, z

@@ -1,10 +1,10 @@
 """A scikit-learn transformer that merges the levels of categorical columns."""
 
+import datetime
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
@@ -16,9 +16,11 @@ from sklearn.utils.validation import (
 )
 
 from lp.certificate import merge_rows
+from lp.clock import Clock
 from lp.types import Array
 from transitions.core import (
     Axis,
+    Run,
     Transition,
     all_or_nothing,
     as_generator,
@@ -29,12 +31,16 @@ from transitions.core import (
     check_number,
     check_size,
     listing,
-    progress_bar,
+    refuse_gaps,
     refuse_missing,
     sufficient_classes,
     trusted,
+    warn,
 )
 from transitions.features._learn import learn_features
+
+_RARE = 10  # samples, below which a level's classes are largely chance
+_MANY = 30  # rare levels, which are then enough to be sorted by that chance
 
 
 class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -51,6 +57,10 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     smoothing : float
         The number of imaginary samples that each level gets, spread over the classes by their
         frequencies. It draws rare levels towards saying nothing.
+    min_frequency : float
+        The levels of a column that have fewer samples than this are pooled, and share a code.
+        Many rare levels would be sorted by chance, which misleads the next model: ``fit`` warns
+        of that.
     handle_unknown : {"neutral", "error"}
         What ``transform`` does with a level that ``fit`` did not see: give it the code whose class
         distribution is nearest to the prior, or refuse. Missing values (None, NaN, NA, NaT) are
@@ -60,6 +70,11 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     n_jobs : int, optional
         The number of joblib workers for the columns.
     random_state : int, Generator or RandomState, optional
+        For the random starts.
+    time_limit : float, optional
+        Seconds for all the columns. When they run out, the codes are the best so far.
+    progress : bool
+        Count the columns on stderr during a long fit.
 
     Attributes
     ----------
@@ -95,26 +110,49 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         n_features: int = 8,
         *,
         smoothing: float = 1.0,
+        min_frequency: float = 0,
         handle_unknown: str = "neutral",
         n_restarts: int = 4,
         n_jobs: int | None = None,
         random_state: Any = None,
+        time_limit: float | None = None,
+        progress: bool = True,
     ) -> None:
         self.n_features = n_features
         self.smoothing = smoothing
+        self.min_frequency = min_frequency
         self.handle_unknown = handle_unknown
         self.n_restarts = n_restarts
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.time_limit = time_limit
+        self.progress = progress
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the codes from the class labels ``y``. A weight counts as that many samples."""
+        """Learn the codes.
+
+        Parameters
+        ----------
+        X : array or DataFrame, shape (samples, columns)
+            The levels.
+        y : array, shape (samples,)
+            The classes.
+        sample_weight : array, optional
+            A weight counts as that many samples.
+
+        Returns
+        -------
+        self
+        """
+        run = Run("merging levels", self.time_limit, self.progress)
+        least = check_number(self.min_frequency, "min_frequency", 0)
         z = check_integer(self.n_features, "n_features")
         smoothing = check_number(self.smoothing, "smoothing", 0)
         n_restarts = check_integer(self.n_restarts, "n_restarts", 0)
         check_choice(self.handle_unknown, "handle_unknown", ("neutral", "error"))
         check_jobs(self.n_jobs)
+        refuse_gaps(X, y)
         columns = self._columns(X, y=y, reset=True)
         y = column_or_1d(y, warn=True)
         check_consistent_length(columns[0], y)
@@ -129,19 +167,38 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             for j, column in enumerate(columns)
         ]
         seed = _seed(self.random_state)
-        merged = Parallel(n_jobs=self.n_jobs, return_as="generator")(
-            delayed(_merge)(counts, z, smoothing, n_restarts, seed) for _, counts in tables
-        )
-        shown = progress_bar(merged, description="Merging levels", total=len(tables))
-        codes, unknown, deficiencies = zip(*shown, strict=True)
+        for j, (_, counts) in enumerate(tables):
+            sizes = counts.sum(axis=1)
+            rare = sizes[(least <= sizes) & (sizes < _RARE)]
+            if len(rare) >= _MANY and rare.sum() > 0.1 * sizes.sum():
+                warn(
+                    f"{self._name(j)} has {len(rare):,} levels with under {_RARE} samples, whose "
+                    f"codes will overfit y. Give min_frequency={_RARE} to pool them.",
+                    UserWarning,
+                )
+        with run:
+            jobs = [(x, z, smoothing, least, n_restarts, seed, run.share(1)) for _, x in tables]
+            codes, unknown, deficiencies = zip(*run.map(_merge, jobs, self.n_jobs), strict=True)
         self.classes_ = labels
         self.categories_, self.codes_ = [levels for levels, _ in tables], list(codes)
         self.unknown_codes_, self.deficiencies_ = np.array(unknown), np.array(deficiencies)
         return self
 
     def transform(self, X: Any) -> Array:
-        """Replace each level by its code."""
+        """Replace each level by its code.
+
+        Parameters
+        ----------
+        X : array or DataFrame, shape (samples, columns)
+            The levels.
+
+        Returns
+        -------
+        array of integers
+            In the same shape.
+        """
         check_is_fitted(self, "codes_")
+        refuse_gaps(X)
         encoded = []
         for j, column in enumerate(self._columns(X, reset=False)):
             rows, levels = _levels(column, self._name(j))
@@ -161,6 +218,8 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """X by columns, each with values of its own type."""
         if isinstance(X, pd.DataFrame) and X.size:
             columns = [column.to_numpy(dtype=object) for _, column in X.items()]
+        elif isinstance(X, np.ndarray) and X.dtype.kind in "mM" and X.ndim == 2 and X.size:
+            columns = [pd.Index(column).to_numpy(dtype=object) for column in X.T]  # not integers
         else:
             dtype = object if isinstance(X, list | tuple) else None  # or NaN becomes "nan"
             columns = list(check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self).T)
@@ -185,10 +244,18 @@ def _seed(random_state: Any) -> int:
     return int(as_generator(random_state, "random_state").integers(2**31))
 
 
+def _as_pandas(value: Any) -> Any:
+    if isinstance(value, np.datetime64 | datetime.date):
+        return pd.Timestamp(value)
+    return pd.Timedelta(value) if isinstance(value, np.timedelta64) else value
+
+
 def _levels(column: Array, name: str) -> tuple[Array, Array]:
     """Each sample's level, and the levels in order, with one NaN for all that are missing."""
+    if column.dtype == object:  # A date is one level, whichever type holds it.
+        column = np.frompyfunc(_as_pandas, 1, 1)(column)
     try:
-        rows, levels = pd.factorize(column, sort=True)
+        rows, levels = pd.factorize(column.astype(column.dtype.newbyteorder("=")), sort=True)
     except TypeError as error:
         raise TypeError(f"{name}: the argument must be a string or a number ({error}).") from None
     if (rows < 0).any():
@@ -211,20 +278,29 @@ def _experiment(joint: Array) -> Transition:
 
 
 def _merge(
-    counts: Array, z: int, smoothing: float, n_restarts: int, seed: int
+    counts: Array, z: int, smoothing: float, least: float, n_restarts: int, seed: int, clock: Clock
 ) -> tuple[Array, int, float]:
     """The levels' codes, the code for an unknown level, and the deficiency."""
     prior = counts.sum(axis=0) / counts.sum()
-    smoothed = counts + smoothing * prior
+    rare = counts.sum(axis=1) < least
+    pools = np.unique(np.where(rare, -1, np.arange(len(rare))), return_inverse=True)[1]
+    smoothed = merge_rows(counts, pools) + smoothing * prior
     # Levels that say the same about the class must share a code, and many rare ones do.
     alike = sufficient_classes(_experiment(smoothed))
     reduced = _experiment(merge_rows(smoothed, alike))
     features = learn_features(
-        reduced, z, prior, deterministic=True, n_restarts=n_restarts, rng=seed, progress=False
+        reduced,
+        z,
+        prior,
+        deterministic=True,
+        n_restarts=n_restarts,
+        rng=seed,
+        time_limit=clock.time_left,
+        progress=False,
     )
     labels = features.encoder.matrix.argmax(axis=0)[alike]
     joint = merge_rows(smoothed, labels)
     posteriors = joint / joint.sum(axis=1, keepdims=True)
     codes = np.argsort(np.argsort(posteriors @ np.arange(len(prior)), kind="stable"))
     neutral = np.abs(posteriors - prior).sum(axis=1).argmin()
-    return codes[labels], int(codes[neutral]), features.value
+    return codes[labels][pools], int(codes[neutral]), features.value

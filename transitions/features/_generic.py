@@ -40,6 +40,16 @@ def reconstruction_error(encoder: TransitionLike, marginal: Any = "uniform") -> 
     For an encoder T and a marginal q this is 1 − Σ_z max_x q[x] T[z,x]. It bounds the deficiency
     of the features for every experiment and prior whose outcomes have that marginal.
 
+    Parameters
+    ----------
+    encoder : Transition, shape (features, outcomes)
+    marginal : "uniform", vector, Series or dict
+        The distribution of the outcomes.
+
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> import transitions as tr
@@ -53,6 +63,16 @@ def entropy_bound(encoder: TransitionLike, marginal: Any = "uniform") -> float:
     """The bound 1 − exp(−H(X|Z)) on the reconstruction error, with the entropy in nats.
 
     Infomax lowers H(X|Z), and an autoencoder trained by log loss lowers an upper bound on it.
+
+    Parameters
+    ----------
+    encoder : Transition, shape (features, outcomes)
+    marginal : "uniform", vector, Series or dict
+        The distribution of the outcomes.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -70,6 +90,16 @@ def stacked_bound(encoders: Iterable[TransitionLike], marginal: Any = "uniform")
 
     It is the sum of the layers' errors, each under the marginal of its own input, so it can be
     lowered one layer at a time. It may exceed 1.
+
+    Parameters
+    ----------
+    encoders : list of Transitions
+    marginal : "uniform", vector, Series or dict
+        The distribution of the outcomes.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -102,6 +132,10 @@ def generic_features(marginal: Any, n_features: int) -> Transition:
         The distribution of the outcomes.
     n_features : int
         It is cut to the number of outcomes.
+
+    Returns
+    -------
+    Transition
 
     Examples
     --------

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from lp.deficiency.methods import METHODS
 from lp.features import partitions
 from lp.features.partitions import one_hot
 from lp.types import Array
 from transitions.comparison import deficiency
 from transitions.core import (
+    AccuracyWarning,
+    Run,
     Seed,
     TooLargeError,
     TransitionLike,
@@ -20,7 +23,7 @@ from transitions.core import (
     check_number,
     check_size,
     frozen,
-    progress_bar,
+    warn,
 )
 from transitions.features._problem import Problem, is_partition
 from transitions.features._results import Features
@@ -28,6 +31,7 @@ from transitions.features._search import STARTS, Options, Search
 
 _MOST_PARTITIONS = 3_000_000
 _CERTIFIED = 1e-8  # the gap of a certificate
+_LEAST_SECONDS = 0.5  # that it gets, however the search ended
 
 
 def learn_features(
@@ -43,6 +47,7 @@ def learn_features(
     tol: float = 1e-6,
     n_jobs: int | None = None,
     rng: Seed = None,
+    time_limit: float | None = None,
     progress: bool = True,
 ) -> Features:
     """Find a few features of an experiment's outcomes that lose little, whatever the loss.
@@ -79,6 +84,10 @@ def learn_features(
     n_jobs : int, optional
         The number of joblib workers for the starts. It does not change the result.
     rng : int or Generator, optional
+        For the random starts.
+    time_limit : float, optional
+        Seconds. When they run out, or on Ctrl-C, the best encoder so far is returned, with an
+        :class:`AccuracyWarning`. Its ``certificate`` is valid, but its bounds may be apart.
     progress : bool
         Whether to show progress once the work has taken two seconds.
 
@@ -107,12 +116,13 @@ def learn_features(
     else:
         starts, given = (), [_own_start(problem, init, z, deterministic)]
     options = checked_options(deterministic, n_restarts, n_jobs, method, starts, max_rounds, tol)
-    with steps_bar(progress) as bar:
-        return learn(problem, z, options, as_generator(rng), bar, given)
+    with Run("learning features", time_limit, progress) as run:
+        return learn(problem, z, options, as_generator(rng), run, given)
 
 
-def steps_bar(show: bool) -> Any:
-    return progress_bar(description="Learning features", show=show, unit=" steps")
+def warn_of_early_end(run: Run) -> None:
+    cause = "Interrupted" if run.interrupted else "Time ran out"
+    warn(f"{cause}: the features are the best that the search had found.", AccuracyWarning)
 
 
 def checked_options(
@@ -155,6 +165,9 @@ def _own_start(problem: Problem, init: TransitionLike, z: int, deterministic: bo
 
 
 def _check_method(method: str, n: int, z: int, k: int) -> None:
+    what, solver = f"Certifying features of {n:,} outcomes and {k} parameters", METHODS["smoothed"]
+    remedy = "Drop parameters, or bin the outcomes."
+    check_size(solver.size(z, n, k), what, remedy, solver.limit)
     if method == "cvxpy":
         check_size(n * n * z * k, "The program in cvxpy", 'Use method="auto".', 10_000_000)
     if method == "exhaustive" and partitions.count(n, z) > _MOST_PARTITIONS:
@@ -170,7 +183,7 @@ def learn(
     z: int,
     options: Options,
     rng: np.random.Generator,
-    bar: Any,
+    run: Run,
     given: Sequence[Array] = (),
 ) -> Features:
     """Search, also from the encoders given, which may have fewer features; certify the best."""
@@ -182,14 +195,21 @@ def learn(
         T, optimal = one_hot(problem.sufficient, z), True
     else:
         _check_method(options.method, n, z, k)
-        search = Search(problem, z, options, rng, bar)
+        search = Search(problem, z, options, rng, run)
         search.run([np.vstack([T, np.zeros((z - len(T), n))]) for T in given])
-        T, optimal, history = search.best.encoder, search.optimal, search.history
+        T = one_hot(np.arange(n) % z, z) if search.encoder is None else search.encoder
+        optimal, history = search.optimal, search.history
+        if not search.clock.time_left:
+            warn_of_early_end(run)
     encoder = problem.encoder(T, z)
     certificate = deficiency(
-        encoder @ problem.experiment, problem.experiment, problem.full_prior, tol=_CERTIFIED
+        encoder @ problem.experiment,
+        problem.experiment,
+        problem.full_prior,
+        tol=_CERTIFIED,
+        time_limit=max(run.time_left, run.elapsed / 4, _LEAST_SECONDS),
     )
-    value = float(certificate.value)
+    value = float(certificate.value if certificate.converged else certificate.upper)
     # The last entry is certified, and may differ from the search's by the certificate's gap.
     history = [*(max(earlier, value) for earlier in history[:-1]), value]
     optimal |= bool(certificate.upper <= _CERTIFIED)

@@ -7,12 +7,14 @@ import pandas as pd
 from scipy.special import entr, softmax
 
 from lp.certificate import merge_rows
+from lp.clock import Clock
 from lp.features import partitions
 from lp.features.partitions import Risk, one_hot, risk_of
 from lp.types import Array
 from transitions.core import (
     Loss,
     LossLike,
+    Run,
     Seed,
     TransitionLike,
     as_generator,
@@ -21,9 +23,9 @@ from transitions.core import (
     check_number,
     frozen,
     inputs_of,
-    progress_bar,
 )
 from transitions.features import _starts
+from transitions.features._learn import warn_of_early_end
 from transitions.features._problem import Problem
 from transitions.features._results import LossFeatures
 
@@ -60,7 +62,17 @@ def feature_gap(
 ) -> float:
     """How much the Bayes risk of a loss rises when the features replace the outcomes.
 
-    ``loss`` is a loss matrix, or ``"log"`` for log loss, whose gap is I(X;Y|Z) in nats.
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+    encoder : Transition, shape (features, outcomes)
+    loss : Loss or "log"
+        The gap of log loss is I(X;Y|Z) in nats.
+    prior : "uniform", vector, Series or dict
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -82,13 +94,26 @@ def features_for_losses(
     *,
     n_restarts: int = 16,
     rng: Seed = None,
+    time_limit: float | None = None,
     progress: bool = True,
 ) -> LossFeatures:
     """Find a partition of the outcomes whose largest feature gap over ``losses`` is least.
 
-    ``losses`` is one loss or a list. Each is a loss matrix, with any actions, or ``"log"``. For one
-    loss no stochastic encoder beats the best partition. Up to 200,000 partitions are all tried;
-    past that the optimum is local. The other arguments are those of :func:`learn_features`.
+    For one loss no stochastic encoder beats the best partition. Up to 200,000 partitions are all
+    tried; past that the optimum is local.
+
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+    n_features : int
+    losses : loss or list of losses
+        Each is a loss matrix, with any actions, or ``"log"``.
+    prior, n_restarts, rng, time_limit, progress
+        As in :func:`learn_features`.
+
+    Returns
+    -------
+    LossFeatures
 
     Examples
     --------
@@ -105,7 +130,10 @@ def features_for_losses(
     several = isinstance(losses, list | tuple) and any(map(_is_loss, losses))
     named = {f"losses[{i}]": each for i, each in enumerate(losses)} if several else None
     risk = _risk(problem, named or {"losses": losses})
-    labels, optimal = _partition(problem, z, risk, n_restarts, rng, progress)
+    with Run("learning features", time_limit, progress) as run:
+        labels, optimal = _partition(problem, z, risk, n_restarts, rng, run)
+    if not (optimal or run.time_left):
+        warn_of_early_end(run)
     return _result(problem, z, risk, one_hot(labels, z), optimal)
 
 
@@ -123,13 +151,27 @@ def information_bottleneck(
     beta: float | None = None,
     n_restarts: int = 16,
     rng: Seed = None,
+    time_limit: float | None = None,
     progress: bool = True,
 ) -> LossFeatures:
     """Find features Z of the outcome X that keep the most information on the parameter Y.
 
     These are the features for log loss, and the result's value is I(X;Y|Z) in nats. By default
-    they are a partition, found as in :func:`features_for_losses`. Given ``beta``, that partition
-    is softened to a local minimum of I(X;Z) + beta · I(X;Y|Z).
+    they are a partition, found as in :func:`features_for_losses`.
+
+    Parameters
+    ----------
+    experiment : Transition, shape (outcomes, parameters)
+    n_features : int
+    prior : "uniform", vector, Series or dict
+    beta : float, optional
+        Soften the partition to a local minimum of I(X;Z) + beta · I(X;Y|Z).
+    n_restarts, rng, time_limit, progress
+        As in :func:`learn_features`.
+
+    Returns
+    -------
+    LossFeatures
 
     Examples
     --------
@@ -140,10 +182,14 @@ def information_bottleneck(
     problem = Problem(experiment, prior)
     z = problem.n_features(n_features)
     beta = None if beta is None else check_number(beta, "beta", 0, 1e12)
-    labels, optimal = _partition(problem, z, _log_risk, n_restarts, rng, progress)
-    if beta is None:
-        return _result(problem, z, _log_risk, one_hot(labels, z), optimal)
-    return _result(problem, z, _log_risk, _softened(problem.joint, one_hot(labels, z), beta), False)
+    with Run("information bottleneck", time_limit, progress) as run:
+        labels, optimal = _partition(problem, z, _log_risk, n_restarts, rng, run)
+        T = one_hot(labels, z)
+        if beta is not None:
+            T, optimal = _softened(problem.joint, T, beta, run), False
+    if not (optimal or run.time_left):
+        warn_of_early_end(run)
+    return _result(problem, z, _log_risk, T, optimal)
 
 
 def _result(problem: Problem, z: int, risk: Risk, T: Array, optimal: bool) -> LossFeatures:
@@ -151,22 +197,23 @@ def _result(problem: Problem, z: int, risk: Risk, T: Array, optimal: bool) -> Lo
     return LossFeatures(problem.encoder(T, z), float(gaps.max()), optimal, frozen(gaps))
 
 
-def _softened(P: Array, T: Array, beta: float) -> Array:
+def _softened(P: Array, T: Array, beta: float, run: Run) -> Array:
     """Iterate the bottleneck's equation T[z,x] ∝ p(z) exp(−β KL(p(·|x) ‖ p(·|z)))."""
     q = P.sum(axis=1)
     posteriors = P / q[:, None]
     T = 0.99 * T + 0.01 / len(T)  # The iteration could never leave a zero of a posterior.
-    for _ in range(_MOST_ITERATIONS):
-        H = np.maximum(T @ P, 1e-300)
-        mass = H.sum(axis=1, keepdims=True)
-        before, T = T, softmax(np.log(mass) + beta * np.log(H / mass) @ posteriors.T, axis=0)
-        if np.abs(T - before).sum(axis=0) @ q < 1e-10:
-            break
+    with run.interruptible():
+        for _ in run.each(range(_MOST_ITERATIONS)):
+            H = np.maximum(T @ P, 1e-300)
+            mass = H.sum(axis=1, keepdims=True)
+            before, T = T, softmax(np.log(mass) + beta * np.log(H / mass) @ posteriors.T, axis=0)
+            if np.abs(T - before).sum(axis=0) @ q < 1e-10:
+                break
     return T
 
 
 def _partition(
-    problem: Problem, z: int, risk: Risk, n_restarts: int, rng: Seed, progress: bool
+    problem: Problem, z: int, risk: Risk, n_restarts: int, rng: Seed, run: Run
 ) -> tuple[Array, bool]:
     """The partition with the least largest gap that was found, and whether it is the best."""
     P, rng = problem.joint, as_generator(rng)
@@ -184,28 +231,33 @@ def _partition(
         return (risk(row + rows) - risk(row) - risk(rows)).sum(axis=1)
 
     negligible = 1e-12 * np.abs(risk(P)).sum()
-    gap, best = _descended(risk, P, _starts.merging(P, z, rng, rise), z, negligible)
-    for i in progress_bar(range(2 * n_restarts), description="Learning features", show=progress):
-        if gap <= negligible:
-            break
-        fresh = i < n_restarts
-        start = (
-            _starts.scattered(P, z, rng) if fresh else _starts.reseeded(P, one_hot(best, z), rng)
-        )
-        new_gap, labels = _descended(risk, P, start, z, negligible)
-        if new_gap < gap:
-            gap, best = new_gap, labels
+    gap, best = np.inf, np.arange(len(P)) % z
+    with run.interruptible():
+        start = _starts.merging(P, z, rng, run.share(0.5), rise)
+        gap, best = _descended(risk, P, start, z, negligible, run)
+        for i in run.each(range(2 * n_restarts)):
+            if gap <= negligible:
+                break
+            if i < n_restarts:
+                start = _starts.scattered(P, z, rng)
+            else:
+                start = _starts.reseeded(P, one_hot(best, z), rng)
+            new_gap, labels = _descended(risk, P, start, z, negligible, run)
+            if new_gap < gap:
+                gap, best = new_gap, labels
     return best, bool(gap <= negligible)
 
 
-def _descended(risk: Risk, P: Array, labels: Array, z: int, tol: float) -> tuple[float, Array]:
+def _descended(
+    risk: Risk, P: Array, labels: Array, z: int, tol: float, clock: Clock
+) -> tuple[float, Array]:
     """Move outcomes until no single move lowers the largest gap. That gap, and the labels."""
     floor = risk(P).sum(axis=0)
 
     def gap(labels: Array) -> float:
         return float((risk(merge_rows(P, labels, z)).sum(axis=0) - floor).max())
 
-    while True:
+    while clock.time_left:
         now = gap(labels)
         after = partitions.risks_after_moves(risk, merge_rows(P, labels, z), P, labels) - floor
         largest = after.max(axis=2)
@@ -221,3 +273,4 @@ def _descended(risk: Risk, P: Array, labels: Array, z: int, tol: float) -> tuple
         else:
             return now, labels
         labels = moved
+    return gap(labels), labels

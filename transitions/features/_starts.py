@@ -1,11 +1,10 @@
 """Partitions to start a search from. Each takes the joint distribution P[x,θ] and gives labels."""
 
-import warnings
-
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from lp.certificate import merge_rows
+from lp.certificate import blocks, merge_rows
+from lp.clock import Clock
 from lp.features.partitions import MergeCost, merge_greedily
 from lp.types import Array
 
@@ -18,7 +17,9 @@ def _posteriors(P: Array) -> Array:
 
 
 def _nearest(P: Array, centres: Array) -> Array:
-    return cdist(_posteriors(P), _posteriors(centres), "cityblock").argmin(axis=1)
+    near = _posteriors(centres)
+    parts = (_posteriors(P[rows]) for rows in blocks(len(P), len(near)))
+    return np.concatenate([cdist(part, near, "cityblock").argmin(axis=1) for part in parts])
 
 
 def _drawn(P: Array, size: int, rng: np.random.Generator) -> Array:
@@ -34,23 +35,28 @@ def merging_error(row: Array, rows: Array) -> Array:
     return np.abs(row - share * (row + rows)).sum(axis=1)
 
 
-def merging(P: Array, z: int, rng: np.random.Generator, cost: MergeCost = merging_error) -> Array:
+def merging(
+    P: Array, z: int, rng: np.random.Generator, clock: Clock, cost: MergeCost = merging_error
+) -> Array:
     """Merge the cheapest pair, again and again."""
     if len(P) <= _MOST_MERGED:
-        return merge_greedily(P, z, cost)
+        return merge_greedily(P, z, cost, clock)
     gathered = np.unique(_nearest(P, _drawn(P, max(z, _GATHERED), rng)), return_inverse=True)[1]
-    return merge_greedily(merge_rows(P, gathered), z, cost)[gathered]
+    return merge_greedily(merge_rows(P, gathered), z, cost, clock)[gathered]
 
 
-def clustering(P: Array, z: int, rng: np.random.Generator) -> Array:
+def clustering(P: Array, z: int, rng: np.random.Generator, clock: Clock) -> Array:
     """k-means on the posteriors, each weighted by its outcome's probability."""
     from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer than z clusters will do.
-        model = KMeans(z, n_init=3, random_state=int(rng.integers(2**31)))
-        return model.fit_predict(_posteriors(P), sample_weight=P.sum(axis=1))
+    # KMeans warns if it cannot tell z points apart, and silencing that would silence all threads.
+    points, alike = np.unique(_posteriors(P).round(6), axis=0, return_inverse=True)
+    if len(points) <= z or not clock.time_left:
+        return alike.ravel() % z
+    rounds = int(min(300, 1 + 2e8 * clock.time_left / points.size / z))
+    model = KMeans(z, n_init=3, max_iter=rounds, random_state=int(rng.integers(2**31)))
+    weights = np.bincount(alike.ravel(), P.sum(axis=1))
+    return model.fit_predict(points, sample_weight=weights.clip(1e-9))[alike.ravel()]
 
 
 def scattered(P: Array, z: int, rng: np.random.Generator) -> Array:

@@ -66,7 +66,7 @@ class MeanFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     >>> X, y = make_moons(500, noise=0.1, random_state=0)
     >>> features = tr.mean.MeanFeatures(20, gamma=2).fit(X)
     >>> features.transform(X).shape, round(features.gap_bound_, 2)
-    ((500, 20), 0.04)
+    ((500, 20), 0.03)
     """
 
     def __init__(

@@ -92,14 +92,14 @@ def warn_if_far_off(kernel: Kernel, sample: Sample, class_weight: Any, run: Run)
     """Leave out a few rows, to see whether a search would clearly beat the kernel's own gamma."""
     held = _drawn(sample, _PROBED)
     gammas = np.array([kernel.gamma, *_candidates(kernel, sample, held)[1::2]])
-    hits = _hits(kernel, gammas, sample, held, class_weight, run)
+    hits = _hits(kernel, gammas, sample, held, class_weight, run, steady=True)
     best = hits[hits.sum(axis=1).argmax()]
     gains = best - hits[0]
     if gains.sum() > max(0.05, 3 * np.linalg.norm(gains)):  # The norm bounds its standard error.
         warn(
             f"gamma={kernel.gamma:.3g} does not suit this data: on {len(held)} rows left out in "
-            f"turn its accuracy is {hits[0].sum():.2f}, and another width has {best.sum():.2f}. "
-            'Use gamma="loo".',
+            f"turn its accuracy is {hits[0].sum():.2f}, and another width has "
+            f'{min(best.sum(), 1):.2f}. Use gamma="loo".',
             UserWarning,
         )
 
@@ -116,15 +116,30 @@ def _candidates(kernel: Kernel, sample: Sample, rows: Array) -> Array:
 
 
 def _hits(
-    kernel: Kernel, gammas: Array, sample: Sample, held: Array, class_weight: Any, run: Run
+    kernel: Kernel,
+    gammas: Array,
+    sample: Sample,
+    held: Array,
+    class_weight: Any,
+    run: Run,
+    *,
+    steady: bool = False,
 ) -> Array:
-    """``[gamma, row of held]``: its part of the leave-one-out accuracy."""
+    """``[gamma, row of held]``: its part of the leave-one-out accuracy.
+
+    Under a wide kernel a row's absence can tip equal classes against its own. With ``steady`` its
+    class keeps the mass that it has in the fitted model.
+    """
     distance, hits = DISTANCES[str(kernel.function)], np.empty((len(gammas), len(held)))
     factors = class_weights(class_weight, sample.classes, sample.masses / sample.total)
     for batch in run.each(list(batches(len(held), 512)), whole=True):
         rows = held[batch]
         own = sample.targets[rows].toarray()
-        others = class_weights(class_weight, sample.classes, (sample.masses - own) / sample.total)
+        rest = sample.masses - own
+        if steady:
+            others = factors * np.divide(sample.masses, rest, np.ones_like(rest), where=rest > 0)
+        else:
+            others = class_weights(class_weight, sample.classes, rest / sample.total)
         winners = (_sums_without(rows, sample, distance, gammas, run) * others).argmax(axis=2)
         hits[:, batch] = (own * factors)[np.arange(len(rows)), winners]
     # Corrected targets sum to the weights only on average, so a few of them may sum to nothing.

@@ -77,7 +77,9 @@ class _Side:
 
 
 def _mixture(grid: Grid, thetas: Array, weights: Array) -> Array:
-    return np.sum([grid.masses(thetas[x])[0] @ weights[x] for x in grid.pieces(len(thetas))], axis=0)
+    return np.sum(
+        [grid.masses(thetas[x])[0] @ weights[x] for x in grid.pieces(len(thetas))], axis=0
+    )
 
 
 def _arcs(grid: Grid, thetas: Array) -> Array:
@@ -95,7 +97,7 @@ def _is_small(n: int, m: int, k: int, tol: float) -> bool:
 
 
 class Exchange:
-    """The best bounds so far. With ``weights`` the probes are a prior's atoms, and no more are added.
+    """The best bounds so far. With ``weights`` the probes are a prior's atoms, and stay so.
 
     It is done when the bounds are within ``tol``, or on one side of the ``threshold``.
     """
@@ -190,7 +192,6 @@ class Exchange:
             sizes = len(source), len(target), len(thetas)
             if np.prod(sizes) > _MOST_ENTRIES or (sizes == before and gaps[-1] > 0.9 * gaps[-2]):
                 return
-            if DEBUG: print(before, f"{below.terms.total:.7f} {above.terms.total:.7f} s{by_source:.1e} t{by_target:.1e} p{by_parameters:.1e} g{above.terms.grid:.1e} f{fixed:.1e} lp{search.gap:.1e}", search.method, len(above.points), len(E), len(F), round(time.process_time(),2))
 
     def _solved(self, E: Array, F: Array, small: bool) -> lp.deficiency.Search:
         """The finite program, no more closely than the gap so far deserves."""
@@ -256,5 +257,3 @@ class Exchange:
             sags = np.insert(sags, split + 1, self.pair.sag(new, points[split + 1]))
             points = np.insert(points, split + 1, new)
         return points, errors, sags
-import os, time
-DEBUG = os.environ.get("DBG")

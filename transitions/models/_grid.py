@@ -149,6 +149,9 @@ def probes_for(
     """Parameters so close that, from one to the next, about ``step`` of mass crosses a quartile."""
     thetas = np.unique(np.linspace(low, high, 33))
     left, right = thetas[:-1], thetas[1:]
+    for model in models:
+        if model._discrete and model._trusted:  # The quantiles of huge counts are slow to find.
+            _check_span(model, model._each("ppf", np.array([[0.5]]), thetas)[0])
     for _ in range(40):
         far = np.zeros(len(left), dtype=bool)
         for model in models:
@@ -196,20 +199,26 @@ def lattice(model: "Model", probes: Array, tail: float, clock: Clock | None = No
     ends = np.array([law.support() for law in laws], dtype=float)
     medians = model._each("ppf", np.array([[0.5]]), probes)[0]
     low, high = min(ends.min(), medians.min()), max(ends.max(), medians.max())
-    remedy = "Narrow the interval, or use a normal approximation."
-    span = int(min(np.ptp(medians), 1e300)) + 1
-    check_size(span * max(len(probes), 128), f"The grid of {model._name()}", remedy, 2**25)
+    _check_span(model, medians)
     reach = 2048 if high - low <= 2048 else 16
     while True:
         first, last = max(medians.min() - reach, low), min(medians.max() + reach, high)
         grid = Grid(model, first + np.arange(round(last - first) + 1), 0.0, clock)
-        lost = max(1 - grid.masses(probes[x])[0].sum(axis=0).min() for x in grid.pieces(len(probes)))
+        lost = max(
+            1 - grid.masses(probes[x])[0].sum(axis=0).min() for x in grid.pieces(len(probes))
+        )
         size = len(grid.knots)
         if lost <= max(grid.rounding, 1e-12 if size < 1024 else tail):
             return grid
         if (first, last) == (low, high) or 2 * size > min(_MOST_NODES, _MOST_MASSES / len(probes)):
             return grid
         reach *= 2
+
+
+def _check_span(model: "Model", medians: Array) -> None:
+    remedy = "Narrow the interval, or use a normal approximation."
+    span = int(min(np.ptp(medians), 1e300)) + 1
+    check_size(span * max(len(medians), 128), f"The grid of {model._name()}", remedy, 2**25)
 
 
 def _even(model: "Model", probes: Array, tol: float, most: int, clock: Clock) -> Grid:

@@ -78,7 +78,9 @@ def linear_normal(design: Any, sigma: float = 1) -> Model:
     (0.166064, True)
     """
     if isinstance(design, pd.DataFrame):  # Rows may share a label, and dummies are booleans.
-        design = design.reset_index(drop=True).astype(dict.fromkeys(design.select_dtypes(bool), int))
+        design = design.reset_index(drop=True).astype(
+            dict.fromkeys(design.select_dtypes(bool), int)
+        )
     table = read_table(design, "design")
     sigma = check_number(sigma, "sigma", *SCALES, "[]")
     table.refuse(np.abs(table.values) > SCALES[1], "rescale its column")

@@ -80,14 +80,22 @@ class OnGrids:
         return tuple(bound for bound, holds in proved.items() if not holds)
 
     def recomputed(self) -> tuple[Terms, Terms]:
-        pair, (_, loss, atoms, prior), (_, G, points, _) = self.pair.afresh(), self.below, self.above
+        pair, (_, loss, atoms, prior), (_, G, points, _) = (
+            self.pair.afresh(),
+            self.below,
+            self.above,
+        )
         slack = pair.rounding
         if any(x.min() < 0 or np.abs(x.sum(axis=0) - 1).max() > slack for x in G.stages):
             raise ValueError("The garbling is not stochastic.")
         if loss.min() < 0 or loss.max() > 1:
             raise ValueError("The witness is not a loss in [0, 1].")
         low, high = np.clip(pair.source.model.parameters, *pair.target.model.parameters)
-        if prior.min() < 0 or abs(prior.sum() - 1) > slack or (atoms != atoms.clip(low, high)).any():
+        if (
+            prior.min() < 0
+            or abs(prior.sum() - 1) > slack
+            or (atoms != atoms.clip(low, high)).any()
+        ):
             raise ValueError("The prior is not a distribution on the interval.")
         lower = pair.below(loss, atoms, prior)
         if self.weighted:
