@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from transitions.core import (
+    AccuracyWarning,
     Loss,
+    Run,
     Seed,
     as_generator,
     check_integer,
     check_number,
     listing,
-    progress_bar,
+    warn,
 )
 from transitions.theorems import _show
 from transitions.theorems._inputs import Case, Cases
@@ -141,6 +143,7 @@ def check(
     mutate: bool = False,
     tol: float = _TOLERANCE,
     rng: Seed = None,
+    time_limit: float | None = None,
     progress: bool = True,
     **objects: Any,
 ) -> TheoremCheck:
@@ -158,6 +161,8 @@ def check(
         The slack may fall below 0 by this, times the size of the sides or the loss if above 1.
     rng : int or numpy.random.Generator, optional
         The source of randomness.
+    time_limit : float, optional
+        Seconds, checked between cases. The result counts those that were done: at least one.
     progress : bool
         Count the cases on stderr during a long check.
     **objects
@@ -188,13 +193,19 @@ def check(
     entries: list[_Entry] = []
     tightest, tightest_case, proved = _Entry(True, True, np.inf, 0, 0), objects, not mutate
     n = 1 if len(objects) == len(theorem.inputs) else cases
-    for _ in progress_bar(range(n), description=name, show=progress):
-        shown, plain = source.draw(generator)
-        entry = _tightest_entry(theorem, plain, mutate, tol)
-        entries.append(entry)
-        if entry <= tightest:
-            tightest, tightest_case = entry, shown
-        proved = proved and entry.holds and theorem.proof is not None and theorem.proof(plain)
+    with Run(name, time_limit, progress) as run, run.interruptible():
+        run.total = n
+        while len(entries) < n and (run.time_left or not entries):
+            tight = theorem.tight if not (objects or entries) else {}
+            shown, plain = (Cases(theorem.inputs, tight, {}) if tight else source).draw(generator)
+            entry = _tightest_entry(theorem, plain, mutate, tol)
+            proved = proved and entry.holds and theorem.proof is not None and theorem.proof(plain)
+            entries.append(entry)
+            if entry <= tightest:
+                tightest, tightest_case = entry, shown
+            run.tick(1)
+    if not entries:
+        run.require_time()
     return TheoremCheck(
         name=name,
         statement=theorem.statement,
@@ -236,7 +247,9 @@ def _by_theorem(rows: dict[str, Any], columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("theorem")
 
 
-def verify_all(*, rng: Seed = None, cases: int = _CASES, progress: bool = True) -> pd.DataFrame:
+def verify_all(
+    *, rng: Seed = None, cases: int = _CASES, time_limit: float | None = None, progress: bool = True
+) -> pd.DataFrame:
     """Check every theorem on generated objects.
 
     Parameters
@@ -245,6 +258,8 @@ def verify_all(*, rng: Seed = None, cases: int = _CASES, progress: bool = True) 
         The source of randomness. With an integer, ``check(name, rng=rng)`` repeats a row.
     cases : int
         How many to generate for each theorem.
+    time_limit : float, optional
+        Seconds. When they run out, or on Ctrl-C, the rows so far come with a warning.
     progress : bool
         Count the theorems on stderr.
 
@@ -261,8 +276,11 @@ def verify_all(*, rng: Seed = None, cases: int = _CASES, progress: bool = True) 
     'no counterexample in 2 cases'
     """
     columns = ["holds", "verdict", "cases", "left", "relation", "right", "slack", "statement"]
-    results = (
-        check(name, cases=cases, rng=rng, progress=False)
-        for name in progress_bar(THEOREMS, description="Theorems", show=progress)
-    )
-    return _by_theorem({r.name: [getattr(r, c) for c in columns] for r in results}, columns)
+    rows = {}
+    with Run("theorems", time_limit, progress) as run, run.interruptible():
+        for name in run.each(THEOREMS):
+            result = check(name, cases=cases, rng=rng, time_limit=run.time_left, progress=False)
+            rows[name] = [getattr(result, column) for column in columns]
+    if len(rows) < len(THEOREMS):
+        warn(f"{run.cause}: {len(rows)} of {len(THEOREMS)} theorems were checked.", AccuracyWarning)
+    return _by_theorem(rows, columns)

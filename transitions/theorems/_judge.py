@@ -46,7 +46,7 @@ def _truth(answer: Any) -> bool:
     return bool(answer)
 
 
-def _replayed(claim: Claim, case: Mapping[str, Any], replay: Replay) -> bool:
+def replayed(claim: Claim, case: Mapping[str, Any], replay: Replay) -> bool:
     """Whether the case leaves the claim standing."""
     copy = replay.followed(claim, anywhere=True) or claim
     try:
@@ -61,9 +61,9 @@ def _false_either_way(claim: Claim, case: Mapping[str, Any], exact: bool, tol: f
     scripts: list[tuple[bool, ...]] = [()]
     for _ in range(_MOST_REPLAYS):
         script = scripts.pop()
-        replay = Replay(exact, tol, script)
+        replay = Replay(exact, tol, script, strict=not exact)
         try:
-            if _replayed(claim, case, replay):
+            if replayed(claim, case, replay):
                 return False
         except (ArithmeticError, ValueError):  # The close call guarded against this.
             return False
@@ -78,18 +78,19 @@ def judge(claim: Claim, case: Mapping[str, Any], tol: float, confirm: bool) -> V
         return Verdict("true")
     if not confirm:
         return Verdict("false")
-    in_floats = Replay(False, tol)
-    if _replayed(claim, case, in_floats):
+    if replayed(claim, case, Replay(False, tol)):
         raise ValueError(
             "claim was false, and then true on the same case. Seed any randomness in it, and if "
             "its file was edited, import it again."
         )
     replay = Replay(True, tol)
     try:
-        if _replayed(claim, case, replay):
+        if replayed(claim, case, replay):
             return Verdict("undecided" if replay.close_calls else "rounding")
     except Exception:  # Whatever it does to floats, it cannot do to Fractions.
-        replay = in_floats
+        replay = Replay(False, tol, strict=True)
+        if replayed(claim, case, replay):
+            return Verdict("undecided")
     if replay.close_calls and not _false_either_way(claim, case, replay.exact, tol):
         return Verdict("undecided")
     return Verdict("false", not replay.rounded, tuple(replay.steps))

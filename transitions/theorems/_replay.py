@@ -6,6 +6,7 @@ import numbers
 import operator
 import sysconfig
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -14,6 +15,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from hypothesis import assume
+from hypothesis.errors import UnsatisfiedAssumption
 
 from transitions import comparison, labels
 from transitions.core import Loss, Transition, bayes_risk, rational
@@ -35,6 +38,7 @@ _TAKE_EXACT = (
     comparison.dominates,
     comparison.le_cam_distance,
 )
+_SMALL = 1e-4  # Sides below this are not worth chasing to 0.
 _RESULTS = comparison.Deficiency | comparison.LeCamDistance | comparison.RestrictedDeficiency
 _LIBRARIES = (
     str(Path(__file__).parent.parent / "_")[:-1],  # with the final separator
@@ -95,6 +99,11 @@ def _exact_contraction(corruption: Transition) -> Fraction | None:
     return rational(labels.contraction(sympy.Matrix(corruption.fractions)))
 
 
+def _exact_dominance(source: Any, target: Any, **options: Any) -> Any:
+    exact = all(isinstance(x, Transition) and x.is_exact for x in (source, target))
+    return comparison.dominates(source, target, **options | {"exact": exact})
+
+
 def _exact_float(value: Any) -> Any:
     number = value.value if isinstance(value, _RESULTS) else value
     return number if isinstance(number, Fraction) else float(value)
@@ -104,12 +113,18 @@ class Replay:
     """Runs a claim in floats or, if ``exact``, in rationals wherever they are on offer.
 
     A close call is a comparison of floats that are within ``tol``. If there is a ``script``, the
-    close calls get its outcomes in turn, and True once it has run out.
+    close calls get its outcomes in turn, and True once it has run out. A run in floats that is
+    ``strict`` still decides dominance in rationals, since its tolerance is a close call unseen.
     """
 
-    def __init__(self, exact: bool, tol: float, script: tuple[bool, ...] | None = None) -> None:
-        self.exact, self.tol, self.script = exact, tol, script
+    def __init__(
+        self, exact: bool, tol: float, script: tuple[bool, ...] | None = None, strict: bool = False
+    ) -> None:
+        self.exact, self.tol, self.script, self.strict = exact, tol, script, strict
+        # For each inequality and its outcome: minus the distance to the other outcome.
+        self.margins: dict[tuple[str, bool, str], float] = {}
         self.close_calls = 0
+        self.ended_close = self.missed_premise = False
         self.rounded = not exact  # whether floats may have had a part
         self.steps: list[Step] = []
 
@@ -131,6 +146,10 @@ class Replay:
         return None
 
     def callee(self, function: Any) -> Callable[..., Any]:
+        if function is assume:
+            return self._premise
+        if self.strict and function is comparison.dominates:
+            return _exact_dominance
         if self.exact:
             if any(function is f for f in _TAKE_EXACT):
                 return lambda *args, **options: function(*args, **options | {"exact": True})
@@ -143,6 +162,13 @@ class Replay:
             if function is test:
                 return functools.partial(self.compare, f"operator.{test.__name__}", name)
         return self.followed(function) or functools.partial(self._unwatched, function)
+
+    def _premise(self, condition: Any) -> bool:
+        self.margins.clear()  # Breaking a premise refutes nothing.
+        if not condition:
+            self.missed_premise = True
+            raise UnsatisfiedAssumption
+        return True
 
     def _unwatched(self, function: Any, /, *args: Any, **options: Any) -> Any:
         if any(function is f for f in (map, filter)) and callable(args[0]):
@@ -169,10 +195,31 @@ class Replay:
         if isinstance(left, _RESULTS) or isinstance(right, _RESULTS):
             raise ValueError(f"claim compares result objects in `{text}`. Compare their .value.")
         outcome = _OPERATORS[name](left, right)
+        if not self.exact and "Eq" not in name:
+            self._measure(text, left, right, outcome)
         if _has_floats(left, right):
             self.rounded = True
             outcome = self._unless_close(outcome, left, right)
         return self._noted(text, left, right, outcome)
+
+    def _measure(self, text: str, left: Any, right: Any, outcome: Any) -> None:
+        """Both ways: an absolute distance shrinks with the sides, a relative one misses signs."""
+        if all(isinstance(side, numbers.Integral) for side in (left, right)):
+            return
+        with suppress(TypeError, ValueError), np.errstate(invalid="ignore"):  # They are no numbers.
+            a, b, outcomes = np.broadcast_arrays(
+                np.asarray(left, float), np.asarray(right, float), outcome
+            )
+            distance = np.abs(a - b)
+            relative = distance / (np.abs(a) + np.abs(b) + _SMALL)
+            for measure, distances in (("absolute", distance), ("relative", relative)):
+                for side in (True, False):
+                    chosen = distances[
+                        (outcomes == side) & (distance > self.tol) & (distance < np.inf)
+                    ]
+                    if chosen.size:
+                        key = text, side, measure
+                        self.margins[key] = max(self.margins.get(key, -np.inf), -chosen.min())
 
     def _unless_close(self, outcome: Any, left: Any, right: Any) -> Any:
         try:
@@ -182,6 +229,7 @@ class Replay:
         near = np.isclose(a, b, rtol=self.tol, atol=self.tol) & np.isfinite(a)
         close = near | np.isnan(a) | np.isnan(b)
         close = close if np.ndim(outcome) else close.all()
+        self.ended_close = bool(close.any() and (close | np.asarray(outcome)).all())
         if not close.any():
             return outcome
         self.close_calls += 1

@@ -1,42 +1,27 @@
 """The search for a counterexample to a user's claim."""
 
-import inspect
 import math
-import random
-import re
-import time
+import warnings
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import hypothesis
-from hypothesis import strategies as st
-from hypothesis.errors import NoSuchExample, Unsatisfiable, UnsatisfiedAssumption
+from hypothesis.errors import Unsatisfiable, UnsatisfiedAssumption
 
-from transitions.core import (
-    Loss,
-    Seed,
-    Transition,
-    as_generator,
-    check_integer,
-    check_number,
-    clipped,
-    listing,
-    progress_bar,
-)
-from transitions.theorems import _show, strategies
-from transitions.theorems._draws import DEFAULT_SIZE, LARGEST_SIZE
-from transitions.theorems._hypothesis import named_sizes, scratch_storage
-from transitions.theorems._judge import Claim, Verdict, can_confirm, judge
+from transitions.core import Run, Seed, as_generator, check_integer, check_number, clipped
+from transitions.theorems import _show
+from transitions.theorems._arguments import Arguments, fingerprint
+from transitions.theorems._climb import SMOOTH, Point, Scored, Space
+from transitions.theorems._draws import DEFAULT_SIZE
+from transitions.theorems._hypothesis import Stop, find, in_context
+from transitions.theorems._inputs import Case
+from transitions.theorems._judge import Claim, Verdict, can_confirm, judge, replayed
+from transitions.theorems._replay import Replay
 
-_BY_NAME: dict[str, Any] = {
-    r"prior.*|pi_?\d*": strategies.priors,
-    r"loss.*|L_?\d*": strategies.losses,
-    r"corruption.*": strategies.corruptions,
-    r".*": strategies.transitions,
-}
 _STEPS_SHOWN = 4
+_FINEST = SMOOTH * 2**20  # the denominator while climbing: some violations need tiny entries
+_MOST_AIMS = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,16 +91,6 @@ class SearchResult:
         return _show.html(title, compared | facts, case)
 
 
-class _OutOfTime(BaseException):
-    """Hypothesis would take an Exception for a failure of the claim, and shrink it."""
-
-
-def _fingerprint(value: Any) -> Hashable:
-    if isinstance(value, Transition | Loss):
-        return value.shape, value.matrix.tobytes()
-    return tuple(map(_fingerprint, value)) if isinstance(value, tuple) else repr(value)
-
-
 @dataclass
 class _Trials:
     """The cases tried so far, and the last one that refuted the claim."""
@@ -123,16 +98,20 @@ class _Trials:
     claim: Claim
     tol: float
     confirm: bool
-    deadline: float
-    bar: Any
+    run: Run
     kinds: dict[Hashable, str] = field(default_factory=dict)
-    counterexample: dict[str, Any] | None = None
+    started: bool = False
+    counterexample: Case | None = None
     verdict: Verdict = field(default_factory=lambda: Verdict("true"))
 
-    def refutes(self, case: dict[str, Any]) -> bool:
-        if self.kinds and time.monotonic() > self.deadline:
-            raise _OutOfTime
-        self.bar.update()
+    def step(self) -> None:
+        if self.started and not self.run.time_left:
+            raise Stop
+        self.started = True
+        self.run.tick(1)
+
+    def refutes(self, case: Case) -> bool:
+        self.step()
         try:
             verdict = judge(self.claim, case, self.tol, self.confirm)
         except UnsatisfiedAssumption:
@@ -140,7 +119,7 @@ class _Trials:
         except Exception as error:
             error.add_note(_show.text("This happened in the case:", {}, case))
             raise
-        self.kinds[_fingerprint(tuple(case.values()))] = verdict.kind
+        self.kinds[fingerprint(case)] = verdict.kind
         if verdict.kind == "false":
             self.counterexample, self.verdict = case, verdict
         return verdict.kind == "false"
@@ -164,38 +143,52 @@ class _Trials:
         )
 
 
-def _arguments(claim: Claim, given: dict[str, Any]) -> dict[str, Any]:
-    """A strategy or a fixed value for each argument that the claim is to be given."""
-    if not callable(claim):
-        raise ValueError(f"claim must be a function that returns True or False; got {claim!r:.60}.")
-    parameters = inspect.signature(claim).parameters
-    if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters.values()):
-        raise ValueError("claim must take each of its arguments by name, with no *, ** or /.")
-    if unknown := [name for name in given if name not in parameters]:
-        raise ValueError(
-            f"claim has no argument {listing(unknown)}; it takes {listing(parameters)}."
-        )
-    arguments = {}
-    for name, parameter in parameters.items():
-        if name in given:
-            arguments[name] = given[name]
-        elif parameter.default is parameter.empty:
-            arguments[name] = next(s() for key, s in _BY_NAME.items() if re.fullmatch(key, name))
-    if not any(isinstance(value, st.SearchStrategy) for value in arguments.values()):
-        raise ValueError("claim has no argument to search over. Leave one out, or give a strategy.")
-    return arguments
+class _Climb:
+    """Extreme cases, and then an ascent towards turning each inequality that the claim tests."""
 
+    def __init__(self, trials: _Trials, space: Space) -> None:
+        self.trials, self.space = trials, space
+        self.margins: dict[Hashable, dict[Any, float]] = {}  # by case
+        self.aims: dict[Any, list[Scored]] = {}  # with the points that reach each
 
-@st.composite
-def _cases(draw: st.DrawFn, arguments: dict[str, Any], max_size: int) -> dict[str, Any]:
-    named = draw(named_sizes)
-    named.max_size = max_size
-    if fixed := [value for value in arguments.values() if isinstance(value, Transition | Loss)]:
-        named.sizes["parameters"] = fixed[0].shape[1]
-    return {
-        name: draw(value) if isinstance(value, st.SearchStrategy) else value
-        for name, value in arguments.items()
-    }
+    def run(self, cases: int) -> None:
+        for _ in range(cases):
+            self._visit(self.space.start(), extreme=True)
+        done: list[Any] = []
+        # Turning one inequality may bring the claim to another, which is then a new aim.
+        while len(done) < min(len(self.aims), _MOST_AIMS):
+            aim = [aim for aim in self.aims if aim not in done][-1]
+
+            def score(point: Point, aim: Any = aim) -> float:
+                return self._visit(point, extreme=False).get(aim, -math.inf)
+
+            self.space.ascend(self.aims[aim], score, 3 * cases // min(len(self.aims), _MOST_AIMS))
+            done.append(aim)
+
+    def _visit(self, point: Point, extreme: bool) -> dict[Any, float]:
+        case = self.space.case(point, _FINEST)
+        if (key := fingerprint(case)) in self.margins:
+            return self.margins[key]
+        self.trials.step()
+        replay = Replay(False, self.trials.tol)
+        self.margins[key] = {}
+        with suppress(ArithmeticError, ValueError):  # The claim is not meant for this case.
+            stands = replayed(self.trials.claim, case, replay)
+            if not replay.missed_premise:
+                self.trials.kinds.setdefault(key, "true")
+                self.margins[key] = replay.margins if self.trials.confirm else {}
+            # A tie in the middle of a climb is rounding, and slow to settle.
+            if not stands and (extreme or not replay.ended_close) and self._refutes(case):
+                any(map(self._refutes, self.space.roundings(point, _FINEST)))
+                raise Stop
+        for aim, margin in self.margins[key].items():
+            self.aims.setdefault(aim, []).append((margin, point))
+        return self.margins[key]
+
+    def _refutes(self, case: Case) -> bool:
+        with suppress(ArithmeticError, ValueError, UnsatisfiedAssumption):
+            return self.trials.refutes(case)
+        return False
 
 
 def find_counterexample(
@@ -211,7 +204,11 @@ def find_counterexample(
     progress: bool = True,
     **arguments: Any,
 ) -> SearchResult:
-    """Look for small rational objects on which a claim is false, and shrink what is found.
+    """Look for small rational objects on which a claim is false.
+
+    Random cases come first, and a failure among them is shrunk. Then come extreme cases, from
+    which the search climbs towards breaking each inequality in the claim; what it finds there is
+    rounded to small denominators.
 
     Write the claim with plain comparisons and no tolerance. A case on which it is false is run
     again from the claim's source, in rationals where its functions offer them. The case counts
@@ -225,7 +222,8 @@ def find_counterexample(
         if it starts with ``corruption``, and otherwise an experiment. All have the same parameters.
         ``hypothesis.assume`` discards a case that misses a premise.
     cases : int
-        The most cases to generate. Shrinking tries more.
+        How many random cases to generate. As many extreme ones follow, and three times as many
+        steps of climbing.
     max_size : int
         The most parameters, outcomes and actions, where a strategy does not say.
     tol : float
@@ -257,31 +255,20 @@ def find_counterexample(
     (False, True, (2, 2))
     """
     cases, tol = check_integer(cases, "cases"), check_number(tol, "tol", 0, 1, "()")
-    max_size = check_integer(max_size, "max_size", 2)
-    check_number(max_size, "max_size", 2, LARGEST_SIZE, "[]")
-    time_limit = math.inf if time_limit is None else time_limit
-    deadline = time.monotonic() + check_number(time_limit, "time_limit", 0, math.inf, "[]")
-    strategy = _cases(_arguments(claim, arguments), max_size)
-    confirm = bool(confirm) and can_confirm(claim)
-    settings = hypothesis.settings(
-        max_examples=cases,
-        phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
-        verbosity=hypothesis.Verbosity.quiet,
-        derandomize=False,
-        database=None,
-        deadline=None,
-    )
-    seeded = random.Random(int(as_generator(rng).integers(2**63)))
-    bar = progress_bar(description="Cases", show=progress)
-    with scratch_storage(), bar, suppress(NoSuchExample):
-        trials = _Trials(claim, tol, confirm, deadline, bar)
-        try:
-            hypothesis.find(strategy, trials.refutes, settings=settings, random=seeded)
-        except _OutOfTime:
-            return trials.result(finished=False)
-        except Unsatisfiable:
-            raise ValueError(
-                "No case met the premises of claim. Give strategies that build them in, such as "
-                "strategies.garbled_pairs()."
-            ) from None
-    return trials.result(finished=True)
+    given = Arguments.of(claim, "claim", arguments, max_size)
+    space = Space(given, as_generator(rng))
+    with Run("find_counterexample", time_limit, progress) as run:
+        trials = _Trials(claim, tol, bool(confirm) and can_confirm(claim), run)
+        with run.interruptible(), suppress(Stop):
+            with suppress(Unsatisfiable):
+                find(given.strategy(), trials.refutes, cases, space.rng)
+            if trials.counterexample is None and given.builders and given.drawn:
+                # Extreme cases draw warnings of 0 / 0 and the like, which are of no use.
+                with warnings.catch_warnings(action="ignore"):
+                    in_context(lambda: _Climb(trials, space).run(cases))
+    if not trials.kinds and run.time_left:
+        raise ValueError(
+            "No case met the premises of claim. Give strategies that build them in, such as "
+            "strategies.garbled_pairs()."
+        )
+    return trials.result(finished=bool(run.time_left))

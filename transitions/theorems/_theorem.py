@@ -15,7 +15,8 @@ class Theorem:
 
     The function takes the ``inputs``. Its keyword-only options hold the parts that ``mutant``
     replaces to make the ``mutation``. ``sizes`` are those of generated objects where the default
-    would not do, and ``proof`` says whether sympy proves the formulas for a case.
+    would not do, and ``proof`` says whether sympy proves the formulas for a case. A bound that
+    random cases leave loose has a ``tight`` one, which comes first.
     """
 
     sides: Callable[..., Sides]
@@ -28,6 +29,7 @@ class Theorem:
     mutant: Mapping[str, Any]
     sizes: Mapping[str, int] = field(default_factory=dict)
     proof: Callable[[Case], bool] | None = None
+    tight: Case = field(default_factory=dict)
 
     @property
     def name(self) -> str:

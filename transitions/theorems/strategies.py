@@ -34,6 +34,18 @@ def _checked(size: Size, name: str) -> Size:
 def transitions(*, inputs: Size = "parameters", outputs: Size = None) -> SearchStrategy[Transition]:
     """Transitions. By default they are experiments on the case's parameters.
 
+    Parameters
+    ----------
+    inputs, outputs : size
+        The numbers of columns and of rows.
+
+    Returns
+    -------
+    SearchStrategy
+        Of exact Transitions.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> from transitions.theorems import strategies
     >>> tr.theorems.find_counterexample(
@@ -54,8 +66,20 @@ def garbled_pairs(
     outcomes: Size = None,
     garbled: Size = None,
 ) -> SearchStrategy[tuple[Transition, Transition]]:
-    """Pairs of an experiment with ``outcomes`` and a garbling of it with ``garbled`` outcomes.
+    """Pairs of an experiment and a garbling of it.
 
+    Parameters
+    ----------
+    parameters, outcomes, garbled : size
+        The numbers of parameters, and of the first and the second experiment's outcomes.
+
+    Returns
+    -------
+    SearchStrategy
+        Of pairs of exact Transitions.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> pairs = tr.theorems.strategies.garbled_pairs()
     >>> tr.theorems.find_counterexample(lambda p: tr.dominates(*p), p=pairs, cases=20).holds
@@ -76,8 +100,18 @@ def corruptions(
 ) -> SearchStrategy[Transition]:
     """Corruptions that can be undone, with a condition number of at most 200.
 
-    ``observed`` is the number of observed labels, which is at least that of the classes.
+    Parameters
+    ----------
+    classes, observed : size
+        The numbers of true and of observed labels. The second is at least the first.
 
+    Returns
+    -------
+    SearchStrategy
+        Of exact Transitions.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> noises = tr.theorems.strategies.corruptions(classes=2, observed=(2, 4))
     >>> tr.theorems.find_counterexample(lambda T: tr.contraction(T) > 0, T=noises, cases=20).holds
@@ -88,8 +122,22 @@ def corruptions(
 
 
 def priors(*, size: Size = "parameters", positive: bool = False) -> SearchStrategy[Array]:
-    """Distributions, as arrays of Fractions. With ``positive``, no entry is 0.
+    """Distributions.
 
+    Parameters
+    ----------
+    size : size
+        The number of entries.
+    positive : bool
+        Whether to leave out zeros.
+
+    Returns
+    -------
+    SearchStrategy
+        Of arrays of Fractions.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> priors = tr.theorems.strategies.priors(positive=True)
     >>> tr.theorems.find_counterexample(lambda p: p.max() < 1, p=priors, cases=20).holds
@@ -102,6 +150,18 @@ def priors(*, size: Size = "parameters", positive: bool = False) -> SearchStrate
 def losses(*, actions: Size = None, parameters: Size = "parameters") -> SearchStrategy[Loss]:
     """Losses with entries in [0, 1].
 
+    Parameters
+    ----------
+    actions, parameters : size
+        The numbers of rows and of columns.
+
+    Returns
+    -------
+    SearchStrategy
+        Of exact Losses.
+
+    Examples
+    --------
     >>> import transitions as tr
     >>> losses = tr.theorems.strategies.losses(actions=2)
     >>> tr.theorems.find_counterexample(lambda L: L.matrix.max() <= 1, L=losses, cases=20).holds

@@ -177,9 +177,9 @@ def restricted_deficiency(
     a = min(n_actions, m)
     check_size(a ** (m - 1), "Listing the maps to actions", "Merge the target's outcomes.", 2000)
     maps = ((0, *rest) for rest in itertools.product(range(a), repeat=m - 1))
-    coarse = (Transition(np.eye(a)[:, d] @ target.matrix) for d in maps)
+    coarse = np.array([np.eye(a)[:, d] @ target.matrix for d in maps])
     found = tr.restricted_deficiency(source, target, prior, n_actions=n_actions - lost)
-    return found.value, max(tr.deficiency(source, F, prior).value for F in coarse)
+    return found.value, tr.deficiencies(source.matrix, coarse, prior).value.max()
 
 
 @theorem(

@@ -17,7 +17,7 @@ from transitions.theorems._inputs import (
     transition,
     whole,
 )
-from transitions.theorems._statements.definitions import largest_n, samples
+from transitions.theorems._statements.definitions import largest_n, samples, under, worst_minimiser
 from transitions.theorems._theorem import Sides, theorem
 
 _NOISY_LOSS = {"corruption": corruption(), "loss": loss("classes")}
@@ -70,24 +70,31 @@ def convexity(
 @theorem(
     "Minimising the corrected loss L̃ on n labels has expected regret at most ‖L̃‖ √(2 ln|A| / n).",
     "≤",
-    left="the regret, averaged over every possible sample",
-    right="regret_upper_bound",
+    left="the regret of the worst minimiser, averaged over every possible sample",
+    right="regret_upper_bound, which must agree with the formula",
     inputs=_NOISY_LOSS
     | {
         "distribution": Distribution("classes"),
         "n": whole(1, lambda case: largest_n(case["corruption"].shape[0], 2000)),
     },
-    mutation="the worst action is taken in place of the best",
-    mutant={"choose": np.argmax},
+    tight={
+        "corruption": tr.channels.symmetric(2, 0.02),
+        "loss": Loss([[-1, 1], [1, -1]]),
+        "distribution": [0.2, 0.8],
+        "n": 2,
+    },
+    mutation="a quarter of the bound",
+    mutant={"share": 0.25},
 )
 def upper_bound(
-    corruption: Transition, loss: Loss, distribution: Array, n: int, *, choose: Any = np.argmin
+    corruption: Transition, loss: Loss, distribution: Array, n: int, *, share: float = 1
 ) -> Sides:
     counts, probabilities = samples(corruption @ distribution, n)
-    chosen = choose(counts @ tr.corrected_loss(loss, corruption).matrix.T, axis=1)
-    risks = loss.matrix @ distribution
+    corrected, risks = tr.corrected_loss(loss, corruption).matrix, loss.matrix @ distribution
+    regret = probabilities @ worst_minimiser(counts @ corrected.T, risks) - risks.min()
+    formula = np.abs(corrected).max() * np.sqrt(2 * np.log(len(risks)) / n)
     bound = tr.labels.regret_upper_bound(corruption, n, loss=loss)
-    return probabilities @ risks[chosen] - risks.min(), bound
+    return under(regret, share * bound, share * formula)
 
 
 @theorem(
@@ -179,3 +186,23 @@ def partial_label_immunity(n_classes: int, rate: float, *, extra: int = 0) -> Si
     R = np.where(member, 1, (1 - size) / np.maximum(k - size, 1)) * (size < k)
     fit = tr.labels.immunity(Loss.zero_one(k), T, reconstruction=R)
     return [fit.scales[0], fit.residuals[0]], [1 - rate ** (k - 1 + extra), 0]
+
+
+@theorem(
+    "Weighting by the true label's posterior gives the gradient of the forward loss, as EM needs.",
+    "=",
+    left="the model's probabilities less labels.posterior",
+    right="differences of −log Σ T[o, y] p(y), from labels.likelihoods",
+    inputs={"corruption": corruption(), "scores": real_table("points", "classes", 0.25)},
+    mutation="the posterior leaves out the model's probabilities",
+    mutant={"power": 0},
+)
+def forward_correction(corruption: Transition, scores: Array, *, power: int = 1) -> Sides:
+    y = np.resize(np.flatnonzero(corruption.matrix.any(axis=1)), len(scores))
+    weights = tr.labels.posterior(y, special.softmax(power * scores, axis=1), corruption)
+    likelihoods, steps = tr.labels.likelihoods(y, corruption), 1e-5 * np.eye(scores.shape[1])
+    ahead, behind = (
+        -np.log((special.softmax(scores + s[:, None], axis=2) * likelihoods).sum(axis=2))
+        for s in (steps, -steps)
+    )
+    return special.softmax(scores, axis=1) - weights, (ahead - behind).T / 2e-5

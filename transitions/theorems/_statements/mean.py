@@ -67,8 +67,8 @@ def svm_limit(X: Array, y: Array, gamma: float, *, penalty: float = 1) -> Sides:
 @theorem(
     "With balanced classes, the mean classifier's norm is half the MMD between them.",
     "=",
-    left="the squared norm, from the balanced MeanClassifier's scores",
-    right="the square of half of mmd",
+    left="the squared norm from the balanced MeanClassifier's scores, and from mmd",
+    right="the distance between the classes' means, from the Gram matrix",
     inputs=_DATA,
     sizes=_SIZES,
     mutation="the whole MMD in place of half",
@@ -77,7 +77,9 @@ def svm_limit(X: Array, y: Array, gamma: float, *, penalty: float = 1) -> Sides:
 def mean_discrepancy(X: Array, y: Array, gamma: float, *, share: float = 0.5) -> Sides:
     scores = tr.MeanClassifier(gamma=gamma, class_weight="balanced").fit(X, y).decision_function(X)
     square = (scores[y > 0].mean() - scores[y < 0].mean()) / 2
-    return square, (share * tr.mean.mmd(X, y, gamma=gamma).iloc[0, 1]) ** 2
+    difference = y / np.where(y > 0, np.sum(y > 0), np.sum(y < 0))
+    halved = (tr.mean.mmd(X, y, gamma=gamma).iloc[0, 1] / 2) ** 2
+    return [square, halved], share**2 * difference @ _gram(X, gamma) @ difference
 
 
 @theorem(
@@ -97,3 +99,21 @@ def herding(X: Array, y: Array, gamma: float, size: int, *, power: int = 1) -> S
     difference[small.support_] -= small.dual_coef_[0]
     radius_squared = (1 - 2 * y * (K @ mean) + mean @ K @ mean).max()
     return difference @ K @ difference, radius_squared / size**power
+
+
+@theorem(
+    "The top r kernel features cost the mean classifier's norm at most √λ_{r+1}, on any labels.",
+    "≤",
+    left="the norms from the Gram matrix and from MeanFeatures, for y and for the worst labels",
+    right="gap_bound_",
+    inputs=_DATA | {"n_features": whole(1, lambda case: len(case["X"]) // 2)},
+    sizes=_SIZES,
+    mutation="the bound for one feature more",
+    mutant={"extra": 1},
+)
+def mean_features(X: Array, y: Array, gamma: float, n_features: int, *, extra: int = 0) -> Sides:
+    K, n = _gram(X, gamma), len(X)
+    labels = np.c_[y, np.sqrt(n) * np.linalg.eigh(K)[1]] / n
+    norms = np.sqrt(np.einsum("ij,ij->j", labels, K @ labels).clip(0))
+    fitted = [tr.mean.MeanFeatures(n_features + r, gamma=gamma).fit(X) for r in (0, extra)]
+    return norms - np.linalg.norm(labels.T @ fitted[0].transform(X), axis=1), fitted[1].gap_bound_

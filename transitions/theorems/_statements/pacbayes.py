@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special, stats
 
 import transitions as tr
 from lp.types import Array
-from transitions.core import Loss, Transition
+from transitions.core import Loss, Transition, check_size
 from transitions.theorems._inputs import Case, Distribution, loss, number, transition, whole
-from transitions.theorems._statements.definitions import largest_n, samples
+from transitions.theorems._statements.definitions import largest_n, samples, under, worst_minimiser
 from transitions.theorems._theorem import Sides, theorem
 
 
@@ -145,13 +145,38 @@ def pac_bayes_kl(
 
 
 @theorem(
+    "But for probability δ, one model's clean risk is below its certificate from noisy labels.",
+    "≤",
+    left="the probability of the samples on which certify fails, at the worst risk",
+    right="δ",
+    inputs={"rate": number("0 1/10 1/4", 0.5, "[)"), "n": whole(2, 8)} | _DELTA,
+    mutation="the noisy labels are counted four times",
+    mutant={"copies": 4},
+)
+def held_out_certificate(rate: float, n: int, delta: float, *, copies: int = 1) -> Sides:
+    check_size(n, "A certificate for every sample", "Lower n.", 1000)
+    noise, y = tr.channels.symmetric(2, rate), np.zeros(copies * n, dtype=int)
+    guesses = np.tile(np.tri(n + 1, n, -1, dtype=int), copies)  # with 0 to n disagreements
+    bounds = np.array([tr.pacbayes.certify(y, row, noise, delta=delta).bound for row in guesses])
+    risks = np.minimum(bounds + 1e-9, 1)  # Failure is likeliest just above a bound.
+    chances = stats.binom.pmf(np.arange(n + 1)[:, None], n, rate + (1 - 2 * rate) * risks)
+    return (chances * (bounds[:, None] < risks)).sum(axis=0).max(), delta
+
+
+@theorem(
     "Under a Bernstein constant K, ERM has (1 − gK) E[excess risk] ≤ b ln|A| / (βn).",
     "≤",
-    left="the excess risk, averaged over every possible sample",
-    right="fast_rate_bound, at the least K",
+    left="the excess risk of the worst minimiser, averaged over every possible sample",
+    right="fast_rate_bound at the least K, which must agree with a search over β",
     inputs=_PROBLEM,
-    mutation="each sample is counted a hundred times",
-    mutant={"copies": 100},
+    # One hypothesis is never wrong, and each of the others is wrong on one rare outcome.
+    tight={
+        "loss": Loss(np.eye(5, 5) * [0, 1, 1, 1, 1]),
+        "distribution": [0.68] + 4 * [0.08],
+        "n": 20,
+    },
+    mutation="each sample is counted five times",
+    mutant={"copies": 5},
 )
 def fast_rate(loss: Loss, distribution: Array, n: int, *, copies: int = 1) -> Sides:
     L = loss.matrix
@@ -159,13 +184,20 @@ def fast_rate(loss: Loss, distribution: Array, n: int, *, copies: int = 1) -> Si
     mean, square = excess @ distribution, excess**2 @ distribution
     ratios = np.divide(square, mean, out=np.full(len(L), np.inf), where=mean > 0)
     counts, probability = samples(distribution, n)
+    K, b = ratios[square > 0].max(initial=0) or 1, np.abs(excess).max() or 1
     bound = tr.pacbayes.fast_rate_bound(
-        n_hypotheses=len(L),
-        n=copies * n,
-        bernstein=ratios[square > 0].max(initial=0) or 1,
-        excess_bound=np.abs(excess).max() or 1,
+        n_hypotheses=len(L), n=copies * n, bernstein=K, excess_bound=b
     )
-    return probability @ mean[np.argmin(counts @ L.T, axis=1)], bound
+
+    def shortfall(log_beta: float) -> float:
+        beta = np.exp(log_beta)
+        return K / b * (np.expm1(beta) - beta) - beta  # −β (1 − gK)
+
+    formula = bound
+    if b / K > 1e-6:
+        margin = -optimize.minimize_scalar(shortfall, bounds=(-15, 5), method="bounded").fun
+        formula = b * np.log(len(L)) / (copies * n * margin)
+    return under(probability @ worst_minimiser(counts @ L.T, mean), bound, formula)
 
 
 @theorem(
