@@ -115,7 +115,7 @@ def test_classes_are_named_so_that_labels_are_mostly_right():
     truth = np.arange(3000) % 3
     y, swapped = T.sample(truth, rng=0), 20 * np.eye(3)[:, np.array([1, 2, 0])[truth]]
     search = _em.Search([(np.arange(3000),) * 2], np.ones(3000), Run("", None, False))
-    (found,) = search.noise([lambda *_: swapped], y, 0 * y, np.arange(3))
+    (found,) = search.noise([[lambda *_: swapped]], y, 0 * y, np.arange(3))
     assert found == pytest.approx(T.matrix, abs=0.04)
 
 

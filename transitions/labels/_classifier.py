@@ -178,7 +178,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         given = [] if self.estimator is None else [self.estimator]
         learners = [_learners.Weighted(model, X, weights, classes) for model in given]
         for name in ("coef_", "intercept_", "estimator_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
         @cache
         def search() -> _em.Search:
@@ -188,8 +188,8 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
 
         with Run("NoiseCorrectedClassifier", self.time_limit, self.progress) as run:
             if isinstance(self.corruption, str):
-                candidates = [*_learners.linear(X, search().weights, run), *learners]
-                corruptions = _estimate(search(), candidates, y, sources, classes)
+                linear = _learners.linear(X, search().weights, run)
+                corruptions = _estimate(search(), [linear, [*learners]], y, sources, classes)
             if learners:
                 likelihoods = identifying_rows(corruptions, y, sources, weights)
                 posterior, self.n_iter_ = likelihoods, 1
@@ -363,7 +363,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _estimate(
-    search: _em.Search, learners: list[_learners.Learner], y: Array, sources: Any, classes: Array
+    search: _em.Search, kinds: list[list[_learners.Learner]], y: Array, sources: Any, classes: Array
 ) -> Corruptions:
     warn_of_missing_label(classes.tolist(), "y")
     origin, names = np.zeros(len(y), dtype=int), [None]
@@ -371,7 +371,7 @@ def _estimate(
         origin, names = factorized(sources, len(y), "sources")
     remedy = "Merge rare sources or classes."
     check_size(len(names) * len(classes) ** 2, "A matrix for each source", remedy, 5_000_000)
-    found = search.noise(learners, np.searchsorted(classes, y), origin, classes)
+    found = search.noise(kinds, np.searchsorted(classes, y), origin, classes)
     axis = Axis.of(classes, len(classes), "y")
     matrices = (trusted(T.copy(), axis, axis) for T in found)
     return dict(zip(names, matrices, strict=True))

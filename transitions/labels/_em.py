@@ -20,6 +20,7 @@ _MOST_ROUNDS = 8
 # Rounds end with one that adds less than this share to the likelihood that the features explain.
 _POSTERIOR_SETTLED = 0.01
 _NOISE_SETTLED = 0.03
+_ENOUGH = 0.5  # of the likelihood that the best kind of learner explains
 _LOST = 0.25  # A class with fewer members than this share of its labels may have been absorbed.
 _POOLED_LABELS = 5.0  # Each source starts with this many labels a class from the pooled estimate.
 
@@ -49,15 +50,35 @@ class Search:
         best, _, rounds = _iterate(step, start, start.misfit, _POSTERIOR_SETTLED)
         return best.posterior, rounds
 
-    def noise(self, learners: list[Learner], y: Array, sources: Array, classes: Array) -> Array:
-        """A square corruption for each source, by the learner that predicts the labels best."""
-        k, weights = len(classes), self.weights
-        labels = np.eye(k)[:, y]
+    def noise(self, kinds: list[list[Learner]], y: Array, sources: Array, classes: Array) -> Array:
+        """A square corruption for each source, by the first kind of learner that explains enough.
+
+        A flexible learner is often likelier because it imitates the noise, so it comes last.
+        """
+        labels = np.eye(len(classes))[:, y]
+        featureless = calibrate(np.zeros(labels.shape), self.weights, labels).misfit
+        fits = [self._noise(kind, labels, y, sources, featureless) for kind in kinds if kind]
+        least = min(fit.misfit for fit, _ in fits)
+        enough = least + (1 - _ENOUGH) * abs(featureless - least)
+        best, Z = next((pair for pair in fits if pair[0].misfit <= enough), fits[0])
+        if doubt := _doubt(best, calibrate(Z, self.weights, labels), labels, self.weights, classes):
+            warn(
+                f"The noise cannot be identified from these data: {doubt}. Do not rely on "
+                "corruption_. Add samples or better features, or count the noise on some true "
+                "labels with Transition.from_samples.",
+                AccuracyWarning,
+            )
+        return best.T
+
+    def _noise(
+        self, learners: list[Learner], labels: Array, y: Array, sources: Array, featureless: float
+    ) -> tuple[Calibrated, Array]:
+        """The fit and the scores of the learner that predicts the labels best."""
+        k, weights = len(labels), self.weights
         tried = (
             (calibrate(self._held_out(f, labels, labels), weights, labels), f) for f in learners
         )
         plain, learner = min(tried, key=lambda pair: pair[0].misfit)
-        featureless = calibrate(np.zeros(labels.shape), weights, labels).misfit
 
         def counted(fit: Calibrated) -> Array:
             return tally(y, k, fit.posterior * weights)
@@ -86,14 +107,7 @@ class Search:
         # Renaming the classes leaves the likelihood as it is. Labels are taken to be mostly right.
         order = optimize.linear_sum_assignment(smoothed(counted(best)), maximize=True)[1]
         best = Calibrated(best.T[:, :, order], best.P[order], best.posterior[order], best.misfit)
-        if doubt := _doubt(best, calibrate(Z[order], weights, labels), labels, weights, classes):
-            warn(
-                f"The noise cannot be identified from these data: {doubt}. Do not rely on "
-                "corruption_. Add samples or better features, or count the noise on some true "
-                "labels with Transition.from_samples.",
-                AccuracyWarning,
-            )
-        return best.T
+        return best, Z[order]
 
 
 def _iterate(
