@@ -270,6 +270,7 @@ def mixed(monkeypatch):
     return arguments, tr.deficiencies(*arguments).value
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("backend", ["threading", "multiprocessing"])
 def test_other_backends_give_the_serial_result(mixed, backend):

@@ -247,6 +247,7 @@ def test_floats_of_every_size_are_saved_with_tight_bounds(file, experiments):
     assert (back.lower, back.upper) == pytest.approx((d.lower, d.upper), abs=1e-14)
 
 
+@pytest.mark.slow
 def test_large_garblings_are_saved_sparse_or_refused(file):
     d = tr.deficiency(*random_pair(5100, 5100, 2))
     d.save(file)

@@ -63,6 +63,7 @@ def test_bad_input_is_named():
         tr.compare({"a": ERASED}).relation("a", "b")
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_serial_result(random_pair, tmp_path):
     tables = {f"t{i}": random_pair(4 + 9 * i, 1, 5, seed=i)[0] for i in range(4)}
     serial = tr.compare(tables)

@@ -63,6 +63,7 @@ def test_cifar10n(data, exact, certified):
     assert tr.dominates(aggregate, worst, exact=exact)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", [None, "uniform"])
 def test_all_miller_nicely_pairs(data, prior, certified):
     tables = {path.stem: table(path) for path in (data / "miller_nicely").glob("*.csv")}
@@ -76,6 +77,7 @@ def test_all_miller_nicely_pairs(data, prior, certified):
         assert values["snr_0db", "snr_minus12db"] == pytest.approx(0.020239, abs=5e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", [None, "uniform"])
 @pytest.mark.parametrize(
     ("name", "side", "noise"),

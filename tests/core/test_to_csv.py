@@ -68,6 +68,7 @@ def test_a_transition_comes_back(T, tmp_path):
     assert list(map(type, back.inputs or ())) == list(map(type, T.inputs or ()))
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(), min_size=2, max_size=2, unique=True), st.text())
 def test_any_text_is_a_label(tmp_path_factory, labels, name):
     T = tr.Transition(np.eye(2), inputs=pd.Index(labels, object, name=name), outputs=labels)

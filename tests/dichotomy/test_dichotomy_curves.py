@@ -170,6 +170,7 @@ def random_table(rng, size):
     return matrix / matrix.sum(axis=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed", [0, *(pytest.param(i, marks=pytest.mark.slow) for i in range(1, 5))]
 )
@@ -222,6 +223,7 @@ def test_more_points_give_closer_bounds():
     assert 8 < widths[0] / widths[1] < 32
 
 
+@pytest.mark.peer
 def test_the_bounds_overlap_those_of_dp_accounting():
     peer = pytest.importorskip("dp_accounting.pld.privacy_loss_distribution")
     low, high = (

@@ -75,6 +75,7 @@ TEN = Dichotomy(np.random.default_rng(0).dirichlet(np.full(10, 5), 2).T)
 STEP = normal(1).subsample(0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("D", [TEN, STEP, normal(0.3), laplace(50), flips(0.3), TEN.joint(STEP)])
 def test_what_is_built_from_more_dominates(D):
     many = D.replicate(5000)

@@ -69,6 +69,7 @@ def test_local_search_over_partitions_reaches_the_exhaustive_optimum(draw):
     assert local.value == pytest.approx(best.value, abs=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "z", "target"),
     [

@@ -55,6 +55,7 @@ def test_threads_change_no_filter_of_warnings():
         assert warnings.filters == before
 
 
+@pytest.mark.slow
 def test_the_multiprocessing_backend():
     X, y = np.arange(60).reshape(30, 2) % 5, np.arange(30) % 2
     with parallel_config("multiprocessing"):

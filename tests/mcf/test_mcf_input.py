@@ -91,6 +91,7 @@ def test_time_limits(counts):
         lambda: tr.MCFClassifierCV(time_limit=0).fit(X, y),
         lambda: mcf.explicit_loss(X, y, np.zeros((3, 520)), n_copies=10**9, time_limit=0.01),
         lambda: mcf.verify(mcf.Poisson(), time_limit=0),
+        lambda: mcf.derive(mcf.Poisson(), time_limit=0),
     ):
         with pytest.raises(TimeoutError):
             call()

@@ -17,6 +17,7 @@ def with_law(kind, **changes):
     return type("Changed", (kind,), {"law": lambda self: replace(kind.law(self), **changes)})
 
 
+@pytest.mark.slow
 def test_every_noise_is_verified(case, noise):
     result = mcf.verify(noise)
     assert result, result.failures

@@ -38,6 +38,7 @@ def assert_same(model, expected, new):
         assert_array_equal(model.support_, expected.support_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_shards_fitted_in_other_processes_merge_into_one_fit(shards, model):
     whole, parts, new = shards

@@ -43,6 +43,7 @@ def random_model(kind, rng, ends):
     ][kind]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(16))
 def test_no_parameter_passes_the_upper_bound(seed):
     rng = np.random.default_rng(seed)
@@ -63,6 +64,7 @@ def test_no_parameter_passes_the_upper_bound(seed):
     assert tr.deficiency(source, target, dict.fromkeys(some, 0.2), tol=1e-2).lower <= d.upper
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_known_dominance_has_no_lower_bound(seed):
     rng = np.random.default_rng(seed)

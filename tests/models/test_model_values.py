@@ -93,6 +93,7 @@ def test_users_families(source, target, value):
     assert brackets(d, value, 5e-5) and not d.proved and "not proved" in repr(d)
 
 
+@pytest.mark.slow
 def test_a_support_that_moves():
     # One uniform draw against the larger of two, at θ = 1 and 2: b(λ) differs by at most 1/6.
     one = tr.Model(lambda t: stats.uniform(0, t), (1, 2))

@@ -57,6 +57,7 @@ def test_given_axes_are_used_and_no_figure_is_made():
     assert plt.get_fignums() == [figure.number]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own_figure", [True, False])
 def test_a_hundred_long_names_are_legible(own_figure):
     names = [f"a very long name for a class, $a_$ number {i}" for i in range(100)]

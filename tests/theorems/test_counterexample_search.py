@@ -64,6 +64,7 @@ def test_more_information_does_not_mean_lower_risk():
     assert tr.bayes_risk(E, loss, exact=True) > tr.bayes_risk(F, loss, exact=True)
 
 
+@pytest.mark.slow
 def test_nothing_against_the_triangle_inequality():
     found = search(lambda E, F, H: delta(E, H) <= delta(E, F) + delta(F, H), cases=150)
     assert found.holds and found.cases > 120 and not found.undecided
@@ -258,6 +259,7 @@ def test_views_and_pickling():
         bool(found)
 
 
+@pytest.mark.slow
 def test_it_needs_no_pytest_and_leaves_no_files(tmp_path):
     script = """
 import sys, transitions as tr

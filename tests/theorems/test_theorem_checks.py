@@ -28,6 +28,7 @@ def test_theorem_holds_and_not_vacuously(table, name):
     assert row["verdict"].startswith("no counterexample in 8 cases")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_mutation_fails_on_a_case_where_the_theorem_holds(name):
     mutated = check(name, mutate=True, rng=0, cases=15)
@@ -76,7 +77,8 @@ def too_high(function):
         ("contraction", tr, "contraction", scaled(0.999)),
         ("generic_features", tr.features, "reconstruction_error", scaled(0.9)),
         ("stacked_encoders", tr.features, "stacked_bound", scaled(0.99)),
-        ("upper_bound", tr.labels, "regret_upper_bound", scaled(0.01)),
+        ("upper_bound", tr.labels, "regret_upper_bound", scaled(0.25)),
+        ("fast_rate", tr.pacbayes, "fast_rate_bound", scaled(0.25)),
         ("lower_bound", tr.labels, "regret_lower_bound", scaled(2)),
         ("pac_bayes_kl", tr.pacbayes, "kl_bound", scaled(0.5)),
         ("mcf_exponential", tr.mcf, "expected_loss", scaled(1.00001)),
