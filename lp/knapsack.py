@@ -31,7 +31,7 @@ def solve(values: Array, costs: Array, budget: float, clock: Clock) -> tuple[Arr
         return counts, 0.0
     unit = math.lcm(*(cost.denominator for cost in offers.values()))
     prices, funds = {i: int(cost * unit) for i, cost in offers.items()}, int(money * unit)
-    best = max(prices, key=lambda i: (Fraction(values[i]) / prices[i], -prices[i]))
+    best = max(prices, key=lambda i: (Fraction(float(values[i])) / prices[i], -prices[i]))
     price, value = prices.pop(best), float(values[best])
     losses = {i: max(value * (p / price) - float(values[i]), 0.0) for i, p in prices.items()}
     items, gap = _search(prices, losses, price, value, funds, clock)

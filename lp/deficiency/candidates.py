@@ -29,7 +29,7 @@ _PENALTY = 5  # Raising a level costs more than it adds to the gap, as it spoils
 _LENGTHS = 1.0, 0.8, 0.6, 0.4, 0.2, 0.1
 _WIDENING = 1.2
 _LARGEST_NEW = 0.1  # entry of G
-_P, _COR = 0.4, 0
+_LOTTERY = np.float32(0.4)  # the power of the random numbers
 
 
 def _least(keys: Array, quotas: Array) -> Array:
@@ -51,10 +51,10 @@ class Sparse(Program):
     def __init__(self, search: Search) -> None:
         super().__init__(search)
         (n, k), m = self.E.shape, len(self.F)
-        self.correctors = _COR or (2 if n < 500 else 4)
+        self.correctors = 2 if n < 500 else 4
         self.width = costs.candidates(n, m, k)
         self.steps, self.has_missed = 0, False  # whether a settled support was badly wrong
-        self.lots = np.random.default_rng(0).random((m, n), np.float32) ** np.float32(_P)
+        self.lots = np.random.default_rng(0).random((m, n), np.float32) ** _LOTTERY
         self.per_mass = (self.source / np.maximum(self.E @ self.prior, 1e-20)).astype(np.float32)
 
         unlike = 1.1 - _directions(self.F) @ _directions(self.E).T

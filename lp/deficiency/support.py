@@ -82,7 +82,7 @@ class System:
         diagonals(B)[:] += self.S + self.W
         self.R = R = inverse_factors(B)
         totals = support.sums(self.D, self.S)
-        M = np.zeros(N * N)
+        M = np.zeros((N, N))
         border = R * self.S[:, None, :]
         for group, part in zip(support.groups, scaled, strict=True):
             check()
@@ -92,8 +92,7 @@ class System:
                 partners = np.concatenate([Y, border[group.rows]], axis=2)
                 columns = np.hstack([columns, np.tile(np.arange(N - k, N), (len(Y), 1))])
             cells = N * group.columns[:, :, None] + columns[:, None, :]
-            np.subtract.at(M, cells.ravel(), (Y.mT @ partners).ravel())
-        M = M.reshape(N, N)
+            np.subtract.at(M.ravel(), cells.ravel(), (Y.mT @ partners).ravel())
         if e is not None:
             M[-k:, -k:] -= np.tensordot(border, border, ((0, 1), (0, 1)))
         diagonals(M)[:] += totals

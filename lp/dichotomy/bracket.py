@@ -58,7 +58,7 @@ def closed(law: Law) -> Closed | None:
 
 def _error(side: Side, *logs: Array) -> Array:
     """The rounding in these logs of the side's sums."""
-    return side.rounding + EPS * side.operations * (4 + sum(map(magnitude, logs)))
+    return np.asarray(side.rounding + EPS * side.operations * (4 + sum(map(magnitude, logs))))
 
 
 def _complement(logs: Array) -> Array:

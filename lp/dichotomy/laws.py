@@ -54,7 +54,7 @@ def _logs(masses: Array) -> Array:
         bits = min(x.numerator.bit_length() - x.denominator.bit_length(), 0)
         return math.log(x * 2**-bits) + bits * math.log(2) if x else -math.inf
 
-    return np.frompyfunc(log, 1, 1)(masses).astype(float)
+    return np.asarray(np.frompyfunc(log, 1, 1)(masses), dtype=float)
 
 
 @dataclass(frozen=True)
@@ -247,13 +247,13 @@ def product(parts: Iterable[tuple[Law, int]]) -> Law:
 
 def subsample(law: Law, rate: float, first: bool = False) -> Law:
     if isinstance(law, Subsample) and law.first == first:
-        law, rate = law.inner, rate * law.rate
+        rate, law = rate * law.rate, law.inner
     if rate == 0 or law == NOTHING:
         return NOTHING
     return law if rate == 1 else Subsample(law, rate, first)
 
 
-def core_of(law: Law) -> Law:
+def core_of(law: Law) -> Table | Normal | Laplace | Product:
     """What is inside all the subsampling."""
     return core_of(law.inner) if isinstance(law, Subsample) else law
 

@@ -175,7 +175,7 @@ def _above(source: Law, target: Law, *sides: Atoms) -> bool | None:
     """Whether the source's H is the higher for all t ≥ 0, from atoms below and above each."""
     mine, theirs = (
         Bracket(law, closed(law) or below, closed(law) or above)
-        for law, below, above in ((source, *sides[:2]), (target, *sides[2:]))
+        for law, (below, above) in ((source, sides[:2]), (target, sides[2:]))
     )
     # In eᵗ, the curve of the atoms is straight between their ratios, and the target's is convex.
     corners = sides[0].finite.ratios

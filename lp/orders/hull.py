@@ -59,7 +59,8 @@ def contains(F: Array, rivals: Rivals, tol: float, clock: Clock) -> Membership:
             break
         weights = normalised(solution[m * k + 1 :])
         used = {name: float(w) for name, w in zip(atoms, weights, strict=True) if w}
-        distance = total_variation(sum(w * atoms[name] for name, w in used.items()), F).max()
+        mixed = np.asarray(sum(w * atoms[name] for name, w in used.items()))
+        distance = total_variation(mixed, F).max()
         if distance <= tol:
             return Membership(True, used)
         payoff = np.maximum(multipliers[: m * k], 0).reshape(m, k)

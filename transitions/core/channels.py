@@ -273,7 +273,7 @@ def complementary_labels(k: Any) -> Transition:
     return symmetric(k, 1)
 
 
-def binomial(n: int, p: Sequence[Any]) -> Transition:
+def binomial(n: int, p: Sequence[Any] | Array) -> Transition:
     """The number of successes in independent trials, at a few probabilities.
 
     Parameters

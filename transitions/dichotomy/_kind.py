@@ -141,7 +141,7 @@ class Dichotomies(Kind):
                 self._attempts((source, target), prior, clock) if best.upper > tol else ()
             ):
                 if found.upper - found.lower < best.upper - best.lower:
-                    best, proof = found, (found.grid, *sizes)
+                    best, proof = found, (found.grid, sizes[0], sizes[1])
                 if best.upper - best.lower <= tol and sizes[0] >= source.points:
                     break
         at = best.contacts[0]

@@ -80,8 +80,8 @@ def contraction(corruption: TransitionLike, *, exact: bool = False) -> Any:
     columns = exact_matrix(T, "corruption").T
     near = distances >= distances.max(initial=0) - 1e-9  # Only these pairs can be the farthest.
     check_size(near.sum() * T.shape[0], "The exact contraction", "Use floats.", 2_000_000)
-    pairs = itertools.compress(itertools.combinations(columns, 2), near)
-    return max((np.abs(p - q).sum() / 2 for p, q in pairs), default=Fraction(0))
+    farthest = itertools.compress(itertools.combinations(columns, 2), near)
+    return max((np.abs(p - q).sum() / 2 for p, q in farthest), default=Fraction(0))
 
 
 def loss_bound(

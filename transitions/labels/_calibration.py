@@ -66,9 +66,9 @@ def calibrate_noise(
             ]
             return lambda g: g / curvature
 
-        return Point(value, gradient, preconditioner)
+        return Point(float(value), gradient, preconditioner)
 
-    logits = [] if prior is None else np.log(T).ravel()
+    logits = np.empty(0) if prior is None else np.log(T).ravel()
     starts = [np.r_[np.log(scale), np.zeros(k), logits] for scale in (0.3, 1, 3)]
     return model(minimise(objective, starts, 300, gain=1e-6)[0])
 

@@ -109,7 +109,7 @@ def corrected_loss(
     loss = as_loss(loss, classes)
     if exact is None and (exact := _is_cheap_exactly(loss, T, prior)):
         check_reconstructible(T, "corruption")
-    R = reconstruction(T, loss=loss, exact=exact, **options)
+    R = reconstruction(T, loss=loss, exact=False if exact is None else exact, **options)
     corrected = _symbolic.product(loss.fractions, R) if exact else loss.matrix @ R
     return Loss(corrected, actions=actions_of(loss), parameters=observed)
 

@@ -49,9 +49,9 @@ class Fit:
 
     def matrices(self) -> Array:
         scaled = np.eye(len(self.typical), dtype=bool)
-        prior = self.typical * np.where(
-            scaled, _skill(*self.record(), self.typical)[:, None, None], 1
-        )
+        answers, right, expected = self.record()
+        skill = _skill(answers, right, expected, self.typical)
+        prior = self.typical * np.where(scaled, skill[:, None, None], 1)
         counts = self.counts + self.strength * prior / prior.sum(axis=1, keepdims=True)
         return counts / counts.sum(axis=1, keepdims=True)
 

@@ -90,7 +90,7 @@ def estimate_corruption(
     weights = as_counts(as_sample_weight(sample_weight, len(y)))
     members = _confident(y, P, weights) if method == "confident" else _anchors(y, P, weights, share)
     counts = tally(y, len(P), members * weights)
-    if empty := listing(axis.keys[i] for i in np.flatnonzero(~counts.any(axis=0))):
+    if empty := listing(axis.keys[i] for i in np.flatnonzero(~counts.any(axis=0)).tolist()):
         if not smoothing:
             raise ValueError(f"No sample counts for class {empty}. Give smoothing above 0.")
         warn(

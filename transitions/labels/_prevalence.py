@@ -127,7 +127,7 @@ def _counts(labels: Array, corruption: Transition, source: Any) -> Array:
     found = outputs.locate(labels, "observed", f"the outputs of {source_title(source)}")
     counts = np.bincount(found, minlength=outputs.size)
     if (impossible := (counts > 0) & ~corruption.matrix.any(axis=1)).any():
-        raise impossible_label(outputs.keys[impossible.argmax()], "observed")
+        raise impossible_label(outputs.keys[int(impossible.argmax())], "observed")
     return counts
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import sympy as sp
 
+from transitions.core import Run
 from transitions.mcf._distributions import as_noise
 from transitions.mcf._noise import Law, Noise, parameters
 
@@ -202,15 +203,21 @@ def latex_lines(*lines: str) -> str:
     return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
 
 
-@lru_cache(maxsize=64)
-def derivation(variable: Variable) -> Derivation:
+def _derived(variable: Variable, time_limit: float | None, progress: bool) -> Derivation:
     X = sp.Symbol("x̃", real=True)
-    total, mean, square = (variable.expectation(X**power, X)[0] for power in range(3))
-    mgf, domain = variable.expectation(sp.exp(v * X), X)
+    with Run("derive", time_limit, progress) as run:
+        functions = run.each([X**0, X, X**2, sp.exp(v * X)], whole=True)
+        *moments, (mgf, domain) = (variable.expectation(f, X) for f in functions)
+    total, mean, square = (moment for moment, _ in moments)
     return Derivation(tidy(total), tidy(mean), tidy(square - mean**2), tidy(mgf), domain)
 
 
-def derive(noise: Noise) -> Derivation:
+@lru_cache(maxsize=64)
+def derivation(variable: Variable) -> Derivation:
+    return _derived(variable, None, False)
+
+
+def derive(noise: Noise, *, time_limit: float | None = None, progress: bool = True) -> Derivation:
     """Derive the mean, variance and moment-generating function from a noise's definition.
 
     The closed forms in its :class:`Law` and its numeric methods are not consulted.
@@ -219,6 +226,10 @@ def derive(noise: Noise) -> Derivation:
     ----------
     noise : Noise
         One that has a ``law``. Its parameters stay symbolic.
+    time_limit : float, optional
+        Seconds, after which it raises TimeoutError. They are checked between sympy's calls.
+    progress : bool, default True
+        Count the integrals on stderr once they have taken two seconds.
 
     Returns
     -------
@@ -234,4 +245,4 @@ def derive(noise: Noise) -> Derivation:
     >>> derived.domain
     (scale*v < 1) & (-scale*v < 1)
     """
-    return derivation(Variable.of(as_noise(noise)))
+    return _derived(Variable.of(as_noise(noise)), time_limit, progress)

@@ -136,7 +136,7 @@ class MeanFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
                 values, U, slack = self._in_blocks(kernel, sample.points, X, root, count, run)
 
         values, U = np.pad(values.clip(0), (0, r + 1 - count)), U[:, :r]
-        rank = np.count_nonzero(values[:r] > ROUNDING * values[0])  # Past it, rounding rules.
+        rank = int(np.sum(values[:r] > ROUNDING * values[0]))  # Past it, rounding rules.
         U = U[:, :rank]
         signs = np.sign(U[abs(U / root).argmax(axis=0), np.arange(rank)])
         coefficients = np.pad(root * U * signs / np.sqrt(values[:rank]), ((0, 0), (0, r - rank)))

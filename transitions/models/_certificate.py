@@ -78,7 +78,7 @@ class Pair:
         """The lower bound from a loss in [0, 1]."""
         (E, bins), (F, _) = self.source.masses(atoms), self.target.masses(atoms)
         gap = risk_gap(E, F, loss, prior)
-        return Terms(gap, 0.0, -bins @ prior, -_tails(F) @ prior, -self.rounding)
+        return Terms(gap, 0.0, -float(bins @ prior), -float(_tails(F) @ prior), -self.rounding)
 
 
 def _tails(masses: Array) -> Array:

@@ -150,7 +150,8 @@ class Exchange:
         """Match quantiles under Jeffreys's prior, which is nearly best between similar models."""
         grids, weights = (self.pair.source, self.pair.target), self.weights
         if weights is None:
-            weights = np.convolve(sum(_arcs(grid, self.probes) for grid in grids) + 1e-12, [1, 1])
+            arcs = np.sum([_arcs(grid, self.probes) for grid in grids], axis=0)
+            weights = np.convolve(arcs + 1e-12, [1, 1])
         p, q = (_mixture(grid, self.probes, weights / weights.sum()) + 1e-300 for grid in grids)
         return Product((quantile_coupling(p, q),))
 
@@ -165,7 +166,7 @@ class Exchange:
                 thetas = np.union1d(thetas, self.probes)  # A parameter now costs little.
             E, F = (grid.masses(thetas)[0] for grid in grids)
             coarse = source.merge @ E, target.merge @ F
-            search = self._solved(*map(normalised, coarse), small)
+            search = self._solved(normalised(coarse[0]), normalised(coarse[1]), small)
             below = self._offer_witness(search.loss, thetas, search.prior)
             if self.done and self.clock.time_left:
                 return
@@ -210,7 +211,7 @@ class Exchange:
         high, padded = above.errors > level, np.r_[-1, above.errors, -1]
         tops = high & (above.errors > padded[:-2]) & (above.errors >= padded[2:])
         worst = above.points[tops][np.argsort(-above.errors[tops])[: len(thetas)]]
-        rest = [] if sparing else above.points[high][:: high.sum() // len(thetas) + 1]
+        rest = np.empty(0) if sparing else above.points[high][:: high.sum() // len(thetas) + 1]
         return np.unique(np.r_[thetas, worst, rest])
 
     def _offer_witness(self, loss: Array, atoms: Array, prior: Array) -> Below:

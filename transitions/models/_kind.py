@@ -68,8 +68,11 @@ class Models(Kind):
         d = known if known is not None and (known.lower > limit or not known.weighted) else None
         if d is None and known is not None and _needs_interval(source, target):
             return Verdict(None, known, "On an unbounded interval no formula gives the order.")
-        for gap in (limit, limit / 8):
-            if d is None or (d.lower <= limit < d.upper and clock.time_left):
+        gaps = [limit, limit / 8]
+        if d is None:
+            d = _solved(source, target, None, gaps.pop(0), limit, clock)
+        for gap in gaps:
+            if d.lower <= limit < d.upper and clock.time_left:
                 d = _solved(source, target, None, gap, limit, clock)
         said = f"The deficiency is {describe(d.lower, d.upper)}"
         if d.lower <= limit < d.upper:

@@ -58,8 +58,8 @@ class OnGrids:
     @cached_property
     def garbling(self) -> Transition:
         G, grids = self.above.garbling, (self.pair.source, self.pair.target)
-        sides = (Axis(len(grid.nodes), tuple(grid.labels().tolist())) for grid in grids)
-        return trusted(G.toarray() if np.prod(G.shape) <= _DENSE_GARBLING else G, *sides)
+        inputs, outputs = (Axis(len(grid.nodes), tuple(grid.labels().tolist())) for grid in grids)
+        return trusted(G.toarray() if np.prod(G.shape) <= _DENSE_GARBLING else G, inputs, outputs)
 
     @property
     def witness(self) -> Loss:

@@ -89,7 +89,7 @@ class Includes(_MixtureOrder):
         if weights.min() < 0 or abs(weights.sum() - 1) > 1e-12:
             raise ValueError("The weights of the simulation are not a distribution.")
         E = self.source.matrix
-        return sum(w * (operator_of(B) @ (E @ A.matrix)) for w, A, B in self.simulation)
+        return np.asarray(sum(w * (operator_of(B) @ (E @ A.matrix)) for w, A, B in self.simulation))
 
 
 def _tolerance(tol: Any, source: Transition, target: Transition) -> float:

@@ -164,8 +164,8 @@ def certify_linear(
             bound = loss.unscaled(kl_bound(risk, kl=kl, n=len(y), delta=delta))
             scale = constant * 2.0**power
             model = frozen(w), b * scale, scale, frozen(classes)
-            risks = min(max(bound, 0.0), 1.0), loss.unscaled(risk)
-            return LinearCertificate(*risks, *model, kl, len(y), delta, columns)
+            bound, risk = min(max(bound, 0.0), 1.0), loss.unscaled(risk)
+            return LinearCertificate(bound, risk, *model, kl, len(y), delta, columns)
 
         best = min((certificate(*part) for part in mixture.items()), key=float)
         if not run.time_left:

@@ -197,7 +197,7 @@ def fast_rate(loss: Loss, distribution: Array, n: int, *, copies: int = 1) -> Si
     if b / K > 1e-6:
         margin = -optimize.minimize_scalar(shortfall, bounds=(-15, 5), method="bounded").fun
         formula = b * np.log(len(L)) / (copies * n * margin)
-    return under(probability @ worst_minimiser(counts @ L.T, mean), bound, formula)
+    return under(float(probability @ worst_minimiser(counts @ L.T, mean)), bound, formula)
 
 
 @theorem(
