@@ -1,0 +1,79 @@
+"""How "auto" compares with the best named method, over shapes, families and both forms.
+
+python benchmarks/deficiency_plan.py [--all] [--exchange]
+
+A named method is stopped once it has lost. --all gives each 3 s, to fit lp/deficiency/costs.py.
+"""
+
+import argparse
+import itertools
+import statistics
+import warnings
+from functools import partial
+
+import numpy as np
+from _families import FAMILIES, binomial
+from _harness import print_machine, print_row, timed
+from deficiency_peers import highs
+
+import transitions as tr
+
+SHAPES = [
+    *[(5, 5, 2), (300, 200, 2), (20_000, 50, 2), (3, 3, 3), (30, 10, 3), (100, 100, 3)],
+    *[(2000, 5, 3), (5, 2000, 3), (8, 8, 5), (15, 15, 5), (40, 40, 5), (200, 200, 5)],
+    *[(500, 3, 5), (3, 500, 5), (6, 6, 10), (12, 12, 10), (25, 25, 10), (100, 100, 10)],
+    *[(1500, 15, 10), (15, 600, 10), (300, 40, 10), (4, 4, 30), (10, 10, 30), (30, 30, 30)],
+    *[(100, 10, 30), (10, 100, 30), (80, 80, 30), (3, 3, 100), (8, 8, 100), (20, 20, 100)],
+    *[(60, 5, 100), (5, 60, 100), (50, 50, 100), (2, 2, 300), (6, 6, 300), (15, 15, 300)],
+    *[(40, 4, 300), (4, 40, 300), (2, 3, 1000), (5, 5, 1000), (11, 12, 1000), (20, 5, 1000)],
+]
+NAMED = "closed_form", "interior_point", "highs"  # smoothed and cvxpy never win at this gap.
+
+
+def seconds(pair, prior, method, limit=None):
+    """Infinite if the method refuses, or does not converge in time."""
+    call = partial(tr.deficiency, *pair, prior, method=method, time_limit=limit, progress=False)
+    try:
+        took, d = timed(call, budget=0.1)
+    except ValueError:
+        return np.inf
+    return took if d.converged else np.inf
+
+
+def grid(patient):
+    print_row("shape", "family", "form", "auto, s", *NAMED, "auto / best", header=True)
+    ratios, families = [], itertools.cycle(FAMILIES)
+    for shape in SHAPES:
+        for family in {"random": None, next(families): None, next(families): None}:
+            pair = [tr.Transition(x) for x in FAMILIES[family](*shape)]
+            for prior in (None, "uniform"):
+                auto = seconds(pair, prior, "auto")
+                named = [seconds(pair, prior, x, 3 if patient else 0.01 + auto) for x in NAMED]
+                ratios.append(auto / min(named))
+                print_row(shape, family, prior or "worst case", auto, *named, ratios[-1])
+        next(families)
+    print_row("shapes", "problems", "median", "largest", "above 2", header=True)
+    above = sum(ratio > 2 for ratio in ratios)
+    print_row(len(SHAPES), len(ratios), statistics.median(ratios), max(ratios), above)
+
+
+def exchange():
+    pair = binomial(11, 12, 1001)
+    ours, d = timed(partial(tr.deficiency, *pair))
+    print_row("Binomial 10 for 11, 1,001 parameters", "ours, s", "HiGHS, s", "ratio", header=True)
+    for method in ("highs-ipm", "highs-ds"):
+        theirs, value = highs(*pair, None, method, 90)
+        assert d.converged and (value is None or abs(value - d.value) < 1e-5)
+        print_row(method, ours, theirs, theirs / ours)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true")
+    parser.add_argument("--exchange", action="store_true")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", tr.AccuracyWarning)
+    print_machine("highspy")
+    for method in NAMED[1:]:  # Imports are not timed.
+        tr.deficiency(*binomial(4, 5, 3), method=method)
+    exchange() if options.exchange else grid(options.all)
