@@ -1,13 +1,14 @@
 """How "auto" compares with the best named method, over shapes, families and both forms.
 
-python benchmarks/deficiency_plan.py [--all] [--exchange]
+python benchmarks/deficiency_plan.py [--exchange]
 
-A named method is stopped once it has lost. --all gives each 3 s, to fit lp/deficiency/costs.py.
+A named method is stopped once it has lost. The plan is fitted on other shapes: deficiency_costs.py.
 """
 
 import argparse
 import itertools
 import statistics
+import time
 import warnings
 from functools import partial
 
@@ -40,15 +41,27 @@ def seconds(pair, prior, method, limit=None):
     return took if d.converged else np.inf
 
 
-def grid(patient):
+def times(pair, prior):
+    """The medians of three turns. HiGHS comes last, since a stopped one keeps a core busy."""
+
+    def turn():
+        auto = seconds(pair, prior, "auto")
+        return auto, *(seconds(pair, prior, x, 0.01 + auto) for x in NAMED[:-1])
+
+    ours = np.median([turn() for _ in range(3)], axis=0)
+    theirs = seconds(pair, prior, "highs", 0.01 + ours[0])
+    time.sleep(0.2)
+    return *ours, theirs
+
+
+def grid():
     print_row("shape", "family", "form", "auto, s", *NAMED, "auto / best", header=True)
     ratios, families = [], itertools.cycle(FAMILIES)
     for shape in SHAPES:
         for family in {"random": None, next(families): None, next(families): None}:
             pair = [tr.Transition(x) for x in FAMILIES[family](*shape)]
             for prior in (None, "uniform"):
-                auto = seconds(pair, prior, "auto")
-                named = [seconds(pair, prior, x, 3 if patient else 0.01 + auto) for x in NAMED]
+                auto, *named = times(pair, prior)
                 ratios.append(auto / min(named))
                 print_row(shape, family, prior or "worst case", auto, *named, ratios[-1])
         next(families)
@@ -69,11 +82,10 @@ def exchange():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true")
     parser.add_argument("--exchange", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore", tr.AccuracyWarning)
     print_machine("highspy")
     for method in NAMED[1:]:  # Imports are not timed.
         tr.deficiency(*binomial(4, 5, 3), method=method)
-    exchange() if options.exchange else grid(options.all)
+    exchange() if options.exchange else grid()

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from importlib import import_module
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,11 @@ def plan(search: Search) -> list[str]:
 
 def run(search: Search, methods: list[str], **options: Any) -> None:
     """Try the methods in turn until the search is done."""
-    for method in methods:
+    for method, following in zip_longest(methods, methods[1:]):
         if search.done:
             return
         search.running = method
+        search.fallback = METHODS[following].cost(search.shape) if following else np.inf
         with suppress(np.linalg.LinAlgError, OutOfTime):  # The bounds found so far stand.
             import_module(f"{__name__}.{METHODS[method].module}").solve(search, **options)
 

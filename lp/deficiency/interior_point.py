@@ -1,14 +1,14 @@
 """The interior-point method, begun in the cheapest way that suits the shape.
 
-The quick ways can stall where the plain one does not, so that one comes last.
+The quick ways can stall where the plain one does not, so that one comes last, unless the next
+method in the plan is cheaper.
 """
 
 from contextlib import suppress
 
 import numpy as np
 
-from lp.deficiency import candidates
-from lp.deficiency.costs import has_many_parameters, has_room_for_candidates
+from lp.deficiency import candidates, costs
 from lp.deficiency.normal_equations import OnGarblingSide, OnSourceSide, OnTargetSide
 from lp.deficiency.program import Dense, Program
 from lp.deficiency.search import Search
@@ -39,11 +39,15 @@ def iterate(point: Program, patience: int = 30) -> None:
 def solve(search: Search) -> None:
     (n, k), m = search.E.shape, len(search.F)
     with suppress(np.linalg.LinAlgError):
-        if has_many_parameters(n, k):
+        if costs.has_many_parameters(n, k):
             # Far less arithmetic, but its rounding falls on Z, where it cannot be refined away.
             iterate(Dense(search, OnGarblingSide), patience=8)
-        elif has_room_for_candidates(n, m, k):
+        elif costs.has_room_for_candidates(n, m, k):
             iterate(candidates.Sparse(search), patience=12)
+    if costs.has_many_parameters(n, k) and search.fallback < costs.blocks_of_parameters(
+        search.shape
+    ):
+        return
     if not search.done and m * k * k <= _LARGEST_BLOCKS:
         order = n + k * (search.weights is None)
         iterate(Dense(search, OnSourceSide if order < m * k else OnTargetSide))

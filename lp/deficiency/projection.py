@@ -5,16 +5,21 @@ If E has full row rank the set is one point. Otherwise, reflecting the negative 
 projecting again soon ends inside the orthant, provided that the set passes well inside it.
 """
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+from scipy.linalg.lapack import dgetrf, dgetri
 
 from lp.certificate import normalised
+from lp.deficiency import costs
+from lp.deficiency.methods import expected_seconds
 from lp.deficiency.search import Search
 from lp.types import Array
 
 _MOST_REFLECTIONS = 300
+_LARGEST_SQUARE = 64  # Beyond it, scipy's LAPACK starts threads that compete with numpy's.
 
 
 @dataclass(frozen=True)
@@ -40,14 +45,29 @@ def _inverse(E: Array, F: Array) -> Array | None:
     """The P for which FP is the point of the affine set nearest to 0, or None if it is empty."""
     # Weighing each outcome by its mass makes the columns of FP sum to 1.
     masses = np.maximum(E @ np.ones(E.shape[1]), 1e-300)
-    weighted = E.T / masses
-    factor, inverse, failed = dposv(weighted @ E, np.eye(len(weighted)))
-    pivots = factor.diagonal()
-    if not failed and pivots.min() > 1e-2 * pivots.max():  # E has full column rank, by a margin.
-        return inverse @ weighted
+    if len(E) >= E.shape[1]:
+        weighted = E.T / masses
+        gram = weighted @ E
+        with suppress(np.linalg.LinAlgError):
+            pivots = np.linalg.cholesky(gram).diagonal()
+            if pivots.min() > 1e-2 * pivots.max():  # Full column rank, by a margin.
+                return np.linalg.inv(gram) @ weighted
     roots = np.sqrt(masses)
     inverse = np.linalg.pinv(E / roots[:, None], rtol=1e-13) / roots
-    return inverse if np.abs(F @ (inverse @ E) - F).sum(axis=0).max() <= 1e-6 else None
+    misses = np.abs(np.linalg.multi_dot([F, inverse, E]) - F).sum(axis=0)
+    return inverse if misses.max() <= 1e-6 else None
+
+
+def is_quotient(E: Array, F: Array, tol: float) -> bool:
+    """Whether E is small and square, and FE⁻¹ gives each entry of F to within a share ``tol``."""
+    if not len(E) == E.shape[1] <= _LARGEST_SQUARE or len(F) > 30 * _LARGEST_SQUARE:
+        return False
+    inverse, singular = dgetri(*dgetrf(E.T)[:2], overwrite_lu=True)
+    if singular or not np.abs(inverse).max() < 1e100:
+        return False
+    G = np.maximum(F @ inverse.T, 1e-200)
+    G /= np.ones(len(G)) @ G
+    return bool((np.abs(G @ E - F) <= tol * F).all())
 
 
 def solve(search: Search) -> None:
@@ -57,7 +77,9 @@ def solve(search: Search) -> None:
     # A reflection changes a few rows, and all rows share the cost of keeping the sums at 1.
     G, shares, drift = F @ inverse, F @ np.full(E.shape[1], 1 / E.shape[1]), np.zeros(len(E))
     lows, record = G.min(axis=1), np.inf
-    for count in range(_MOST_REFLECTIONS):
+    shape = search.shape
+    affordable = (1 if shape.deciding else 0.3) * expected_seconds(shape) / costs.reflection(shape)
+    for count in range(math.ceil(min(affordable, _MOST_REFLECTIONS))):
         (rows,) = (lows < shares * drift.max()).nonzero()  # No other has a negative entry.
         part = G[rows]
         deficit = np.minimum(part - shares[rows, None] * drift, 0)

@@ -1,6 +1,7 @@
 """The best certificate found so far, which every method tries to improve."""
 
 import time
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,11 @@ class Shape(NamedTuple):
     worst: bool = True
     tol: float = 1e-8
     deciding: bool = False  # whether only the side of a threshold is wanted
+    spread: float = 1.0  # the share of the entries that are far from 0
+
+
+def _spread(T: Array) -> float:
+    return int(np.count_nonzero(0.2 / len(T) < T)) / T.size
 
 
 class Search:
@@ -47,6 +53,7 @@ class Search:
         self.tol, self.threshold, self.clock = tol, threshold, clock or Clock()
         self.exact = E.dtype == object
         self._checked = time.monotonic()
+        self.fallback = np.inf  # the expected seconds of the next method in the plan
         self.running = self.method = "trivial"  # the method at work; the last to improve a bound
 
         k = E.shape[1]
@@ -57,11 +64,12 @@ class Search:
         self._above: tuple[Any, Any] = garbling_error(constant, E, F, weights), constant
         self._below: tuple[Any, Array, Array] = zero, np.full((1, k), zero), prior
 
-    @property
+    @cached_property
     def shape(self) -> Shape:
         (n, k), m = self.E.shape, len(self.F)
         worst, deciding = self.weights is None, self.threshold is not None
-        return Shape(n, m, k, self.exact, worst, self.tol, deciding)
+        spread = 1.0 if self.exact or k == 2 else (_spread(self.E) + _spread(self.F)) / 2
+        return Shape(n, m, k, self.exact, worst, self.tol, deciding, max(round(spread, 2), 0.01))
 
     @property
     def upper(self) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from transitions.comparison._finite import plainly_dominates
 from transitions.comparison._kind import Kind, kind_of
 from transitions.comparison._results import LeCamDistance
 from transitions.core import AccuracyWarning, Bounded, Run, warn
@@ -157,8 +158,10 @@ def dominates(
     >>> tr.dominates(tr.channels.erasure(2, 0.2), tr.channels.symmetric(2, 0.1))
     True
     """
-    kind = kind_of([source, target], exact=exact)
     with Run("dominates", time_limit, progress) as run:
+        if tol is None and exact is False and plainly_dominates(source, target):
+            return True
+        kind = kind_of([source, target], exact=exact)
         (source, target), _ = kind.checked({"source": source, "target": target}, None)
         kind.tolerance(tol)
         kind.admit(source, target)

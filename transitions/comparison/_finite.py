@@ -8,6 +8,7 @@ import numpy as np
 import lp.deficiency
 from lp.clock import Clock
 from lp.deficiency.methods import METHODS, mainstay
+from lp.deficiency.projection import is_quotient
 from lp.deficiency.search import Search, Shape
 from lp.types import Array, Operator
 from transitions.comparison._kind import Kind, Verdict
@@ -29,6 +30,7 @@ from transitions.core import (
     from_numbers,
     inputs_of,
     labelled,
+    operator_of,
     outputs_of,
     rational,
     refuse_symbols,
@@ -91,8 +93,9 @@ class Finite(Kind):
         else:
             remedy = 'Use method="auto".'
         size, limit = METHODS[method].size(n, m, k), METHODS[method].limit
-        sizes = f"{n:,} source and {m:,} target outcomes and {k} parameters"
-        check_size(size, f"The {method} method, for {sizes},", remedy, limit)
+        if size > limit:
+            sizes = f"{n:,} source and {m:,} target outcomes and {k} parameters"
+            check_size(size, f"The {method} method, for {sizes},", remedy, limit)
         if self.exact:
             check_size(n * m, "The exact garbling", "Work in floating point.")
 
@@ -155,6 +158,19 @@ class Finite(Kind):
         with clock.interruptible():
             lp.deficiency.run(search, methods, **self.options)
         return search
+
+
+def plainly_dominates(source: Any, target: Any) -> bool:
+    """A quick yes for small square tables, whose one candidate garbling needs no search.
+
+    So small an error in each entry leaves nothing for ``refutation`` to find.
+    """
+    if not (isinstance(source, Transition) and isinstance(target, Transition)):
+        return False
+    E, F = operator_of(source), operator_of(target)
+    if not (isinstance(E, np.ndarray) and isinstance(F, np.ndarray)):
+        return False
+    return inputs_of(source) == inputs_of(target) and is_quotient(E, F, TOLERANCE)
 
 
 def _solver_options(
