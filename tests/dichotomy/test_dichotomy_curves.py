@@ -98,8 +98,10 @@ def numerical(shift, points=None):
 
 def test_the_reference_values():
     assert Dichotomy.normal(1).delta(1) == pytest.approx((0.1269367375,) * 2, abs=5e-11)
-    lower, upper = Dichotomy.normal(1).subsample(0.01).replicate(10_000).delta(1)
+    steps = Dichotomy.normal(1).subsample(0.01).replicate(10_000)
+    lower, upper = Dichotomy(steps, points=2**17).delta(1)
     assert 0.2391417 <= lower <= upper <= 0.2391455
+    assert steps.delta(1).lower <= lower <= upper <= steps.delta(1).upper < lower + 2e-5
 
 
 @pytest.mark.parametrize("shift", [1e-4, 1, 50])
@@ -130,7 +132,8 @@ def test_a_subsampled_shift_is_a_scaled_curve(rate):
 @pytest.mark.parametrize(
     ("shift", "n", "points", "width"),
     [
-        (0.1, 100, None, 1e-6),
+        (0.1, 100, 2**17, 1e-6),
+        (0.1, 100, None, 1e-4),
         (1e-4, 10**8, 2**13, 5e-3),
         (0.02, 5003, 2**12, 1e-3),
         (3, 2, COARSE, 0.02),
@@ -213,7 +216,7 @@ def test_identical_and_disjoint_distributions():
 
 
 def test_bounds_widen_where_the_fft_cannot_resolve():
-    D = numerical(0.1).replicate(100)
+    D = numerical(0.1, 2**17).replicate(100)
     widths = np.diff(D.epsilon([1e-5, 1e-15]), axis=0)[0]
     assert widths[0] < 1e-4 < widths[1] < 3
 

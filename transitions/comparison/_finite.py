@@ -7,6 +7,7 @@ import numpy as np
 
 import lp.deficiency
 from lp.clock import Clock
+from lp.deficiency.garblings import Constant
 from lp.deficiency.methods import METHODS, mainstay
 from lp.deficiency.projection import is_quotient
 from lp.deficiency.search import Search, Shape
@@ -39,6 +40,7 @@ from transitions.core import (
 )
 
 _DENSE_GARBLING = 1_000_000  # entries up to which a factored garbling is multiplied out
+_DENSE_CONSTANT = 10_000  # Out of time, a comparison holds one of these for every pair.
 
 
 class Finite(Kind):
@@ -192,7 +194,8 @@ def _solver_options(
 def _garbling(
     G: Array | Operator, source: Transition, target: Transition, exact: bool
 ) -> Transition:
-    if not isinstance(G, np.ndarray) and (exact or G.shape[0] * G.shape[1] <= _DENSE_GARBLING):
+    most = _DENSE_CONSTANT if isinstance(G, Constant) else _DENSE_GARBLING
+    if not isinstance(G, np.ndarray) and (exact or G.shape[0] * G.shape[1] <= most):
         G = G.toarray()
     if isinstance(G, np.ndarray):
         return from_numbers(G, outputs_of(source), outputs_of(target))

@@ -31,7 +31,7 @@ from transitions.core import (
     warn,
 )
 
-POINTS = 2**17
+_BY_COPIES = 0  # in place of a number of points
 MOST_POINTS = 2**21
 MOST_COPIES = 10**12
 _MOST_RATIONAL = 4096  # outcomes whose Fractions are kept
@@ -50,16 +50,16 @@ class Dichotomy(Shown):
     experiment : Transition or Dichotomy
         With two parameters.
     points : int, optional
-        The size of the lattice that holds those two experiments: 131,072 by default, and from
-        256 to 2,097,152. Twice as many take twice the time, and make the bounds about four times
-        as close. What is built from this dichotomy keeps the number.
+        The size of the lattice that holds those two experiments, from 256 to 2,097,152. Twice as
+        many take twice the time, and make the bounds about four times as close. What is built from
+        this dichotomy keeps the number. By default it is 3 a copy, from 8,192 to 65,536.
 
     Examples
     --------
     >>> import transitions as tr
     >>> steps = tr.Dichotomy.normal(1).subsample(0.01).replicate(10_000)
     >>> [round(bound, 4) for bound in steps.delta(1)]
-    [0.2391, 0.2391]
+    [0.2391, 0.2392]
     """
 
     _law: laws.Law
@@ -113,7 +113,7 @@ class Dichotomy(Shown):
     @property
     def points(self) -> int:
         """The size of its lattice."""
-        return self._points
+        return self._points or min(max(3 * laws.copies_in(self._law), 2**13), 2**16)
 
     def replicate(self, n: int) -> "Dichotomy":
         """Independent copies.
@@ -260,7 +260,7 @@ class Dichotomy(Shown):
         law = self._law.swapped if swapped else self._law
         swapped = law != self._law
         if swapped not in self._brackets:
-            self._brackets[swapped] = Bracket.of(law, self._points, clock)
+            self._brackets[swapped] = Bracket.of(law, self.points, clock)
         return self._brackets[swapped]
 
     def _bounds(
@@ -321,14 +321,14 @@ def _read(experiment: Any, name: str) -> Dichotomy:
         remedy = " Pick two with restrict." * (T.shape[1] > 2)
         raise ValueError(f"A dichotomy has 2 parameters, and {name} has {T.shape[1]}.{remedy}")
     exact = T.is_exact and T.shape[0] <= _MOST_RATIONAL
-    return _made(laws.table(T.fractions if exact else T.matrix), inputs_of(T), POINTS)
+    return _made(laws.table(T.fractions if exact else T.matrix), inputs_of(T), _BY_COPIES)
 
 
 def _shifted(family: type[laws.Normal | laws.Laplace], shift: Any, points: Any) -> Dichotomy:
     size = abs(check_number(shift, "shift", -1e6, 1e6, "[]"))
     if 0 < size < 1e-100:
         raise ValueError(f"shift must be 0 or at least 1e-100 in size; got {shift!r}.")
-    return _made(family(size) if size else laws.NOTHING, Axis(2), _size(points, POINTS))
+    return _made(family(size) if size else laws.NOTHING, Axis(2), _size(points, _BY_COPIES))
 
 
 def _size(points: Any, default: int) -> int:
