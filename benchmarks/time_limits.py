@@ -112,8 +112,8 @@ CALLS = {
     "DeficiencyEncoder": lambda: fit(
         tr.DeficiencyEncoder, (5000 * uniform(10**5, 3)).astype(int), np.arange(10**5) % 10
     ),
-    "reconstruction": lambda: partial(tr.reconstruction, table(150, 50)),
-    "difficulty": lambda: partial(tr.labels.difficulty, table(150, 50), n=1000),
+    "reconstruction": lambda: partial(tr.reconstruction, table(500, 200)),
+    "difficulty": lambda: partial(tr.labels.difficulty, table(500, 200), n=1000),
     "buy_labels": lambda: partial(
         tr.labels.buy_labels,
         {i: erasure(2, 1 - (1000 + i) / 2000) for i in range(200)},
@@ -134,6 +134,7 @@ CALLS = {
     "MeanFeatures": lambda: fit(tr.mean.MeanFeatures, uniform(50_000, 50), n_features=20),
     "MeanFeatures, held": lambda: fit(tr.mean.MeanFeatures, uniform(3000, 50), n_features=20),
     "mmd": lambda: partial(tr.mean.mmd, *samples(10**5, 200)),
+    "mcf.verify": lambda: partial(tr.mcf.verify, tr.mcf.Laplace(1.0), bound="pairwise"),
     "check": lambda: partial(tr.theorems.check, "randomization", cases=10**6),
     "verify_all": lambda: partial(tr.theorems.verify_all, cases=10**4),
     "find_counterexample": lambda: partial(

@@ -101,7 +101,7 @@ def test_the_reference_values():
     steps = Dichotomy.normal(1).subsample(0.01).replicate(10_000)
     lower, upper = Dichotomy(steps, points=2**17).delta(1)
     assert 0.2391417 <= lower <= upper <= 0.2391455
-    assert steps.delta(1).lower <= lower <= upper <= steps.delta(1).upper < lower + 2e-5
+    assert steps.delta(1).lower <= lower <= upper <= steps.delta(1).upper < lower + 4e-5
 
 
 @pytest.mark.parametrize("shift", [1e-4, 1, 50])

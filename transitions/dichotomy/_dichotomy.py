@@ -52,7 +52,7 @@ class Dichotomy(Shown):
     points : int, optional
         The size of the lattice that holds those two experiments, from 256 to 2,097,152. Twice as
         many take twice the time, and make the bounds about four times as close. What is built from
-        this dichotomy keeps the number. By default it is 3 a copy, from 8,192 to 65,536.
+        this dichotomy keeps the number. By default it is 2 a copy, from 8,192 to 65,536.
 
     Examples
     --------
@@ -113,7 +113,7 @@ class Dichotomy(Shown):
     @property
     def points(self) -> int:
         """The size of its lattice."""
-        return self._points or min(max(3 * laws.copies_in(self._law), 2**13), 2**16)
+        return self._points or min(max(2 * laws.copies_in(self._law), 2**13), 2**16)
 
     def replicate(self, n: int) -> "Dichotomy":
         """Independent copies.
