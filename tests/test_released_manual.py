@@ -43,6 +43,7 @@ class AnyWording(doctest.OutputChecker):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("default:The source dominates.*false exactly")  # as one example is
 @pytest.mark.parametrize("texts", released_examples())
 def test_it_still_runs(texts, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
