@@ -26,6 +26,7 @@ html_css_files = ["manual.css"]
 html_math_renderer = "mathml"  # Browsers draw it themselves, so it needs no network.
 
 nb_execution_mode = "off"  # The notebooks are kept with their output, and CI runs them.
+nb_merge_streams = True
 plot_formats = [("png", 110)]
 plot_include_source = True
 plot_html_show_formats = plot_html_show_source_link = False

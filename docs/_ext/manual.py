@@ -1,6 +1,7 @@
 """What the site adds to Sphinx: pictures in Markdown, the gallery, and formulas without scripts."""
 
 import base64
+import itertools
 import json
 import re
 import shutil
@@ -16,8 +17,11 @@ _PLOT = re.compile(r"^```\{plot\}\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 def _plots(app, page, source):
     """matplotlib's directive writes reStructuredText, so a page in Markdown must hand it over."""
 
+    numbers = itertools.count(1)  # Its own count starts anew in each block, and names collide.
+
     def wrapped(match):
-        return f"```{{eval-rst}}\n.. plot::\n\n{textwrap.indent(match[1], '   ')}```"
+        head = f".. plot::\n   :filename-prefix: {page}-{next(numbers)}"
+        return f"```{{eval-rst}}\n{head}\n\n{textwrap.indent(match[1], '   ')}```"
 
     source[0] = _PLOT.sub(wrapped, source[0])
 
@@ -32,7 +36,9 @@ def _gallery(app):
     for name in re.findall(r"^notebooks/(\w+)$", (docs / "gallery.md").read_text("utf-8"), re.M):
         cells = json.loads((folder / f"{name}.ipynb").read_text("utf-8"))["cells"]
         outputs = (out.get("data", {}) for cell in cells for out in cell.get("outputs", []))
-        picture = next(data["image/png"] for data in outputs if "image/png" in data)
+        picture = next((data["image/png"] for data in outputs if "image/png" in data), None)
+        if picture is None:
+            raise ValueError(f"{name}.ipynb has no picture: execute it with the inline backend.")
         (folder / f"{name}.png").write_bytes(base64.b64decode("".join(picture)))
         link = f"notebooks/{name}.ipynb"
         cards.append(f"- ![](notebooks/{name}.png) []({link})")
@@ -41,7 +47,7 @@ def _gallery(app):
 
 def _mathml(display):
     def visit(translator, node):
-        formula = convert(node.astext(), display=display)
+        formula = convert(node.astext().replace("{aligned}", "{align*}"), display=display)
         translator.body.append(
             f'<div class="math">{formula}</div>' if display == "block" else formula
         )
