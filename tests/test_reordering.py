@@ -31,7 +31,7 @@ def objects(seed, alphabet, shuffle):
 
     def stochastic(rows, columns, diagonal=0):
         counts = rng.integers(1, 30, (rows, columns)) + diagonal * np.eye(rows, columns, dtype=int)
-        return tr.Transition.from_counts(table(counts), inputs_on="columns")
+        return tr.Transition.from_counts(table(counts), inputs_on="columns", margins=False)
 
     def distribution(size):
         series = pd.Series(rng.dirichlet(np.ones(size)), keys(size)).iloc[shuffle(size)]

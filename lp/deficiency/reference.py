@@ -43,7 +43,7 @@ def _solution(search: Search, solver: str, options: dict[str, Any]) -> tuple[Arr
         if solver in _LIMITS and math.isfinite(seconds):
             options[_LIMITS[solver]] = min(options.get(_LIMITS[solver]) or seconds, seconds)
         raw = chain.solve_via_data(problem, data, solver_opts=options, **solving)
-    except (cp.SolverError, TypeError, ValueError) as error:
+    except (cp.SolverError, AttributeError, TypeError, ValueError) as error:
         raise ValueError(f"cvxpy refused {solver} or its solver_options: {error}") from error
     solution = chain.invert(raw, inverse)
     if solution.status not in cp.settings.SOLUTION_PRESENT:

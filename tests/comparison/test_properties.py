@@ -54,7 +54,7 @@ def test_methods_agree_with_each_other_and_with_scipy(certified, plain_program, 
 
 @given(problems(parameters=(2, 2), most=40))
 def test_closed_form_agrees_with_the_program(certified, problem):
-    value = certified(tr.deficiency(*problem, method="closed_form"), gap=1e-11)
+    value = certified(tr.deficiency(*problem, method="closed_form", tol=1e-11), gap=1e-11)
     assert value == pytest.approx(tr.deficiency(*problem, method="highs").value, abs=1e-8)
 
 

@@ -16,7 +16,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import transitions as tr
 from transitions import channels, plot
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # as of a collapsed layout
+pytestmark = [
+    pytest.mark.filterwarnings("error::UserWarning"),  # as of a collapsed layout
+    pytest.mark.filterwarnings("ignore:'.*' (argument is )?deprecated"),  # matplotlib 3.9's parser
+]
 
 E = tr.Transition([[0.3, 0], [0.5, 0.4], [0.2, 0.6]], inputs=["a", "b"], outputs=["x", "y", "z"])
 AWKWARD = ["<b>x</b>", "$a_", "$a_$", "_x", r"\$5"]

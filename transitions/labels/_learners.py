@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn import get_config
+from sklearn import __version__, get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array, get_tags
@@ -55,7 +55,8 @@ class Weighted:
     classes: Array
 
     def fit(self, rows: Array, posterior: Array) -> Any:
-        kept = np.where(posterior >= _NEGLIGIBLE * posterior.max(axis=0), posterior, 0)
+        least = 1 if _bootstraps_blindly(self.estimator) else _NEGLIGIBLE
+        kept = np.where(posterior >= least * posterior.max(axis=0), posterior, 0)
         shares = kept / np.maximum(kept.sum(axis=0), 1e-300) * self.weights[rows]
         samples, codes = np.nonzero(shares.T)
         X, y = _safe_indexing(self.X, rows[samples]), _names(self.classes)[codes]
@@ -65,6 +66,17 @@ class Weighted:
     def __call__(self, train: Array, _: Array, posterior: Array) -> Array:
         P = probabilities(self.fit(train, posterior), self.X, self.classes)
         return np.log(P + _NEGLIGIBLE / len(P))  # A tree's 0 is no proof.
+
+
+def _bootstraps_blindly(estimator: Any) -> bool:
+    """Before scikit-learn 1.9, a forest draws its rows without regard to their weights.
+
+    A tree that draws only a sample's unlikely copy then believes it, so only the likeliest is kept.
+    """
+    return tuple(map(int, __version__.split(".")[:2])) < (1, 9) and any(
+        name.rpartition("__")[2] == "bootstrap" and value is True
+        for name, value in estimator.get_params().items()
+    )
 
 
 def _names(classes: Array) -> Array:

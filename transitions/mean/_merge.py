@@ -22,7 +22,7 @@ def _agree(name: str, first: MeanClassifier, other: MeanClassifier) -> bool:
         few = first._scorer.sample.points[:16]
         ours, theirs = (model._scorer.kernel(few, few) for model in (first, other))
         return np.allclose(ours, theirs, rtol=1e-9, atol=0)
-    return np.array_equal(np.asarray(a), np.asarray(b))
+    return np.asarray(a).tolist() == np.asarray(b).tolist()
 
 
 def merge(models: Iterable[MeanClassifier]) -> MeanClassifier:

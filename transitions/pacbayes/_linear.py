@@ -123,7 +123,7 @@ def certify_linear(
     -------
     LinearCertificate
         ``bound`` is for a classifier drawn anew for each prediction, with weights N(``coef``, I)
-        and intercept N(``intercept``, ``intercept_scale``²), which tosses a coin on a score of 0.
+        and intercept N(``intercept``, ``intercept_scale**2``). It tosses a coin on a score of 0.
         ``vote_bound``, twice that, is for ``predict(X)``, which uses ``coef`` and ``intercept``
         themselves and gives ``classes[1]`` a positive score. ``empirical_risk``, ``kl``, ``n`` and
         ``delta`` are as in :class:`Certificate`.
