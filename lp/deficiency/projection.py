@@ -19,6 +19,7 @@ from lp.deficiency.search import Search
 from lp.types import Array
 
 _MOST_REFLECTIONS = 300
+_PROBED = 16
 _LARGEST_SQUARE = 64  # Beyond it, scipy's LAPACK starts threads that compete with numpy's.
 
 
@@ -70,9 +71,15 @@ def is_quotient(E: Array, F: Array, tol: float) -> bool:
     return bool((np.abs(G @ E - F) <= tol * F).all())
 
 
+def _is_plainly_worse(E: Array, F: Array) -> bool:
+    """Whether some of the first parameters overlap more in E, which no garbling could undo."""
+    source, target = np.sqrt(E[:, :_PROBED]), np.sqrt(F[:, :_PROBED])
+    return bool((source.T @ source - target.T @ target).max() > 1e-3)
+
+
 def solve(search: Search) -> None:
     E, F = search.E, search.F
-    if (inverse := _inverse(E, F)) is None:
+    if _is_plainly_worse(E, F) or (inverse := _inverse(E, F)) is None:
         return
     # A reflection changes a few rows, and all rows share the cost of keeping the sums at 1.
     G, shares, drift = F @ inverse, F @ np.full(E.shape[1], 1 / E.shape[1]), np.zeros(len(E))

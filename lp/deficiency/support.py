@@ -83,16 +83,17 @@ class System:
         self.R = R = inverse_factors(B)
         totals = support.sums(self.D, self.S)
         M = np.zeros((N, N))
-        border = R * self.S[:, None, :]
+        border, turned = R * self.S[:, None, :], R.mT.copy()
         for group, part in zip(support.groups, scaled, strict=True):
             check()
-            Y = R[group.rows] @ part.mT
-            partners, columns = Y, group.columns
-            if e is not None:
-                partners = np.concatenate([Y, border[group.rows]], axis=2)
+            Y, columns = part @ turned[group.rows], group.columns
+            if e is None:
+                partners = Y.mT.copy()  # numpy's product with a view's own transpose is slower.
+            else:
+                partners = np.concatenate([Y.mT, border[group.rows]], axis=2)
                 columns = np.hstack([columns, np.tile(np.arange(N - k, N), (len(Y), 1))])
             cells = N * group.columns[:, :, None] + columns[:, None, :]
-            np.subtract.at(M.ravel(), cells.ravel(), (Y.mT @ partners).ravel())
+            np.subtract.at(M.ravel(), cells.ravel(), (Y @ partners).ravel())
         if e is not None:
             M[-k:, -k:] -= np.tensordot(border, border, ((0, 1), (0, 1)))
         diagonals(M)[:] += totals
