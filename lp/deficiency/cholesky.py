@@ -52,10 +52,19 @@ def _eliminated(B: Array, shift: float) -> Array:
 
 
 def _inverted(L: Array) -> Array:
-    """Invert a stack of triangular matrices in log k products, by stacking their halves."""
+    """Invert a stack of triangular matrices in log k products, by stacking their halves.
+
+    Large ones are overwritten, since copying them costs more than the calls that it saves.
+    """
     count, k, _ = L.shape
     if k == 1:
         return 1 / L
+    if k > 16 and L.size > 2**15:
+        h = k // 2
+        first, second = _inverted(L[:, :h, :h]), _inverted(L[:, h:, h:])
+        corner = -(second @ L[:, h:, :h] @ first)
+        L[:, :h, :h], L[:, h:, h:], L[:, h:, :h] = first, second, corner
+        return L
     h = (k + 1) // 2  # The halves of an odd order share their middle entry.
     halves = _inverted(np.concatenate([L[:, :h, :h], L[:, -h:, -h:]]))
     R = np.zeros_like(L)

@@ -12,9 +12,11 @@ from lp.deficiency import candidates, costs
 from lp.deficiency.normal_equations import OnGarblingSide, OnSourceSide, OnTargetSide
 from lp.deficiency.program import Dense, Program
 from lp.deficiency.search import Search
+from lp.threads import one_thread
 
 _MOST_ITERATIONS = 200
 _LARGEST_BLOCKS = 30_000_000
+_THREADED = 600  # source outcomes
 
 
 def iterate(point: Program, patience: int = 30) -> None:
@@ -43,7 +45,8 @@ def solve(search: Search) -> None:
             # Far less arithmetic, but its rounding falls on Z, where it cannot be refined away.
             iterate(Dense(search, OnGarblingSide), patience=8)
         elif costs.has_room_for_candidates(n, m, k):
-            iterate(candidates.Sparse(search), patience=12)
+            with one_thread(n < _THREADED):
+                iterate(candidates.Sparse(search), patience=12)
     if costs.has_many_parameters(n, k) and search.fallback < costs.blocks_of_parameters(
         search.shape
     ):

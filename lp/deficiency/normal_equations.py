@@ -93,17 +93,19 @@ class OnSourceSide(_ByMultipliers):
 
     def __init__(self, E: Array, D: Array, e: Array | None, check: Check) -> None:
         super().__init__(E, D, e)
-        A, D, d, (m, k), N = self.A, self.D, self.d, self.d.shape, len(self.A)
-        B = gram_blocks(A, D)
-        diagonals(B)[:] += d
+        D, d, (m, k), N = self.D, self.d, self.d.shape, len(self.A)
+        B = gram_blocks(E, D[:, : len(E)])
+        diagonals(B)[:] += d if e is None else d + D[:, -k:]  # The rest of A is the identity.
         self.R = inverse_factors(B)
         totals = D.sum(axis=0)
         M = np.diag(totals)
         for ys in _chunks(m, N * k, N):
             check()
-            Y: Array = (self.R[ys].reshape(-1, k) @ A.T).reshape(-1, k, N)
-            Y *= D[ys, None, :]
-            Y = Y.reshape(-1, N)
+            R = self.R[ys].reshape(-1, k)
+            Y = np.empty((len(R), N))
+            np.matmul(R, E.T, out=Y[:, : len(E)])
+            Y[:, len(E) :] = R[:, : N - len(E)]
+            Y.reshape(-1, k, N)[:] *= D[ys, None, :]
             M -= Y.T @ Y
         self.M = Bordered(M, totals, e)
 

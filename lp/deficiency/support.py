@@ -14,7 +14,7 @@ from lp.deficiency.normal_equations import Bordered, Check, blockwise
 from lp.types import Array
 
 _PADDING = 1.3
-_GROUP = 2**17  # products of pairs of entries in one group of rows, which stay in the cache
+_GROUP = 2**16  # products of pairs of entries in one group of rows, which stay in the cache
 
 
 class _Group(NamedTuple):

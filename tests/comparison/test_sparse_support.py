@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from scipy import stats
+from threadpoolctl import threadpool_info
 
+import transitions as tr
 from lp.deficiency import candidates, interior_point
 from lp.deficiency.program import Dense
 from lp.deficiency.search import Search
@@ -38,3 +40,30 @@ def test_pricing_finds_what_the_first_support_lacks(family, seed, prior, monkeyp
     assert whole.converged and priced.converged
     assert priced.upper == pytest.approx(whole.upper, abs=1e-8)
     assert unpriced.upper > whole.upper + 1e-5
+
+
+@pytest.mark.parametrize("prior", [None, np.array([0.1, 0.2, 0.3, 0.4])])
+def test_pricing_restores_what_was_wrongly_pruned(prior, monkeypatch):
+    E, F = pair("flat", 0)
+    whole, pruned, sizes = Search(E, F, prior), Search(E, F, prior), []
+    interior_point.iterate(Dense(whole))
+    prune = candidates.Sparse._prune
+
+    def reckless(self, G, Z):
+        if not sizes:
+            prune(self, G, Z)
+        sizes.append(len(self.support.flat) / len(G))
+
+    monkeypatch.setattr(candidates, "_FADED", 30)
+    monkeypatch.setattr(candidates, "_SAFE_MOVES", 0)
+    monkeypatch.setattr(candidates.Sparse, "_prune", reckless)
+    interior_point.iterate(candidates.Sparse(pruned))
+    assert sizes[0] < 0.5 and pruned.converged
+    assert pruned.upper == pytest.approx(whole.upper, abs=1e-8)
+
+
+def test_the_threads_are_as_they_were(random_pair):
+    before = threadpool_info()
+    assert tr.deficiency(*random_pair(200, 200, 4)).converged
+    after = threadpool_info()
+    assert all(pool in after for pool in before)
