@@ -45,6 +45,10 @@ def _running(logs: Array) -> Array:
     width = math.isqrt(len(logs)) + 1
     blocks = np.full((width, width), -np.inf)
     blocks.ravel()[1 : len(logs) + 1] = logs
+    if magnitude(logs).max(initial=0) < 600:  # Nothing underflows, and plain sums are quicker.
+        sums = np.exp(blocks).cumsum(axis=1)
+        sums[1:] += sums[:-1, -1].cumsum()[:, None]
+        return np.log(sums.ravel()[: len(logs) + 1])
     sums = np.logaddexp.accumulate(blocks, axis=1)
     sums[1:] = np.logaddexp(sums[1:], np.logaddexp.accumulate(sums[:-1, -1])[:, None])
     return sums.ravel()[: len(logs) + 1]
