@@ -159,7 +159,7 @@ class Sparse(Program):
         slacks, moves = (
             x / self.source[old.columns] for x in (Z, np.abs(Z - self.before[: len(Z)]))
         )
-        kept = (G >= _FADED * slacks) | (slacks < _SAFE_MOVES * moves.mean())
+        kept = (_FADED * slacks <= G) | (slacks < _SAFE_MOVES * moves.mean())
         if kept.mean() <= _WORTH_PRUNING:
             self.support = Support(old.flat[kept], self.E, len(self.F), self.N)
             kept = np.r_[kept, np.full(len(self.X) - len(G), True)]
