@@ -7,7 +7,7 @@ raised, so the dual point is always feasible for the whole program.
 
 Slacks are compared per unit of an outcome's mass, and times a fixed random number. Without that,
 target outcomes whose multipliers tie would all choose the same source outcomes. If the support
-grows too large to pay, the iterate goes on with every entry.
+grows too large to pay, the iterate goes on with every entry. Once it has settled, it is pruned.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ _FREE_STEPS = 3  # After these, entries no longer leave to make room: that can c
 _HEAVY = 0.05  # An entry of G that is this share of its column's largest never leaves.
 _DENSEST = 0.25  # the share of all entries at which the dense products are as quick
 _MOST_COEFFICIENTS = 30_000_000
-_SETTLED = 1e-3  # Below this gap the support changes only if some slack is negative.
+_SETTLED = 1e-3  # Below this gap the support grows only if some slack is negative.
 _PROMPT = 11  # A support that took more changes to settle is too fragile to prune.
 _FADED = 1e-2  # An entry may be pruned once it is this share of its slack,
 _SAFE_MOVES = 10  # and that slack is this many times their mean change in a step.

@@ -19,7 +19,7 @@ from lp.deficiency.search import Search
 from lp.types import Array
 
 _MOST_REFLECTIONS = 300
-_PROBED = 16
+_PROBED = 16  # parameters whose pairs are compared before any projection
 _LARGEST_SQUARE = 64  # Beyond it, scipy's LAPACK starts threads that compete with numpy's.
 
 
