@@ -14,7 +14,7 @@ from hypothesis import assume
 from scipy.special import rel_entr
 
 import transitions as tr
-from transitions.theorems import find_counterexample, maximise, strategies
+from transitions.theorems import find_counterexample, maximise, strategies, verify_all
 
 
 def delta(E, F):
@@ -79,3 +79,7 @@ if __name__ == "__main__":
         found, seconds = runs(maximise, function, options, seeds)
         short = [constant - x.value for x in found]
         print_row(name, min(short), max(short), seconds)
+    tables = [verify_all(rng=seed, progress=False) for seed in range(seeds)]
+    print_row("theorems in the catalogue", "runs", "that do not hold", header=True)
+    failed = [name for table in tables for name in table.index[~table["holds"]]]
+    print_row(len(tables[0]), sum(map(len, tables)), ", ".join(failed) or "none")
