@@ -1,6 +1,6 @@
 """How "auto" compares with the best named method, over shapes, families and both forms.
 
-python benchmarks/deficiency_plan.py [--exchange]
+python benchmarks/deficiency_plan.py [--exchange | --unseen]
 
 A named method is stopped once it has lost. The plan is fitted on other shapes: deficiency_costs.py.
 """
@@ -13,7 +13,7 @@ import warnings
 from functools import partial
 
 import numpy as np
-from _families import FAMILIES, binomial
+from _families import FAMILIES, UNSEEN, binomial
 from _harness import print_machine, print_row, timed
 from deficiency_peers import highs
 
@@ -54,17 +54,24 @@ def times(pair, prior):
     return *ours, theirs
 
 
-def grid():
+def fitted_families():
+    """For each shape, random tables and two of the families in turn."""
+    families = itertools.cycle(FAMILIES)
+    while True:
+        yield {name: FAMILIES[name] for name in ("random", next(families), next(families))}
+        next(families)
+
+
+def grid(choices):
     print_row("shape", "family", "form", "auto, s", *NAMED, "auto / best", header=True)
-    ratios, families = [], itertools.cycle(FAMILIES)
-    for shape in SHAPES:
-        for family in {"random": None, next(families): None, next(families): None}:
-            pair = [tr.Transition(x) for x in FAMILIES[family](*shape)]
+    ratios = []
+    for shape, families in zip(SHAPES, choices, strict=False):
+        for name, family in families.items():
+            pair = [tr.Transition(x) for x in family(*shape)]
             for prior in (None, "uniform"):
                 auto, *named = times(pair, prior)
                 ratios.append(auto / min(named))
-                print_row(shape, family, prior or "worst case", auto, *named, ratios[-1])
-        next(families)
+                print_row(shape, name, prior or "worst case", auto, *named, ratios[-1])
     print_row("shapes", "problems", "median", "largest", "above 2", header=True)
     above = sum(ratio > 2 for ratio in ratios)
     print_row(len(SHAPES), len(ratios), statistics.median(ratios), max(ratios), above)
@@ -83,9 +90,13 @@ def exchange():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--exchange", action="store_true")
+    parser.add_argument("--unseen", action="store_true", help="families that the fit never saw")
     options = parser.parse_args()
     warnings.simplefilter("ignore", tr.AccuracyWarning)
     print_machine("highspy")
     for method in NAMED[1:]:  # Imports are not timed.
         tr.deficiency(*binomial(4, 5, 3), method=method)
-    exchange() if options.exchange else grid()
+    if options.exchange:
+        exchange()
+    else:
+        grid(itertools.repeat(UNSEEN) if options.unseen else fitted_families())

@@ -16,7 +16,7 @@ from lp.deficiency.search import Search
 from lp.types import Array
 
 _FIRST = 8  # parameters to begin with
-_BUDGET = 0.4  # the share of the whole problem's cost after which to give up
+_BUDGET = 2  # the multiple of the whole problem's cost after which to give up
 _FINEST = 1e-12
 
 

@@ -16,7 +16,8 @@ from lp.threads import one_thread
 
 _MOST_ITERATIONS = 200
 _LARGEST_BLOCKS = 30_000_000
-_THREADED = 600  # source outcomes
+_THREADED_SIZE = 300_000  # nmk
+_THREADED_SUPPORT = 600  # source outcomes
 
 
 def iterate(point: Program, patience: int = 30) -> None:
@@ -38,14 +39,14 @@ def iterate(point: Program, patience: int = 30) -> None:
                 return
 
 
-def solve(search: Search) -> None:
+def _solve(search: Search) -> None:
     (n, k), m = search.E.shape, len(search.F)
     with suppress(np.linalg.LinAlgError):
         if costs.has_many_parameters(n, k):
             # Far less arithmetic, but its rounding falls on Z, where it cannot be refined away.
-            iterate(Dense(search, OnGarblingSide), patience=8)
+            iterate(Dense(search, OnGarblingSide), patience=16)
         elif costs.has_room_for_candidates(n, m, k):
-            with one_thread(n < _THREADED):
+            with one_thread(n < _THREADED_SUPPORT):
                 iterate(candidates.Sparse(search), patience=12)
     if costs.has_many_parameters(n, k) and search.fallback < costs.blocks_of_parameters(
         search.shape
@@ -54,3 +55,8 @@ def solve(search: Search) -> None:
     if not search.done and m * k * k <= _LARGEST_BLOCKS:
         order = n + k * (search.weights is None)
         iterate(Dense(search, OnSourceSide if order < m * k else OnTargetSide))
+
+
+def solve(search: Search) -> None:
+    with one_thread(search.E.size * len(search.F) < _THREADED_SIZE):
+        _solve(search)

@@ -10,7 +10,8 @@ import numpy as np
 
 from lp.types import Array
 
-_TO_BOUNDARY = 0.9, 0.9995  # the share of the way that a step goes, early and late
+_MOST_CENTRING = 0.1  # The correctors centre a point, so even a short step aims well ahead.
+_TO_BOUNDARY = 0.9995  # the largest share of the way that a step goes
 
 
 class _Step(NamedTuple):
@@ -91,6 +92,7 @@ class Iterate(ABC):
         products = self.X * self.Z
         step = self.direction(np.zeros_like(products))
         sigma = min(np.vdot(products, step.products(step.primal, step.dual)) / self.gap, 1) ** 3
+        sigma = min(float(sigma), _MOST_CENTRING)
         centre = np.divide(self.shares, products, out=products)
         centre *= max(sigma, 1e-12) * self.gap
         aim = centre - step.x * step.z
@@ -101,14 +103,14 @@ class Iterate(ABC):
             # Look further than the step can go, and pull the outlying products back.
             ahead = step.products(1.3 * step.primal + 0.2, 1.3 * step.dual + 0.2)
             ahead /= centre
-            pull = np.clip(ahead, 0.1, 10)
+            pull = np.clip(ahead, 0.3, 10)
             pull -= ahead
             aim += np.multiply(np.maximum(pull, -10, out=pull), centre, out=pull)
             trial = self.direction(aim)
             if not trial.reach > 1.01 * step.reach:
                 break
             step = trial
-        share = float(np.clip(1 - sigma, *_TO_BOUNDARY))
+        share = min(1 - sigma, _TO_BOUNDARY)
         self.X *= 1 + min(share * step.primal, 1) * step.x
         self.Z *= 1 + min(share * step.dual, 1) * step.z
         self.gap = float(np.vdot(self.X, self.Z))

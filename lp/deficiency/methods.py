@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from lp.deficiency import costs
-from lp.deficiency.search import Shape
+from lp.deficiency.shape import Shape
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,14 @@ def _normal_equations(n: int, m: int, k: int) -> int:
 
 def _worth_projecting(s: Shape) -> bool:
     """It holds a dense garbling, so it must be cheap or likely to be all that is needed."""
-    return s.deciding or (s.m * s.n * s.k > 1500 and (s.n <= s.k or s.m * s.n <= 250_000))
+    return s.deciding or (s.size >= costs.TINY and (s.n <= s.k or s.m * s.n <= 250_000))
+
+
+def _worth_exchanging(s: Shape) -> bool:
+    """An exchange that fails is wasted, so it must promise much, or be the only way."""
+    if not s.worst or s.k < costs.EXCHANGED:
+        return False
+    return not METHODS["interior_point"].fits(*s[:3]) or costs.exchange_share(s) < 0.4
 
 
 METHODS = {
@@ -68,7 +75,7 @@ METHODS = {
         "exchange",
         lambda n, m, k: (n + m) * k,
         100_000_000,
-        suits=lambda s: s.worst and s.k >= 40,
+        suits=_worth_exchanging,
         short_cut=True,
     ),
     "aggregated": Method(
@@ -108,6 +115,8 @@ def ranked(shape: Shape) -> tuple[str, ...]:
         if method.takes(shape) and method.suits(shape) and method.fits(*shape[:3])
     ]
     names.sort(key=lambda name: METHODS[name].cost(shape))
+    if "highs" in names[:-1]:  # It gives way once it has cost what the next would, and comes back.
+        names.append("highs")
     if all(METHODS[name].short_cut for name in names):
         names.append("smoothed" if not shape.exact else "closed_form" if shape.k == 2 else "exact")
     return tuple(names)

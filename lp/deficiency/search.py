@@ -2,33 +2,18 @@
 
 import time
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from lp.certificate import garbling_error, normalised, risk_gap
 from lp.clock import Clock
+from lp.deficiency import costs
 from lp.deficiency.garblings import Constant
+from lp.deficiency.shape import Shape, traits
 from lp.types import Array, Operator, OutOfTime
 
 ROUNDING = 2.0**-46  # A risk gap below this may be rounding alone, and proves nothing.
-
-
-class Shape(NamedTuple):
-    """What is known of a problem before it is solved."""
-
-    n: int
-    m: int
-    k: int
-    exact: bool = False
-    worst: bool = True
-    tol: float = 1e-8
-    deciding: bool = False  # whether only the side of a threshold is wanted
-    spread: float = 1.0  # the share of the entries that are far from 0
-
-
-def _spread(T: Array) -> float:
-    return int(np.count_nonzero(0.2 / len(T) < T)) / T.size
 
 
 class Search:
@@ -68,8 +53,9 @@ class Search:
     def shape(self) -> Shape:
         (n, k), m = self.E.shape, len(self.F)
         worst, deciding = self.weights is None, self.threshold is not None
-        spread = 1.0 if self.exact or k == 2 else (_spread(self.E) + _spread(self.F)) / 2
-        return Shape(n, m, k, self.exact, worst, self.tol, deciding, max(round(spread, 2), 0.01))
+        plain = self.exact or k <= 2 or n * m * k < costs.TINY
+        seen = None if plain else traits(self.E, self.F)
+        return Shape(n, m, k, self.exact, worst, self.tol, deciding, seen)
 
     @property
     def upper(self) -> Any:

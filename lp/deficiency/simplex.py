@@ -6,14 +6,19 @@ The variables are G and S by rows, then t in the worst case. The rows are
 
 Mass that G leaves unused can go anywhere without adding to the shortfall, so its sums need not be
 equations. With every row an inequality, every basis is one of ordinary columns and slacks.
+
+In the weighted form S only bounds its multipliers, 0 ≤ U ≤ π. So the dual program has one row for
+each entry of G and no more, which makes it the smaller one where the parameters are many.
 """
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from lp import highs
+from lp.deficiency import costs
 from lp.deficiency.search import Search
 from lp.types import Array
 
@@ -65,27 +70,47 @@ def unpack(x: Array, multipliers: Array, E: Array, F: Array) -> tuple[Array, Arr
     return x[: len(F) * len(E)].reshape(len(F), -1), multipliers[: F.size].reshape(F.shape)
 
 
-def models(search: Search, floats: Program) -> Iterator[highs.Model]:
+def _load(cost: Array, A: Any, *bounds: Any, **options: Any) -> highs.Model:
+    # Errors count in absolute terms, and rescaling hides some.
+    return highs.load(cost, A, *bounds, presolve="off", simplex_scale_strategy=0, **options)
+
+
+def models(search: Search, floats: Program, most: float = np.inf) -> Iterator[highs.Model]:
     """The program set up for each of HiGHS's algorithms, the likeliest to be quick first."""
     cost, A, b = floats
     algorithms: list[dict[str, Any]] = [_DUAL, _PRIMAL, _INTERIOR]
-    for options in algorithms if len(A.data) < 30_000 else algorithms[::-1]:
+    for options in algorithms if len(A.data) < costs.PIVOTED else algorithms[::-1]:
         search.check_time()
-        yield highs.load(
-            cost,
-            A,
-            (b, np.inf),
-            presolve="off",
-            simplex_scale_strategy=0,  # Errors count in absolute terms, and rescaling hides some.
-            simplex_iteration_limit=100 * len(b),  # On near-identical experiments it can cycle.
-            ipm_iteration_limit=300,
-            **options,
+        pivots = int(min(100 * len(b), most))  # On near-identical experiments it can cycle.
+        yield _load(
+            cost, A, (b, np.inf), simplex_iteration_limit=pivots, ipm_iteration_limit=300, **options
         )
 
 
+def _by_dual(search: Search, floats: Program, most: float) -> tuple[Array, Array]:
+    (cost, A, b), size = floats, len(search.E) * len(search.F)
+    end = A.indptr[size]
+    rows = sparse.csr_array((A.data[:end], A.indices[:end], A.indptr[: size + 1]), (size, len(b)))
+    box = 0, np.r_[cost[size:], np.full(len(search.E), np.inf)]
+    pivots = int(min(10 * size + len(b), most))  # Near a deficiency of 0, it wanders among ties.
+    model = _load(-b, rows, (-np.inf, 0), box, simplex_iteration_limit=pivots, **_DUAL)
+    U, G = highs.run(model, search.clock)
+    return -G, U
+
+
+def _attempts(search: Search, most: float) -> Iterator[tuple[Array, Array]]:
+    (n, k), floats = search.E.shape, program(search.E, search.F, search.weights)
+    if costs.has_smaller_dual(n, k, search.weights is None):
+        yield _by_dual(search, floats, most)
+    for model in models(search, floats, most):
+        yield highs.run(model, search.clock)
+
+
 def solve(search: Search) -> None:
-    E, F = search.E, search.F
-    for model in models(search, program(E, F, search.weights)):
-        search.offer_solution(*unpack(*highs.run(model, search.clock), E, F))
-        if search.done:
+    """With another method to follow, one attempt that may cost about what that method would."""
+    is_last = search.fallback == np.inf
+    most = np.inf if is_last else 1.5 * search.fallback / costs.pivot(search.shape)
+    for solution in _attempts(search, most):
+        search.offer_solution(*unpack(*solution, search.E, search.F))
+        if search.done or not is_last:
             return

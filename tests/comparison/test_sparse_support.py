@@ -54,7 +54,7 @@ def test_pricing_restores_what_was_wrongly_pruned(prior, monkeypatch):
             prune(self, G, Z)
         sizes.append(len(self.support.flat) / len(G))
 
-    monkeypatch.setattr(candidates, "_FADED", 30)
+    monkeypatch.setattr(candidates, "_FADED", 100)
     monkeypatch.setattr(candidates, "_SAFE_MOVES", 0)
     monkeypatch.setattr(candidates.Sparse, "_prune", reckless)
     interior_point.iterate(candidates.Sparse(pruned))

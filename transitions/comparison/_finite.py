@@ -10,7 +10,8 @@ from lp.clock import Clock
 from lp.deficiency.garblings import Constant
 from lp.deficiency.methods import METHODS, mainstay
 from lp.deficiency.projection import is_quotient
-from lp.deficiency.search import Search, Shape
+from lp.deficiency.search import Search
+from lp.deficiency.shape import Shape
 from lp.types import Array, Operator
 from transitions.comparison._kind import Kind, Verdict
 from transitions.comparison._relative import refutation

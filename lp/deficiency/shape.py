@@ -1,0 +1,54 @@
+"""What is known of a problem before it is solved: its size, and a glance at its tables."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from lp.types import Array
+
+_PROBES = 8  # parameters that are compared with all the others
+
+
+class Traits(NamedTuple):
+    """They move the time of a method tenfold at one size. All are positive."""
+
+    source_spread: float  # the share of the entries that are far from 0
+    target_spread: float
+    source_reach: float  # the mean squared Hellinger distance between two parameters
+    target_reach: float
+    dimension: float  # about ½ where the parameters lie on a curve, and more where they scatter
+    lead: float  # the most by which the target parts two parameters better: small near dominance
+
+
+class Shape(NamedTuple):
+    n: int
+    m: int
+    k: int
+    exact: bool = False
+    worst: bool = True
+    tol: float = 1e-8
+    deciding: bool = False  # whether only the side of a threshold is wanted
+    traits: Traits | None = None
+
+    @property
+    def size(self) -> int:
+        return self.n * self.m * self.k
+
+
+def _spread(T: Array) -> float:
+    return int(np.count_nonzero(0.2 / len(T) < T)) / T.size
+
+
+def traits(E: Array, F: Array) -> Traits:
+    k = E.shape[1]
+    count = min(_PROBES, k)
+    probes = np.arange(count) * (k - 1) // (count - 1)
+    source, target = (1 - roots[:, probes].T @ roots for roots in (np.sqrt(E), np.sqrt(F)))
+    distances = source + target
+    reach = [float(x.sum()) / x.size + 1e-3 for x in (source, target)]
+    distances[np.arange(count), probes] = np.inf
+    # Among k points in d dimensions, the nearest is about k^(−2/d) of the mean squared distance.
+    nearest = min(max(distances.min(axis=1).sum() / count / sum(reach), 1e-9), 0.8)
+    dimension, lead = -math.log(k) / math.log(nearest), float((target - source).max()) + 1e-3
+    return Traits(_spread(E), _spread(F), reach[0], reach[1], dimension, lead)
