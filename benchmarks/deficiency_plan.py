@@ -8,6 +8,7 @@ A named method is stopped once it has lost. The plan is fitted on other shapes: 
 import argparse
 import itertools
 import statistics
+import threading
 import time
 import warnings
 from functools import partial
@@ -35,43 +36,33 @@ def seconds(pair, prior, method, limit=None):
     """Infinite if the method refuses, or does not converge in time."""
     call = partial(tr.deficiency, *pair, prior, method=method, time_limit=limit, progress=False)
     try:
-        took, d = timed(call, budget=0.1)
+        took, d = timed(call, budget=0.05)
     except ValueError:
         return np.inf
     return took if d.converged else np.inf
 
 
 def times(pair, prior):
-    """The medians of three turns. HiGHS comes last, since a stopped one keeps a core busy."""
-
-    def turn():
-        auto = seconds(pair, prior, "auto")
-        return auto, *(seconds(pair, prior, x, 0.01 + auto) for x in NAMED[:-1])
-
-    ours = np.median([turn() for _ in range(3)], axis=0)
-    theirs = seconds(pair, prior, "highs", 0.01 + ours[0])
-    time.sleep(0.2)
-    return *ours, theirs
-
-
-def fitted_families():
-    """For each shape, random tables and two of the families in turn."""
-    families = itertools.cycle(FAMILIES)
-    while True:
-        yield {name: FAMILIES[name] for name in ("random", next(families), next(families))}
-        next(families)
+    """The medians of three turns. A method that is stopped in two of them has lost."""
+    turns = []
+    for _ in range(3):
+        turn = [auto := seconds(pair, prior, "auto")]
+        for i, method in enumerate(NAMED, 1):
+            lost = sum(earlier[i] == np.inf for earlier in turns) == 2
+            turn.append(np.inf if lost else seconds(pair, prior, method, 0.01 + auto))
+        turns.append(turn)
+        while threading.active_count() > 1:  # A stopped HiGHS keeps a core busy for a while.
+            time.sleep(0.01)
+    return np.median(turns, axis=0)
 
 
-def grid(choices):
+def grid(families):
     print_row("shape", "family", "form", "auto, s", *NAMED, "auto / best", header=True)
     ratios = []
-    for shape, families in zip(SHAPES, choices, strict=False):
-        for name, family in families.items():
-            pair = [tr.Transition(x) for x in family(*shape)]
-            for prior in (None, "uniform"):
-                auto, *named = times(pair, prior)
-                ratios.append(auto / min(named))
-                print_row(shape, name, prior or "worst case", auto, *named, ratios[-1])
+    for shape, name, prior in itertools.product(SHAPES, families, (None, "uniform")):
+        auto, *named = times([tr.Transition(x) for x in families[name](*shape)], prior)
+        ratios.append(auto / min(named))
+        print_row(shape, name, prior or "worst case", auto, *named, ratios[-1])
     print_row("shapes", "problems", "median", "largest", "above 2", header=True)
     above = sum(ratio > 2 for ratio in ratios)
     print_row(len(SHAPES), len(ratios), statistics.median(ratios), max(ratios), above)
@@ -99,4 +90,4 @@ if __name__ == "__main__":
     if options.exchange:
         exchange()
     else:
-        grid(itertools.repeat(UNSEEN) if options.unseen else fitted_families())
+        grid(UNSEEN if options.unseen else FAMILIES)

@@ -14,7 +14,7 @@ from lp.types import Array, OutOfTime
 
 def plan(search: Search) -> list[str]:
     """The methods worth trying, in order."""
-    return list(ranked(search.shape))
+    return [] if search.done else list(ranked(search.shape))
 
 
 def run(search: Search, methods: list[str], **options: Any) -> None:

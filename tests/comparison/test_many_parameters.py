@@ -5,7 +5,10 @@ import pytest
 from scipy import stats
 
 import transitions as tr
-from lp.deficiency import Search, exchange
+from lp import highs
+from lp.deficiency import Search, costs, exchange, interior_point, methods, plan, run, simplex
+from lp.deficiency.normal_equations import Folded, OnGarblingSide
+from lp.deficiency.program import Dense
 
 
 def binomials(n, k):
@@ -54,3 +57,93 @@ def test_a_family_of_low_numerical_rank(prior, certified):
         np.diff(x.cdf(edges - np.linspace(-2, 2, 150)), axis=0) for x in (stats.laplace, stats.norm)
     )
     assert certified(tr.deficiency(E, F, prior, method="interior_point")) > 0.05
+
+
+@pytest.mark.parametrize("folded", [1, 7, 12])
+def test_a_folded_system_has_the_solution_of_the_whole(folded):
+    rng = np.random.default_rng(0)
+    e = np.r_[np.zeros(3), np.ones(12)]
+    s, Y, g = e * rng.uniform(0.1, 5, 15), rng.normal(size=(6, 15)), rng.normal(size=15)
+    whole = np.block([[np.diag(s) + Y.T @ Y, -e[:, None]], [e, 0]])
+    found = Folded(s, Y, e, np.arange(15) >= 15 - folded).solve(g)
+    assert found == pytest.approx(np.linalg.solve(whole, np.r_[g, 0])[:-1], abs=1e-10)
+
+
+def test_a_small_garbling_for_many_parameters(random_pair, plain_program, certified):
+    assert costs.has_small_garbling(3, 4, 130)
+    E, F = random_pair(3, 4, 130)
+    d = tr.deficiency(E, F, method="interior_point")
+    assert certified(d) == pytest.approx(plain_program(E, F), abs=1e-7)
+
+
+@pytest.mark.parametrize("shape", [(6, 24, 683), (39, 8, 895), (3, 17, 856)])
+def test_small_blocks_reach_the_full_accuracy_unaided(shape, random_pair):
+    search = Search(*random_pair(*shape), None)
+    interior_point.iterate(Dense(search, OnGarblingSide))
+    assert search.gap <= 1e-8
+
+
+def awkward(kind, E, F):
+    half = E.shape[1] // 2
+    if kind == "repeated":
+        E[:, half:], F[:, half:] = E[:, :half], F[:, :half]
+    elif kind == "blind":
+        E[:] = E[:, :1]
+    elif kind == "both blind":
+        E[:], F[:] = E[:, :1], F[:, :1]
+    elif kind == "certain":
+        E, F = (np.eye(len(T))[:, T.argmax(axis=0)] for T in (E, F))
+    elif kind == "tiny":
+        E[0], F[0] = 1e-300, 0
+    elif kind == "garbled":
+        F = F[:, : len(E)] @ E
+    return E / E.sum(axis=0), F / F.sum(axis=0)
+
+
+KINDS = ["plain", "repeated", "blind", "both blind", "certain", "tiny", "garbled"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_dual_program_alone_gives_both_bounds(kind, random_pair, plain_program):
+    E, F = awkward(kind, *random_pair(4, 5, 40))
+    prior = np.arange(40) % 4 / 60  # with zeros
+    search = Search(E, F, prior)
+    solution = simplex._by_dual(search, simplex.program(E, F, prior), np.inf)
+    search.offer_solution(*simplex.unpack(*solution, E, F))
+    assert search.converged and search.upper == pytest.approx(plain_program(E, F, prior), abs=1e-7)
+
+
+@pytest.mark.parametrize("prior", [None, "uniform"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_plan_reads_awkward_tables(kind, prior, random_pair, plain_program, certified):
+    E, F = awkward(kind, *random_pair(5, 4, 60))
+    weights = prior and np.full(60, 1 / 60)
+    assert np.isfinite(costs.features(Search(E, F, weights).shape)).all()
+    expected = plain_program(E, F, weights)
+    assert certified(tr.deficiency(E, F, prior)) == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("weights", [None, np.full(200, 1 / 200)])
+def test_highs_gives_way_when_it_was_wrongly_put_first(weights, random_pair, monkeypatch):
+    monkeypatch.setattr(costs, "interior_point", lambda _: 1e-4)
+    monkeypatch.setattr(costs, "_multiple", lambda _, name: 1 if name == "exchange" else 0.1)
+    fields = vars(methods.METHODS["interior_point"]) | {"cost": costs.interior_point}
+    monkeypatch.setitem(methods.METHODS, "interior_point", methods.Method(**fields))
+    pivots, unwatched = [], highs.run
+
+    def watched(model, clock):
+        solution = unwatched(model, clock)
+        pivots.append(model.getInfo().simplex_iteration_count)
+        return solution
+
+    monkeypatch.setattr(highs, "run", watched)
+    search = Search(*random_pair(6, 7, 200, seed=41), weights)
+    assert plan(search)[-3:] == ["highs", "interior_point", "highs"]
+    run(search, plan(search))
+    assert search.converged and search.method == "interior_point"
+    assert len(pivots) == 1 and pivots[0] < 20
+
+
+def test_more_parameters_than_the_interior_point_method_takes(certified):
+    d = tr.deficiency(*binomials(10, 100_001))
+    assert d.method == "exchange" and certified(d) == pytest.approx(0.0451818, abs=2e-7)

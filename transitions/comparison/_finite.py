@@ -92,7 +92,8 @@ class Finite(Kind):
         method = self.method
         if method == "auto":
             method = mainstay(Shape(n, m, k, self.exact))
-            remedy = "Work in floating point." if self.exact else "Merge outcomes first."
+            smaller = "Keep fewer parameters." if k > max(n, m) else "Merge outcomes first."
+            remedy = "Work in floating point." if self.exact else smaller
         else:
             remedy = 'Use method="auto".'
         size, limit = METHODS[method].size(n, m, k), METHODS[method].limit
