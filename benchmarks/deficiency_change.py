@@ -1,7 +1,7 @@
 """Deficiency in this checkout beside another, at a gap of 1e-8: for judging a change.
 
 git worktree add --detach OTHER COMMIT
-python benchmarks/deficiency_change.py DATA OTHER
+python benchmarks/deficiency_change.py DATA OTHER [--only TEXT] [--turns N]
 
 The two take turns, each time in a fresh process. Their values must agree.
 """
@@ -45,11 +45,14 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("other", type=Path)
     parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--only", default="", help="text in the names of the problems to time")
     options = parser.parse_args()
     checkouts = Path(__file__).resolve().parents[1], options.other.resolve()
     print_machine("highspy")
     print_row("problem", "form", "here, s", "there, s", "there / here", header=True)
     for name, pair in problems(options.data):
+        if options.only not in name:
+            continue
         for prior in (None, "uniform"):
             runs = [isolated(solve, x, pair, prior)[0] for x in checkouts * options.turns]
             seconds, values = zip(*runs, strict=True)

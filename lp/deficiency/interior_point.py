@@ -9,7 +9,8 @@ from contextlib import suppress
 import numpy as np
 
 from lp.deficiency import candidates, costs
-from lp.deficiency.normal_equations import OnGarblingSide, OnSourceSide, OnTargetSide
+from lp.deficiency.many_parameters import OnGarblingSide
+from lp.deficiency.normal_equations import OnSourceSide, OnTargetSide
 from lp.deficiency.program import Dense, Program
 from lp.deficiency.search import Search
 from lp.threads import one_thread

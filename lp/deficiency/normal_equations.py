@@ -18,13 +18,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from lp.deficiency.cholesky import cholesky, diagonals, inverse_factors, solve
-from lp.deficiency.costs import has_small_garbling
 from lp.types import Array
 
 Check = Callable[[], None]  # raises if the time is up
 
 
-def _chunks(count: int, width: int, order: int) -> Iterator[slice]:
+def chunks(count: int, width: int, order: int) -> Iterator[slice]:
     """Pieces of a tall factor: near the cache's size, but enough to repay adding up products."""
     size = max(min(max(2**18, 4 * order**2), 2**23) // width, 1)
     return (slice(start, start + size) for start in range(0, count, size))
@@ -36,11 +35,11 @@ def gram_blocks(A: Array, D: Array) -> Array:
     columns = np.ascontiguousarray(A.T)
     if 2 * m <= k or m * N * k < 30_000:
         blocks = np.empty((m, k, k))
-        for ys in _chunks(m, N * k, 0):
+        for ys in chunks(m, N * k, 0):
             np.matmul(columns * D[ys, None], A, out=blocks[ys])
         return blocks
     i, j = np.triu_indices(k)
-    pairs = sum(D[:, xs] @ (columns[i, xs] * columns[j, xs]).T for xs in _chunks(N, len(i), m))
+    pairs = sum(D[:, xs] @ (columns[i, xs] * columns[j, xs]).T for xs in chunks(N, len(i), m))
     where = np.empty((k, k), dtype=int)
     where[i, j] = where[j, i] = np.arange(len(i))
     return np.take(pairs, where, axis=1)
@@ -65,34 +64,6 @@ class Bordered:
         v = solve(self.L, g)
         if self.border is not None:
             v -= self.border * (self.e @ v) / (self.e @ self.border)
-        return v
-
-
-class Folded:
-    """As ``Bordered``, for M = diag(s) + YᵀY where Y has few rows.
-
-    The columns ``out``, all of them in e, are eliminated with t. That leaves two matrices: one of
-    Y's height, and one for the other columns. It is accurate while their s is not lost beside Y.
-    """
-
-    def __init__(self, s: Array, Y: Array, e: Array, out: Array) -> None:
-        self.out, self.e, self.give = out, e[~out], 1 / s[out]
-        self.shares, folded = self.give / self.give.sum(), Y[:, out]
-        mean = folded @ self.shares
-        self.folded, self.kept = folded - mean[:, None], Y[:, ~out] - np.outer(mean, self.e)
-        scaled = self.folded * np.sqrt(self.give)
-        self.R = inverse_factors((scaled @ scaled.T + np.eye(len(Y)))[None])[0]
-        self.kept = self.R @ self.kept
-        M = self.kept.T @ self.kept + np.diag(s[~out]) + np.outer(self.e, self.e / self.give.sum())
-        self.L = cholesky(M, M.diagonal().copy())
-
-    def solve(self, g: Array) -> Array:
-        mean = self.shares @ g[self.out]
-        free, v = self.give * (g[self.out] - mean), np.empty_like(g)
-        pull = self.R @ (self.folded @ free)
-        rest = solve(self.L, g[~self.out] - mean * self.e - pull @ self.kept)
-        free -= self.give * ((pull + self.kept @ rest) @ self.R @ self.folded)
-        v[~self.out], v[self.out] = rest, free - self.shares * (self.e @ rest)
         return v
 
 
@@ -133,7 +104,7 @@ class OnSourceSide(_ByMultipliers):
         self.R = inverse_factors(B)
         totals = D.sum(axis=0)
         M = np.diag(totals)
-        for ys in _chunks(m, N * k, N):
+        for ys in chunks(m, N * k, N):
             check()
             R = self.R[ys].reshape(-1, k)
             Y = np.empty((len(R), N))
@@ -159,7 +130,7 @@ class OnTargetSide(_ByMultipliers):
         shares = D / self.totals
         M = np.zeros((m * k, m * k))
         scaled = A.T * np.sqrt(self.totals)
-        for xs in _chunks(N, m * k, m * k):
+        for xs in chunks(N, m * k, m * k):
             check()
             Y = (shares[:, None, xs] * scaled[None, :, xs]).reshape(m * k, -1)
             M -= Y @ Y.T
@@ -184,71 +155,3 @@ class OnTargetSide(_ByMultipliers):
         A, D = self.A, self.D
         U = solve(self.L, (f - D @ (self._diagonal(g)[:, None] * A)).ravel()).reshape(f.shape)
         return U, self._diagonal(g - _scores(A, D, U))
-
-
-class OnGarblingSide:
-    """For many parameters: eliminates U first, which leaves blocks of order n and not k.
-
-    With d the sum of the scalings of S and W, ρ the share of S in it, and v = (v_G, v_S), row y
-    of the garbling changes by H⁻¹ (E (f[y] / d[y]) + C v), where
-
-        H = diag(1 / D[y]) + E diag(1 / d[y]) Eᵀ        C = [I, −E diag(ρ[y])]
-    """
-
-    def __init__(self, E: Array, D: Array, e: Array | None, check: Check) -> None:
-        (n, k), m, N = E.shape, len(D), len(E if e is None else e)
-        self.E = E
-        self.d = D[:, n : n + k] + D[:, n + k :]
-        self.rho, self.rest = D[:, n : n + k] / self.d, D[:, n + k :] / self.d
-        self.series = self.rho * D[:, n + k :]
-        H = gram_blocks(self.E.T, 1 / self.d)
-        self.stiffness = 1 / D[:, :n]
-        diagonals(H)[:] += self.stiffness
-        condition = (diagonals(H) * D[:, :n]).max()
-        self.steps = 1 + int(condition > 1e8) + int(condition > 1e14)
-        self.R = inverse_factors(H)
-        s = np.r_[np.zeros(n), self.series.sum(axis=0)][:N]
-
-        def factor(ys: slice) -> Array:
-            check()
-            Y = self.R[ys]
-            if e is not None:
-                Y = np.concatenate([Y, (Y @ E) * -self.rho[ys, None]], axis=2)
-            return Y.reshape(-1, N)
-
-        if e is not None and has_small_garbling(n, m, k):
-            Y = factor(slice(None))
-            out = s > 1e-4 * np.einsum("ij,ij->j", Y, Y)
-            if out.any():
-                self.M: Folded | Bordered = Folded(s, Y, e, out)
-                return
-        M = np.diag(s)
-        for Y in map(factor, _chunks(m, N * n, N)):
-            M += Y.T @ Y
-        self.M = Bordered(M, M.diagonal().copy(), e)
-
-    def _improve(self, G: Array, v: Array, miss: Array, g: Array) -> None:
-        """One step of refinement, since rounding here would leave Z infeasible for good.
-
-        ``miss`` is f − GE. It is updated and never recomputed, as 1 / d magnifies its rounding.
-        """
-        E, n = self.E, len(self.E)
-        U = miss / self.d - self.rho * v[n:]
-        first = blockwise(self.R, U @ E.T + v[:n] - G * self.stiffness)
-        G += first
-        miss -= first @ E
-        S = self.series * v[n:] + self.rho * miss
-        step = np.zeros_like(v)
-        step[: len(g)] = self.M.solve(g - np.concatenate([G.sum(axis=0), S.sum(axis=0)])[: len(g)])
-        second = blockwise(self.R, step[:n] - (self.rho * step[n:]) @ E.T)
-        G += second
-        miss -= second @ E
-        v += step
-
-    def change(self, f: Array, g: Array) -> Array:
-        n, k = self.E.shape
-        G, v, miss = np.zeros((len(f), n)), np.zeros(n + k), f.copy()
-        for _ in range(self.steps):
-            self._improve(G, v, miss, g)
-        both = self.series * v[n:]
-        return np.hstack([G, both + self.rho * miss, both - self.rest * miss])

@@ -7,7 +7,7 @@ from scipy import stats
 import transitions as tr
 from lp import highs
 from lp.deficiency import Search, costs, exchange, interior_point, methods, plan, run, simplex
-from lp.deficiency.normal_equations import Folded, OnGarblingSide
+from lp.deficiency.many_parameters import Folded, OnGarblingSide
 from lp.deficiency.program import Dense
 
 
