@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from lp.deficiency.methods import METHODS, ranked
+from lp.deficiency.methods import METHODS, ranked, rests_on_exchange
 from lp.deficiency.search import Search
 from lp.types import Array, OutOfTime
 
 
 def plan(search: Search) -> list[str]:
     """The methods worth trying, in order."""
-    return [] if search.done else list(ranked(search.shape))
+    if search.done:
+        return []
+    methods = list(ranked(search.shape))
+    return methods[:-1] if rests_on_exchange(search.shape) else methods
 
 
 def run(search: Search, methods: list[str], **options: Any) -> None:

@@ -123,8 +123,17 @@ def ranked(shape: Shape) -> tuple[str, ...]:
 
 
 def mainstay(shape: Shape) -> str:
-    """The first method that is no short cut. Its size limit is that of "auto"."""
+    """The first method that is no short cut. Its size limit is usually that of "auto"."""
     return next(name for name in ranked(shape) if not METHODS[name].short_cut)
+
+
+def rests_on_exchange(shape: Shape) -> bool:
+    """Whether no method has room for all the parameters, but an exchange has for a few."""
+    return (
+        "exchange" in ranked(shape)
+        and not METHODS[mainstay(shape)].fits(*shape[:3])
+        and METHODS["interior_point"].fits(shape.n, shape.m, costs.EXCHANGED)
+    )
 
 
 def expected_seconds(shape: Shape) -> float:

@@ -147,3 +147,17 @@ def test_highs_gives_way_when_it_was_wrongly_put_first(weights, random_pair, mon
 def test_more_parameters_than_the_interior_point_method_takes(certified):
     d = tr.deficiency(*binomials(10, 100_001))
     assert d.method == "exchange" and certified(d) == pytest.approx(0.0451818, abs=2e-7)
+
+
+def test_more_parameters_than_any_method_takes_whole(certified):
+    E, F = binomials(20, 50_001)
+    assert plan(Search(E, F, None))[-1] == "exchange"
+    d = tr.deficiency(E, F)
+    assert d.converged and certified(d) == pytest.approx(0.0232674, abs=1e-6)
+    assert tr.dominates(F, E) and not tr.dominates(E, F)
+
+
+@pytest.mark.parametrize("solve", [tr.deficiency, tr.le_cam_distance, tr.deficiencies])
+def test_a_prior_on_so_many_parameters_is_refused(solve):
+    with pytest.raises(tr.TooLargeError, match=r"50,001 parameters.*Keep fewer"):
+        solve(*binomials(20, 50_001), "uniform")

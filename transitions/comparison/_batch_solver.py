@@ -61,8 +61,8 @@ class Solver:
         """Solve in chunks those problems for which that pays."""
         chunks = []
         for numbers in self.problems.groups():
-            source, target, _ = self.problems.member(numbers[0])
-            Finite().admit(source, target)
+            source, target, prior = self.problems.member(numbers[0])
+            Finite().admit(source, target, prior)
             sizes = source.shape[0], *target.shape
             if lp.batch.pays(len(numbers), *sizes):
                 parts = math.ceil(len(numbers) / lp.batch.chunk_size(*sizes))

@@ -50,7 +50,7 @@ class _Work:
 
     def solve(self, pairs: list[_Pair], weights: Any, tol: float) -> dict[_Pair, Bounded]:
         for pair in pairs:
-            self.kind.admit(*self._problem(pair))
+            self.kind.admit(*self._problem(pair), weights)
         solved = self._together(pairs, weights, tol)
         if rest := [pair for pair in pairs if pair not in solved]:
             problems = [self._problem(pair) for pair in rest]

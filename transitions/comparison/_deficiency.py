@@ -75,7 +75,7 @@ def deficiency(
     with Run("deficiency", time_limit, progress) as run:
         (source, target), prior = kind.checked({"source": source, "target": target}, prior)
         tol = kind.tolerance(tol)
-        kind.admit(source, target)
+        kind.admit(source, target, prior)
         result = kind.solve(source, target, prior, tol, run)
     _report(kind, [result], tol, run)
     return result
@@ -117,8 +117,8 @@ def le_cam_distance(
     with Run("Le Cam distance", time_limit, progress) as run:
         (a, b), prior = kind.checked({"a": a, "b": b}, prior)
         tol = kind.tolerance(tol)
-        kind.admit(a, b)
-        kind.admit(b, a)
+        kind.admit(a, b, prior)
+        kind.admit(b, a, prior)
         forward = kind.solve(a, b, prior, tol, run.share(0.5))
         backward = kind.solve(b, a, prior, tol, run)
     _report(kind, [forward, backward], tol, run)
@@ -164,7 +164,7 @@ def dominates(
         kind = kind_of([source, target], exact=exact)
         (source, target), _ = kind.checked({"source": source, "target": target}, None)
         kind.tolerance(tol)
-        kind.admit(source, target)
+        kind.admit(source, target, None)
         verdict = kind.decide(source, target, tol, run)
     if verdict.caveat:
         warn(verdict.caveat, AccuracyWarning)

@@ -8,7 +8,7 @@ import numpy as np
 import lp.deficiency
 from lp.clock import Clock
 from lp.deficiency.garblings import Constant
-from lp.deficiency.methods import METHODS, mainstay
+from lp.deficiency.methods import METHODS, mainstay, rests_on_exchange
 from lp.deficiency.projection import is_quotient
 from lp.deficiency.search import Search
 from lp.deficiency.shape import Shape
@@ -87,18 +87,19 @@ class Finite(Kind):
             )
         return tables, weights
 
-    def admit(self, source: Transition, target: Transition) -> None:
+    def admit(self, source: Transition, target: Transition, prior: Any) -> None:
         (n, k), m = source.shape, target.shape[0]
         method = self.method
         if method == "auto":
-            method = mainstay(Shape(n, m, k, self.exact))
+            shape = Shape(n, m, k, self.exact, worst=prior is None)
+            method = "exchange" if rests_on_exchange(shape) else mainstay(shape)
             smaller = "Keep fewer parameters." if k > max(n, m) else "Merge outcomes first."
             remedy = "Work in floating point." if self.exact else smaller
         else:
             remedy = 'Use method="auto".'
         size, limit = METHODS[method].size(n, m, k), METHODS[method].limit
         if size > limit:
-            sizes = f"{n:,} source and {m:,} target outcomes and {k} parameters"
+            sizes = f"{n:,} source and {m:,} target outcomes and {k:,} parameters"
             check_size(size, f"The {method} method, for {sizes},", remedy, limit)
         if self.exact:
             check_size(n * m, "The exact garbling", "Work in floating point.")

@@ -47,7 +47,7 @@ class Kind(ABC):
     ) -> Verdict:
         """Blackwell's order. ``known`` is a result of ``solve`` for the pair, under any prior."""
 
-    def admit(self, source: Any, target: Any) -> None:  # noqa: B027
+    def admit(self, source: Any, target: Any, prior: Any) -> None:  # noqa: B027
         """Refuse a pair that is too large, before any other pair is solved."""
 
     def perfect(self, experiment: Any) -> Any:
