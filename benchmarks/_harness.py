@@ -40,7 +40,11 @@ def isolated(function, *arguments, limit=None):
     process.start()
     sender.close()
     try:
-        return receiver.recv() if receiver.poll(limit) else (None, None)
+        if not receiver.poll(limit):
+            return None, None
+        answer = receiver.recv()
+        process.join(5)  # Killed at once, it would leak its semaphores.
+        return answer
     finally:
         process.kill()
         process.join()
