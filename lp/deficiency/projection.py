@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dasum
 from scipy.linalg.lapack import dgetrf, dgetri
 
 from lp.certificate import normalised
@@ -63,12 +64,13 @@ def is_quotient(E: Array, F: Array, tol: float) -> bool:
     """Whether E is small and square, and FE⁻¹ gives each entry of F to within a share ``tol``."""
     if not len(E) == E.shape[1] <= _LARGEST_SQUARE or len(F) > 30 * _LARGEST_SQUARE:
         return False
+    # dgesv would save a product, but it starts scipy's threads where F is tall.
     inverse, singular = dgetri(*dgetrf(E.T)[:2], overwrite_lu=True)
-    if singular or not np.abs(inverse).max() < 1e100:
+    if singular or not dasum(inverse.ravel("K")) < 1e100:
         return False
-    G = np.maximum(F @ inverse.T, 1e-200)
-    G /= np.ones(len(G)) @ G
-    return bool((np.abs(G @ E - F) <= tol * F).all())
+    G = np.maximum(F.dot(inverse.T), 1e-200)
+    G /= np.ones(len(G)).dot(G)
+    return bool((np.abs(G.dot(E) - F) <= tol * F).all())
 
 
 def _is_plainly_worse(E: Array, F: Array) -> bool:

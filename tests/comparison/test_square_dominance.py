@@ -5,6 +5,7 @@ import pytest
 
 import transitions as tr
 from lp.deficiency.projection import is_quotient
+from transitions.comparison._finite import plainly_dominates
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -21,6 +22,7 @@ def test_near_the_boundary_of_dominance(seed):
         source, target = tr.Transition(E), tr.Transition(F)
         solved = tr.deficiency(source, target, method="highs").upper <= 1e-8
         assert is_quotient(E, F, 1e-8) == tr.dominates(source, target) == solved == (entry == 0)
+        assert tr.dominates(E, F) == plainly_dominates(E, F) == solved
 
 
 def test_singular_and_tiny_sources():
@@ -34,3 +36,30 @@ def test_labels_are_matched_first():
     source = tr.Transition(M, inputs=["a", "b"])
     assert tr.dominates(source, tr.Transition(M, inputs=["a", "b"]))
     assert not tr.dominates(source, tr.Transition(M, inputs=["b", "a"]))
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        [[0.9, 0.1], [0.4, 0.6]],
+        [[1.1, 0.4], [-0.1, 0.6]],
+        [[0.9, 0.4], [np.nan, 0.6]],
+        [[0.9, np.inf], [0.1, 0.6]],
+        [[0.45, 0.2], [0.05, 0.3]],
+        [[9.0, 4.0], [1.0, 6.0]],
+        np.empty((0, 0)),
+        [0.5, 0.5],
+    ],
+)
+def test_bare_arrays_are_still_checked(bad):
+    good, bad = np.array([[0.9, 0.4], [0.1, 0.6]]), np.array(bad)
+    for source, target, name in [(bad, bad, "source"), (good, bad, "target")]:
+        with pytest.raises(ValueError, match=name):
+            tr.dominates(source, target)
+
+
+def test_an_ambiguous_bare_array_still_warns():
+    cyclic = 0.7 * np.eye(3) + 0.3 * np.roll(np.eye(3), 1, axis=0)
+    for source, target in [(cyclic, np.full((2, 3), 0.5)), (np.eye(3)[:, [0, 2, 1]], cyclic)]:
+        with pytest.warns(tr.OrientationWarning):
+            assert tr.dominates(source, target)

@@ -171,11 +171,28 @@ def plainly_dominates(source: Any, target: Any) -> bool:
     So small an error in each entry leaves nothing for ``refutation`` to find.
     """
     if not (isinstance(source, Transition) and isinstance(target, Transition)):
-        return False
+        return _are_clean(source, target) and is_quotient(source, target, TOLERANCE)
     E, F = operator_of(source), operator_of(target)
     if not (isinstance(E, np.ndarray) and isinstance(F, np.ndarray)):
         return False
     return inputs_of(source) == inputs_of(target) and is_quotient(E, F, TOLERANCE)
+
+
+def _are_clean(E: Any, F: Any) -> bool:
+    """Whether these are bare arrays, E square, that the full checks would pass without a word."""
+    if not (type(E) is type(F) is np.ndarray and E.dtype == F.dtype == np.float64):
+        return False
+    if not (E.ndim == F.ndim == 2 and len(E) == E.shape[1] == F.shape[1] and F.size):
+        return False
+    for M in (E, F):
+        # Each of these searches stops at a NaN, and is quicker than a reduction.
+        if not (M.item(M.argmin()) >= 0 and M.item(M.argmax()) <= 1):
+            return False
+        sums = np.ones(len(M)).dot(M).tolist()
+        by_rows_too = len(M) == len(E) and abs(sum(M[0].tolist()) - 1) < 1e-6
+        if by_rows_too or min(sums) < 1 - 1e-12 or max(sums) > 1 + 1e-12:
+            return False
+    return True
 
 
 def _solver_options(
