@@ -217,7 +217,7 @@ def speed(data):
             print_row(name, method, *row)
 
 
-def labelme(data):
+def labelme(data, fold_seeds=()):
     """One row for each answer. Every method picks its penalty on the validation split."""
     if not data:
         return
@@ -232,8 +232,8 @@ def labelme(data):
     votes = pd.crosstab(item, y)
     majority = (votes + np.random.default_rng(0).random(votes.shape) / 2).idxmax(axis=1)
 
-    def ours(alpha, corruption, correction="forward", **extra):
-        model = tr.NoiseCorrectedClassifier(corruption, correction, alpha)
+    def ours(alpha, corruption, correction="forward", seed=None, **extra):
+        model = tr.NoiseCorrectedClassifier(corruption, correction, alpha, random_state=seed)
         return model.fit(X, y, groups=item, **extra)
 
     def peer(alpha, **known):  # Its own folds would split the answers about one item.
@@ -261,15 +261,30 @@ def labelme(data):
     def accuracy(model, rows):
         return np.mean(model.predict(features[rows]) == truth[rows])
 
+    def tuned(fit):
+        models = {alpha: fit(alpha) for alpha in (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)}
+        return max(models.items(), key=lambda pair: accuracy(pair[1], valid))
+
+    if fold_seeds:
+        print_row("LabelMe, other folds", "mean on test", "standard deviation", header=True)
+        for method in ("unknown: forward", "unknown: forward, by worker"):
+            fits = (partial(methods[method], seed=seed) for seed in fold_seeds)
+            scores = [accuracy(tuned(fit)[1], test) for fit in fits]
+            print_row(method, f"{np.mean(scores):.4f}", f"{np.std(scores, ddof=1):.4f}")
+        return
     print_row("LabelMe", "alpha", "validation", "test", "matrix error", header=True)
     for method, fit in methods.items():
-        models = {alpha: fit(alpha) for alpha in (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)}
-        alpha, model = max(models.items(), key=lambda pair: accuracy(pair[1], valid))
+        alpha, model = tuned(fit)
         scores = [f"{accuracy(model, rows):.3f}" for rows in (valid, test)]
         matrix = getattr(model, matrices[method]) if method in matrices else None
         print_row(
             method, alpha, *scores, "" if matrix is None else f"{distance(matrix, noise):.3f}"
         )
+
+
+def folds(data):
+    """An estimate depends on how its folds are dealt, so one deal cannot judge a change."""
+    labelme(data, range(100, 120))
 
 
 def regrets(noise):
@@ -326,10 +341,8 @@ def bounds(data):
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (digits, reliability, boosting, forest, reviews, scale, speed, labelme, bounds)
-    }
+    every = digits, reliability, boosting, forest, reviews, scale, speed, labelme, folds, bounds
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--data", type=Path)
