@@ -7,17 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from lp.deficiency.methods import METHODS, ranked, rests_on_exchange
+from lp.deficiency.methods import METHODS, ranked
 from lp.deficiency.search import Search
 from lp.types import Array, OutOfTime
 
 
 def plan(search: Search) -> list[str]:
     """The methods worth trying, in order."""
-    if search.done:
-        return []
-    methods = list(ranked(search.shape))
-    return methods[:-1] if rests_on_exchange(search.shape) else methods
+    return [] if search.done else list(ranked(search.shape))
 
 
 def run(search: Search, methods: list[str], **options: Any) -> None:

@@ -108,7 +108,10 @@ METHODS = {
 
 @lru_cache(maxsize=1024)
 def ranked(shape: Shape) -> tuple[str, ...]:
-    """The methods that suit a problem and fit, cheapest first. Failing those, the roomiest."""
+    """The methods that suit a problem and fit, cheapest first.
+
+    If all are short cuts, the roomiest follows, unless it is too small and an exchange can do.
+    """
     names = [
         name
         for name, method in METHODS.items()
@@ -118,25 +121,21 @@ def ranked(shape: Shape) -> tuple[str, ...]:
     if "highs" in names[:-1]:  # It gives way once it has cost what the next would, and comes back.
         names.append("highs")
     if all(METHODS[name].short_cut for name in names):
-        names.append("smoothed" if not shape.exact else "closed_form" if shape.k == 2 else "exact")
+        roomiest = "smoothed" if not shape.exact else "closed_form" if shape.k == 2 else "exact"
+        few_fit = METHODS["interior_point"].fits(shape.n, shape.m, costs.EXCHANGED)
+        if METHODS[roomiest].fits(*shape[:3]) or not ("exchange" in names and few_fit):
+            names.append(roomiest)
     return tuple(names)
 
 
 def mainstay(shape: Shape) -> str:
-    """The first method that is no short cut. Its size limit is usually that of "auto"."""
-    return next(name for name in ranked(shape) if not METHODS[name].short_cut)
-
-
-def rests_on_exchange(shape: Shape) -> bool:
-    """Whether no method has room for all the parameters, but an exchange has for a few."""
-    return (
-        "exchange" in ranked(shape)
-        and not METHODS[mainstay(shape)].fits(*shape[:3])
-        and METHODS["interior_point"].fits(shape.n, shape.m, costs.EXCHANGED)
-    )
+    """The first method that is no short cut, or else the last. Its size limit is that of "auto"."""
+    names = ranked(shape)
+    return next((name for name in names if not METHODS[name].short_cut), names[-1])
 
 
 def expected_seconds(shape: Shape) -> float:
     """Without short cuts. Infinite if the problem is too large to solve well."""
     method = METHODS[mainstay(shape)]
-    return method.cost(shape) if method.suits(shape) and method.fits(*shape[:3]) else math.inf
+    is_able = not method.short_cut and method.suits(shape) and method.fits(*shape[:3])
+    return method.cost(shape) if is_able else math.inf

@@ -60,9 +60,13 @@ def _inverse(E: Array, F: Array) -> Array | None:
     return inverse if misses.max() <= 1e-6 else None
 
 
+def is_small_square(E: Array, F: Array) -> bool:
+    return len(E) == E.shape[1] <= _LARGEST_SQUARE and len(F) <= 30 * _LARGEST_SQUARE
+
+
 def is_quotient(E: Array, F: Array, tol: float) -> bool:
     """Whether E is small and square, and FE⁻¹ gives each entry of F to within a share ``tol``."""
-    if not len(E) == E.shape[1] <= _LARGEST_SQUARE or len(F) > 30 * _LARGEST_SQUARE:
+    if not is_small_square(E, F):
         return False
     # dgesv would save a product, but it starts scipy's threads where F is tall.
     inverse, singular = dgetri(*dgetrf(E.T)[:2], overwrite_lu=True)

@@ -8,8 +8,8 @@ import numpy as np
 import lp.deficiency
 from lp.clock import Clock
 from lp.deficiency.garblings import Constant
-from lp.deficiency.methods import METHODS, mainstay, rests_on_exchange
-from lp.deficiency.projection import is_quotient
+from lp.deficiency.methods import METHODS, mainstay
+from lp.deficiency.projection import is_quotient, is_small_square
 from lp.deficiency.search import Search
 from lp.deficiency.shape import Shape
 from lp.types import Array, Operator
@@ -91,8 +91,7 @@ class Finite(Kind):
         (n, k), m = source.shape, target.shape[0]
         method = self.method
         if method == "auto":
-            shape = Shape(n, m, k, self.exact, worst=prior is None)
-            method = "exchange" if rests_on_exchange(shape) else mainstay(shape)
+            method = mainstay(Shape(n, m, k, self.exact, worst=prior is None))
             smaller = "Keep fewer parameters." if k > max(n, m) else "Merge outcomes first."
             remedy = "Work in floating point." if self.exact else smaller
         else:
@@ -179,10 +178,10 @@ def plainly_dominates(source: Any, target: Any) -> bool:
 
 
 def _are_clean(E: Any, F: Any) -> bool:
-    """Whether these are bare arrays, E square, that the full checks would pass without a word."""
+    """Whether these are small bare arrays that the full checks would pass without a word."""
     if not (type(E) is type(F) is np.ndarray and E.dtype == F.dtype == np.float64):
         return False
-    if not (E.ndim == F.ndim == 2 and len(E) == E.shape[1] == F.shape[1] and F.size):
+    if not (E.ndim == F.ndim == 2 and is_small_square(E, F) and F.shape[1] == len(E) and F.size):
         return False
     for M in (E, F):
         # Each of these searches stops at a NaN, and is quicker than a reduction.
