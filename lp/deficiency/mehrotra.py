@@ -10,11 +10,10 @@ import numpy as np
 
 from lp.types import Array
 
-_MOST_CENTRING = 0.1  # The correctors centre a point, so even a short step aims well ahead.
 _TO_BOUNDARY = 0.9995  # the largest share of the way that a step goes
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
     """Relative changes dX/X and dZ/Z, and how much of each keeps X and Z non-negative."""
 
     x: Array
@@ -40,6 +39,8 @@ class Iterate(ABC):
     shares: Array  # The central path gives each product X∘Z this share of the gap.
     gap: float
     correctors: int
+    most_centring = 0.1  # The correctors centre a point, so even a short step aims well ahead.
+    most_curvature = np.inf  # a limit on Mehrotra's second-order term, relative to X∘Z
 
     @abstractmethod
     def factor(self) -> None:
@@ -76,7 +77,7 @@ class Iterate(ABC):
             X += amount * change
             residual -= amount * image
 
-    def direction(self, aim: Array) -> _Step:
+    def direction(self, aim: Array) -> Step:
         """The Newton step that multiplies each product X∘Z by ``aim``."""
         X = self.X * aim
         X += self.correction(self.b - self.image(X))
@@ -85,17 +86,25 @@ class Iterate(ABC):
         x = np.divide(X, self.X, out=X)
         z = aim - x
         x -= 1
-        return _Step(x, z, 1 / max(-x.min(), 1e-9), 1 / max(-z.min(), 1e-9))
+        return Step(x, z, 1 / max(-x.min(), 1e-9), 1 / max(-z.min(), 1e-9))
+
+    def move(self, step: Step, sigma: float, share: float) -> None:
+        """Go this share of the way to the boundary, on a step that aims at sigma times the gap."""
+        self.X *= 1 + min(share * step.primal, 1) * step.x
+        self.Z *= 1 + min(share * step.dual, 1) * step.z
 
     def advance(self) -> None:
         self.factor()
         products = self.X * self.Z
         step = self.direction(np.zeros_like(products))
         sigma = min(np.vdot(products, step.products(step.primal, step.dual)) / self.gap, 1) ** 3
-        sigma = min(float(sigma), _MOST_CENTRING)
+        sigma = min(float(sigma), self.most_centring)
         centre = np.divide(self.shares, products, out=products)
         centre *= max(sigma, 1e-12) * self.gap
-        aim = centre - step.x * step.z
+        aim = step.x * step.z
+        if self.most_curvature < np.inf:
+            np.clip(aim, -self.most_curvature, self.most_curvature, out=aim)
+        aim = np.subtract(centre, aim, out=aim)
         step = self.direction(aim)
         for _ in range(self.correctors):
             if step.reach > 1.8:
@@ -110,7 +119,5 @@ class Iterate(ABC):
             if not trial.reach > 1.01 * step.reach:
                 break
             step = trial
-        share = min(1 - sigma, _TO_BOUNDARY)
-        self.X *= 1 + min(share * step.primal, 1) * step.x
-        self.Z *= 1 + min(share * step.dual, 1) * step.z
+        self.move(step, sigma, min(1 - sigma, _TO_BOUNDARY))
         self.gap = float(np.vdot(self.X, self.Z))

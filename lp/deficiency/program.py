@@ -21,7 +21,7 @@ from lp.deficiency.search import Search
 from lp.types import Array
 
 
-def _softened(masses: Array) -> Array:
+def softened(masses: Array) -> Array:
     """Halfway, in logarithms, between these masses and equal ones."""
     roots = np.sqrt(masses + 0.01 / len(masses))
     return roots / roots.sum()
@@ -40,7 +40,7 @@ class Program(Iterate):
         self.b = np.r_[self.F.ravel(), np.arange(self.N) < n]
         self.e = (np.arange(self.N) >= n).astype(float) if weights is None else None
         self.prior = np.full(k, 1 / k) if weights is None else weights[self.kept]
-        self.source, self.target = _softened(self.E @ self.prior), _softened(self.F @ self.prior)
+        self.source, self.target = softened(self.E @ self.prior), softened(self.F @ self.prior)
 
     def slacks(self, miss: Array) -> tuple[Array, Array, Array]:
         """Where F − GE is ``miss``: a start for [S W], for their dual slacks, and their shares."""
