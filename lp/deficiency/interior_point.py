@@ -17,14 +17,13 @@ from lp.deficiency.search import Search
 from lp.threads import one_thread
 
 _MOST_ITERATIONS = 200
-_RELAPSE = 1e4  # A gap that has grown this much has been spoilt by rounding.
 _LARGEST_BLOCKS = 30_000_000
 _THREADED_SIZE = 300_000  # nmk
 _THREADED_SUPPORT = 600  # source outcomes
 
 
 def iterate(point: Program, patience: int = 30) -> None:
-    """Until the search is done, or a small gap relapses or fails to halve in ``patience`` steps."""
+    """Until the search is done, or a small gap has not halved in ``patience`` steps."""
     search, gaps = point.search, [np.inf] * patience
     with np.errstate(all="ignore"):
         for _ in range(_MOST_ITERATIONS):
@@ -32,7 +31,7 @@ def iterate(point: Program, patience: int = 30) -> None:
             if not np.isfinite(gap := point.gap):
                 return
             gaps.append(gap)
-            stalled = gaps[-1 - patience] / 2 < gap < 1e-6 or gap > _RELAPSE * min(gaps)
+            stalled = gaps[-1 - patience] / 2 < gap < 1e-6
             if due := stalled or search.is_due(gap):
                 point.offer()
                 if stalled or search.done:

@@ -19,7 +19,7 @@ _KEPT = 0.3  # of what the nearest straight step would leave of a slack
 
 
 def _length(bound: Callable[[float], float], longest: float, straight: float) -> float:
-    """Halve the longest step until that raises the bound, and the bound beats the straight step's."""
+    """Halve the longest step until its bound beats those of its half and of the straight step."""
     if longest <= straight:
         return longest
     length, value, plain = longest, bound(longest), bound(straight)
@@ -63,7 +63,7 @@ class LongSteps(Dense):
         longest = min(share / max(-step.z[:, :n].min(), 1e-9), 1)
         length = _length(loss, longest, share * step.dual)
         Z = self.Z + length * change
-        # Each of U and π − U is clipped by itself, as rounding would lose the small one in the other.
+        # U and π − U are clipped apart, as a subtraction would lose the smaller.
         excess = np.minimum(Z[:, -k:] - low, 0) - np.minimum(Z[:, n:-k] - least[:, n:-k], 0)
         Z[:, n:-k] = np.maximum(Z[:, n:-k] + excess, least[:, n:-k])
         Z[:, -k:] = np.maximum(Z[:, -k:] - excess, low)

@@ -45,27 +45,35 @@ class OnGarblingSide:
     of the garbling changes by H⁻¹ (E (f[y] / d[y]) + C v), where
 
         H = diag(1 / D[y]) + E diag(1 / d[y]) Eᵀ        C = [I, −E diag(ρ[y])]
+
+    Given an orthonormal ``basis`` for the source's outcomes, H is formed and solved in that.
     """
 
-    def __init__(self, E: Array, D: Array, e: Array | None, check: Check) -> None:
+    def __init__(
+        self, E: Array, D: Array, e: Array | None, check: Check, basis: Array | None = None
+    ) -> None:
         (n, k), m, N = E.shape, len(D), len(E if e is None else e)
-        self.E = E
+        self.basis, self.E = basis, (E := E if basis is None else basis.T @ E)
         self.d = D[:, n : n + k] + D[:, n + k :]
         self.rho, self.rest = D[:, n : n + k] / self.d, D[:, n + k :] / self.d
         self.series = self.rho * D[:, n + k :]
         H = gram_blocks(self.E.T, 1 / self.d)
         self.stiffness = 1 / D[:, :n]
-        diagonals(H)[:] += self.stiffness
-        condition = (diagonals(H) * D[:, :n]).max()
-        self.steps = 1 + int(condition > 1e8) + int(condition > 1e14)
+        if basis is None:
+            diagonals(H)[:] += self.stiffness
+            condition = (diagonals(H) * D[:, :n]).max()
+            self.steps = 1 + int(condition > 1e8) + int(condition > 1e14)
+        else:
+            H += gram_blocks(basis, self.stiffness)
+            self.steps = 3
         self.R = inverse_factors(H)
         s = np.r_[np.zeros(n), self.series.sum(axis=0)][:N]
 
         def factor(ys: slice) -> Array:
             check()
-            Y = self.R[ys]
+            Y = self.R[ys] if basis is None else self.R[ys] @ basis.T
             if e is not None:
-                Y = np.concatenate([Y, (Y @ E) * -self.rho[ys, None]], axis=2)
+                Y = np.concatenate([Y, (self.R[ys] @ E) * -self.rho[ys, None]], axis=2)
             return Y.reshape(-1, N)
 
         if e is not None and has_small_garbling(n, m, k):
@@ -79,22 +87,24 @@ class OnGarblingSide:
             M += Y.T @ Y
         self.M = Bordered(M, M.diagonal().copy(), e)
 
+    def _add(self, G: Array, miss: Array, U: Array, pull: Array) -> None:
+        """Change G by H⁻¹ (EU + pull), row by row, and ``miss`` with it."""
+        Q = self.basis
+        change = blockwise(self.R, U @ self.E.T + (pull if Q is None else pull @ Q))
+        G += change if Q is None else change @ Q.T
+        miss -= change @ self.E
+
     def _improve(self, G: Array, v: Array, miss: Array, g: Array) -> None:
         """One step of refinement, since rounding here would leave Z infeasible for good.
 
         ``miss`` is f − GE. It is updated and never recomputed, as 1 / d magnifies its rounding.
         """
-        E, n = self.E, len(self.E)
-        U = miss / self.d - self.rho * v[n:]
-        first = blockwise(self.R, U @ E.T + v[:n] - G * self.stiffness)
-        G += first
-        miss -= first @ E
+        n = len(self.E)
+        self._add(G, miss, miss / self.d - self.rho * v[n:], v[:n] - G * self.stiffness)
         S = self.series * v[n:] + self.rho * miss
         step = np.zeros_like(v)
         step[: len(g)] = self.M.solve(g - np.concatenate([G.sum(axis=0), S.sum(axis=0)])[: len(g)])
-        second = blockwise(self.R, step[:n] - (self.rho * step[n:]) @ E.T)
-        G += second
-        miss -= second @ E
+        self._add(G, miss, self.rho * -step[n:], step[:n])
         v += step
 
     def change(self, f: Array, g: Array) -> Array:

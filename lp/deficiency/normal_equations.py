@@ -14,6 +14,7 @@ the step in X = [G S W] that a right side (f, g) asks for.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from typing import Protocol
 
 import numpy as np
 
@@ -21,6 +22,13 @@ from lp.deficiency.cholesky import cholesky, diagonals, inverse_factors, solve
 from lp.types import Array
 
 Check = Callable[[], None]  # raises if the time is up
+
+
+class System(Protocol):
+    def change(self, f: Array, g: Array) -> Array: ...
+
+
+Side = Callable[[Array, Array, Array | None, Check], System]  # from E, the scaling, and e
 
 
 def chunks(count: int, width: int, order: int) -> Iterator[slice]:
@@ -45,7 +53,7 @@ def gram_blocks(A: Array, D: Array) -> Array:
     return np.take(pairs, where, axis=1)
 
 
-def _scores(A: Array, D: Array, U: Array) -> Array:
+def scores(A: Array, D: Array, U: Array) -> Array:
     """Σ_y D[y] ∘ (A U[y])."""
     return np.einsum("kx,kx->x", U.T @ D, A.T)
 
@@ -116,7 +124,7 @@ class OnSourceSide(_ByMultipliers):
 
     def solve(self, f: Array, g: Array) -> tuple[Array, Array]:
         A, D = self.A, self.D
-        v = self.M.solve(g - _scores(A, D, blockwise(self.R, f)))
+        v = self.M.solve(g - scores(A, D, blockwise(self.R, f)))
         return blockwise(self.R, f - D @ (v[:, None] * A)), v
 
 
@@ -154,4 +162,4 @@ class OnTargetSide(_ByMultipliers):
     def solve(self, f: Array, g: Array) -> tuple[Array, Array]:
         A, D = self.A, self.D
         U = solve(self.L, (f - D @ (self._diagonal(g)[:, None] * A)).ravel()).reshape(f.shape)
-        return U, self._diagonal(g - _scores(A, D, U))
+        return U, self._diagonal(g - scores(A, D, U))

@@ -11,14 +11,18 @@ sums. The last block of the dual slack Z = cost − UAᵀ − v is U itself.
 """
 
 from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
 
 from lp.certificate import normalised
 from lp.deficiency.mehrotra import Iterate
-from lp.deficiency.normal_equations import OnSourceSide
+from lp.deficiency.near_dominance import precise
+from lp.deficiency.normal_equations import OnSourceSide, Side
 from lp.deficiency.search import Search
 from lp.types import Array
+
+_NEAR = 1e-4  # the mean of S + W below which a point is near a dominance
 
 
 def softened(masses: Array) -> Array:
@@ -81,7 +85,7 @@ class Program(Iterate):
 
 
 class Dense(Program):
-    def __init__(self, search: Search, side: type = OnSourceSide) -> None:
+    def __init__(self, search: Search, side: Side = OnSourceSide) -> None:
         super().__init__(search)
         (n, k), m, target = self.E.shape, len(self.F), self.target[:, None]
         self.side = side
@@ -92,8 +96,15 @@ class Dense(Program):
         self.gap = float(np.vdot(self.X, self.Z))
         self.correctors = 2 if min(n, m * k) < 500 else 4
 
+    @cached_property
+    def _precise_side(self) -> Side:
+        return precise(self.side, self.E)
+
     def factor(self) -> None:
-        self.system = self.side(self.E, self.X / self.Z, self.e, self.search.check_time)
+        n, k = self.E.shape
+        near = self.gap < 1e-3 and (self.X[:, n:].reshape(-1, k) @ self.prior).sum() < _NEAR
+        side = self._precise_side if near else self.side
+        self.system = side(self.E, self.X / self.Z, self.e, self.search.check_time)
 
     def image(self, X: Array) -> Array:
         n, k = self.E.shape

@@ -1,0 +1,71 @@
+"""Newton systems that stay accurate where GE all but equals F, and E is ill-conditioned.
+
+There the scalings of S and W are as small as the gap, and those of G as large as its inverse. At a
+gap near 1e-7 rounding loses the one beside the other. In the basis of E's singular vectors they
+fall on different rows, and a Cholesky factor is not harmed by rows of different scales.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from lp.deficiency.cholesky import inverse_factors
+from lp.deficiency.many_parameters import OnGarblingSide
+from lp.deficiency.normal_equations import (
+    Bordered,
+    Check,
+    OnSourceSide,
+    Side,
+    blockwise,
+    chunks,
+    gram_blocks,
+    scores,
+)
+from lp.types import Array
+
+_ILL = 1e3  # the condition number of E from which this is worth its cost
+
+
+class Deflated:
+    """``OnSourceSide``, with the parameters in the orthonormal ``basis``.
+
+    Where S and W vanish, GE = F all but implies k of the sums, and their part of the matrix is
+    lost in a subtraction. So the sums of the remaining variables join as k more constraints. Those
+    k directions are then exactly redundant, and can be given any weight.
+    """
+
+    def __init__(self, E: Array, D: Array, e: Array | None, check: Check, basis: Array) -> None:
+        k, N = len(basis), len(E if e is None else e)
+        self.basis, self.whole, self.summed = basis, D, np.vstack([E, np.eye(k)])[:N]
+        self.A = A = np.vstack([E @ basis, basis, -basis])[: N + k]
+        self.D = D = np.hstack([D[:, :N], D[:, N:].reshape(len(D), -1, k).sum(axis=1)])
+        self.R, totals = inverse_factors(gram_blocks(A, D)), D.sum(axis=0)
+        roots = np.sqrt(totals)[:, None]
+        redundant = roots * np.linalg.qr(roots * A)[0]
+        M = np.diag(totals) + redundant @ redundant.T
+        for ys in chunks(len(D), len(A) * k, len(A)):
+            check()
+            Y = (self.R[ys] @ A.T * D[ys, None]).reshape(-1, len(A))
+            M -= Y.T @ Y
+        self.worst = e is not None  # Then the sums are of W, and t is in them as well.
+        self.M = Bordered(M, totals, None if e is None else np.r_[e, np.ones(k)])
+
+    def change(self, f: Array, g: Array) -> Array:
+        A, D, implied = self.A, self.D, f.sum(axis=0) - g @ self.summed
+        f, g = f @ self.basis, np.r_[g, -implied if self.worst else implied]
+        v = self.M.solve(g - scores(A, D, blockwise(self.R, f)))
+        change = blockwise(self.R, f - D @ (v[:, None] * A)) @ A.T + v
+        if not self.worst:  # S and W were one variable.
+            change = np.hstack([change, -change[:, -len(self.basis) :]])
+        return change * self.whole
+
+
+def precise(side: Side, E: Array) -> Side:
+    """What takes this side's place near a dominance. ``OnTargetSide`` is accurate as it is."""
+    if side not in (OnSourceSide, OnGarblingSide):
+        return side
+    turned = E.T if side is OnSourceSide else E
+    basis, values, _ = np.linalg.svd(turned, full_matrices=len(turned) > turned.shape[1])
+    if values[0] < _ILL * values[-1]:
+        return side
+    return partial(Deflated if side is OnSourceSide else OnGarblingSide, basis=basis)

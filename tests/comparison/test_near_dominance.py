@@ -1,0 +1,50 @@
+"""The interior-point method where a smooth family, of low numerical rank, dominates another."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import transitions as tr
+from lp.deficiency.many_parameters import OnGarblingSide
+from lp.deficiency.near_dominance import precise
+from lp.deficiency.normal_equations import OnSourceSide
+
+
+def binomial(trials, k):
+    return stats.binom.pmf(np.arange(trials + 1)[:, None], trials, np.linspace(0, 1, k))
+
+
+@pytest.mark.parametrize("prior", [None, "uniform"])
+@pytest.mark.parametrize(
+    "more, fewer, k", [(88, 8, 499), (61, 2, 145), (45, 5, 85), (82, 3, 66), (106, 1, 74)]
+)
+def test_more_trials_dominate_fewer(more, fewer, k, prior, certified):
+    d = tr.deficiency(binomial(more, k), binomial(fewer, k), prior, method="interior_point")
+    assert d.converged and certified(d) <= 1e-8
+
+
+@pytest.mark.parametrize("worst", [False, True])
+@pytest.mark.parametrize(
+    "side, n, k", [(OnSourceSide, 7, 5), (OnSourceSide, 4, 6), (OnGarblingSide, 4, 20)]
+)
+def test_a_precise_system_gives_the_least_change(side, n, k, worst):
+    rng, m = np.random.default_rng(0), 3
+    E = rng.dirichlet(np.ones(n), k).T
+    E[:, 0], E[0] = E[:, 1], E[1]  # of less than full rank
+    N = n + k * worst
+    D, f, g = rng.uniform(0.1, 3, (m, n + 2 * k)), rng.normal(size=(m, k)), rng.normal(size=N)
+    e = (np.arange(N) >= n).astype(float) if worst else None
+    stand_in = precise(side, E)
+    assert stand_in is not side
+
+    products = np.kron(np.eye(m), np.vstack([E, np.eye(k), -np.eye(k)]).T)
+    A, b = np.vstack([products, np.tile(np.eye(N, n + 2 * k), m)]), np.r_[f.ravel(), g]
+    if worst:  # t is free, so only the differences between the sums of S count.
+        A[-k:], b[-k:] = A[-k:] - A[-1], b[-k:] - b[-1]
+    roots = np.sqrt(D.ravel())
+    least = roots * np.linalg.lstsq(A * roots, b)[0]
+    assert stand_in(E, D, e, lambda: None).change(f, g).ravel() == pytest.approx(least, abs=1e-9)
+
+
+def test_a_well_conditioned_source_keeps_its_side():
+    assert precise(OnSourceSide, np.eye(4)) is OnSourceSide
