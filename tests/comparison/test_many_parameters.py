@@ -161,3 +161,9 @@ def test_more_parameters_than_any_method_takes_whole(certified):
 def test_a_prior_on_so_many_parameters_is_refused(solve):
     with pytest.raises(tr.TooLargeError, match=r"50,001 parameters.*Keep fewer"):
         solve(*binomials(20, 50_001), "uniform")
+
+
+def test_a_comparison_on_so_many_parameters_names_its_limit():
+    fewer, more = binomials(3, 50_001)
+    with pytest.raises(tr.TooLargeError, match=r"Perfect information on 50,001 .*call deficiency"):
+        tr.compare({"fewer": fewer, "more": more})

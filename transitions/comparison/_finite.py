@@ -104,6 +104,9 @@ class Finite(Kind):
             check_size(n * m, "The exact garbling", "Work in floating point.")
 
     def perfect(self, experiment: Transition) -> Transition:
+        k = experiment.shape[1]
+        what = f"Perfect information on {k:,} parameters, which every comparison includes,"
+        check_size(k * k, what, "Keep fewer parameters, or call deficiency on each pair.")
         return channels.identity(inputs_of(experiment))
 
     def solve(
