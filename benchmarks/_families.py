@@ -83,6 +83,11 @@ def circular(n, m, k):
     )
 
 
+def backwards(family, n, m, k):
+    """The family's target for its source. That is often near a dominance, and ill-conditioned."""
+    return family(m, n, k)[::-1]
+
+
 UNSEEN = {family.__name__: family for family in (counted, lifetimes, circular)}  # by the plan's fit
 FAMILIES = {"random": random_pair} | {
     family.__name__: family

@@ -1,9 +1,9 @@
-"""Fit the constants of lp/deficiency/costs.py to times on random shapes of every family.
+"""Fit the constants of lp/deficiency/costs.py to times on random shapes of every family, both ways.
 
 python benchmarks/deficiency_costs.py
 
 The fit is to the log of each time, and to the time that a wrong choice between the methods loses.
-Problems that the projection solves are left out. It takes about a quarter of an hour.
+Problems that the projection solves are left out. It takes about 20 minutes.
 """
 
 import itertools
@@ -11,16 +11,16 @@ import textwrap
 from functools import partial
 
 import numpy as np
-from _families import FAMILIES
+from _families import FAMILIES, backwards
 from _harness import timed
-from scipy import optimize, special
+from scipy import optimize
 
 import transitions as tr
 from lp import deficiency
 from lp.clock import Clock
 from lp.deficiency import Search, costs, exchange
 
-PROBLEMS = 5400
+PROBLEMS = 7000
 PATIENCE = 3  # A method is stopped at this multiple of its rival's time.
 
 
@@ -42,11 +42,14 @@ def by(method):
 def problems():
     rng, families = np.random.default_rng(0), itertools.cycle(FAMILIES.values())
     while True:
-        n, m, k = np.exp(rng.uniform(np.log([2, 2, 3]), np.log(1200))).astype(int).tolist()
+        n, m, k = np.exp(rng.uniform(np.log([2, 2, 3]), np.log(2000))).astype(int).tolist()
         dull = n * m * k > costs.PIVOTED and (k < 2 * n or rng.random() < 0.5)
         if costs.TINY <= n * m * k < 400_000 and not dull:
-            pair = [tr.Transition(x).matrix for x in next(families)(n, m, k)]
-            yield *pair, None if rng.random() < 0.5 else np.full(k, 1 / k)
+            family = next(families)
+            pair = family(n, m, k) if rng.random() < 0.6 else backwards(family, n, m, k)
+            priors = None, np.full(k, 1 / k), rng.dirichlet(np.ones(k))
+            prior = priors[rng.choice(3, p=[0.5, 0.35, 0.15])]
+            yield *(tr.Transition(x).matrix for x in pair), prior
 
 
 def measurements():
@@ -74,26 +77,30 @@ def fit_seconds(shapes, times):
     return np.exp(optimize.least_squares(misses, np.log(costs.INTERIOR_POINT)).x)
 
 
-def fit_powers(shapes, multiples):
-    X, logs = np.array([costs.features(s) for s in shapes]), np.log(multiples)
-    stopped = logs > np.log(0.99 * PATIENCE)
+def fit_powers(features, multiples):
+    logs, X = np.log(multiples), np.array(features)[:, 1:]
+    mean, scale = X.mean(axis=0), X.std(axis=0)
+    X = np.column_stack([np.ones(len(X)), (X - mean) / scale])
+    stopped, stakes = logs > np.log(0.99 * PATIENCE), 2 * np.clip(abs(logs) - 0.15, 0, 1) ** 2
 
-    def residuals(x):
+    def loss(x):
         misses = np.where(stopped, np.minimum(X @ x - logs, 0), X @ x - logs)
-        wrong = special.expit(-4 * np.sign(logs) * (X @ x))
-        return np.r_[0.1 * misses, 2 * np.sqrt(wrong) * np.clip(abs(logs) - 0.15, 0, 1), 0.01 * x]
+        wrong = np.logaddexp(0, -3 * np.sign(logs) * (X @ x))
+        return 0.03 * misses @ misses + stakes @ wrong + 0.02 * x @ x
 
-    return optimize.least_squares(residuals, np.zeros(X.shape[1])).x
+    x = optimize.minimize(loss, np.zeros(X.shape[1])).x
+    return np.r_[x[0] - x[1:] @ (mean / scale), x[1:] / scale]
 
 
 def report(rows):
     def listed(values):
-        return ", ".join(f"{value:.3g}" for value in values)
+        return ", ".join(f"{value:.4g}" for value in values)
 
     shapes, times, _ = zip(*rows, strict=True)
-    print(f"INTERIOR_POINT = {listed(fit_seconds(shapes, times))}\nPOWERS = {{")
+    weights = fit_seconds(shapes, times)
+    print(f"INTERIOR_POINT = {listed(weights)}\nPOWERS = {{")
     for name in costs.POWERS:
-        pairs = [(shape, multiples[name]) for shape, _, multiples in rows if name in multiples]
+        pairs = [(costs.features(s, weights), of[name]) for s, _, of in rows if name in of]
         line = f'"{name}": ({listed(fit_powers(*zip(*pairs, strict=True)))}),'
         print(textwrap.fill(line, 100, initial_indent=" " * 4, subsequent_indent=" " * 8))
     print("}")

@@ -16,16 +16,16 @@ EXCHANGED = 40  # parameters, from which an exchange may pay
 _LARGEST_DUAL = 2_000_000  # nmk, up to which the fit is trusted
 
 # fmt: off
-INTERIOR_POINT = 0.00389, 5.42e-06, 9.31e-07
+INTERIOR_POINT = 0.003804, 3.871e-06, 8.278e-07
 POWERS = {
-    "worst": (-10.9, 0.47, 2.07, 1.77, -0.825, -0.426, 2.57, -0.0925, -0.0231, -0.00173, -0.0578,
-        0.231, 0.206, -0.164),
-    "weighted": (-8.57, 0.733, 1.57, 0.86, -0.207, -0.0618, 2.51, 0.12, -0.104, 0.117, 0.0489,
-        0.165, 0.196, -0.18),
-    "dual": (-10.8, 2.18, 1.17, 0.353, 2.18, 0.867, 1.75, -0.508, 0.0644, 1.08, -0.434, -0.619,
-        0.504, 0.241),
-    "exchange": (4.35, 4.58, -0.0912, -1.4, -2.6, 0.8, -1.27, -0.0591, 0.0583, 2.16, 0.0647, -0.269,
-        0.149, 0.105),
+    "worst": (-10.96, 0.07914, 1.251, 1.166, 1.373, 0.4899, -0.714, 1.258, -0.4119, -1.276, 0.5809,
+        0.09289, 0.1301, -0.01845, -0.2244, 0.5144, -0.07805, 0.3305, -0.1563, -0.147),
+    "weighted": (-11.06, -0.1315, 1.292, 1.357, 1.103, 0.2074, -0.66, 1.484, -0.1086, -1.125,
+        0.4351, -0.07364, -0.0619, 0.01519, -0.03282, 0.2933, 0.1528, 0.3892, -0.07359, 0.04543),
+    "dual": (-26.01, -1.175, 1.707, 2.515, 2.749, 1.707, -0.09041, 0.4443, -0.1096, -0.4419,
+        0.07608, -0.05262, -0.1508, -0.05558, -0.4548, 0.1852, 0.04197, 0.1091, -0.04361, 0.08153),
+    "exchange": (-6.4, -0.812, 1.424, 1.116, 0.1919, 0.00461, 1.039, -0.5262, -0.004962, 0.9392,
+        0.209, -0.4689, -0.08951, 0.1017, -0.1499, 0.1239, -0.1067, -1.102, 0.05738, 0.4057),
 }
 # fmt: on
 
@@ -77,12 +77,14 @@ def reflection(s: Shape) -> float:
     return 2.5e-5 + 2e-10 * s.m * s.n * (s.k + 5)
 
 
-def features(s: Shape) -> list[float]:
+def features(s: Shape, weights: Sequence[float] = INTERIOR_POINT) -> list[float]:
     """The logs of the sizes and of the traits, and the products that improved held-out choices."""
     assert s.traits is not None
-    logs = list(map(math.log, (s.n, s.m, s.k, min(s.n, s.k), *s.traits)))
-    n, *_, source_reach, target_reach, dimension, _ = logs
-    return [1, *logs, n * n, n * source_reach, dimension * target_reach]
+    sizes = interior_point(s, weights), s.n, s.m, s.k, min(s.n, s.k)
+    logs = list(map(math.log, (*sizes, *s.traits)))
+    _, n, m, k, rank, spread, _, source, target, dimension, lead = logs
+    products = m * k, n * lead, rank * k, rank * source, rank * target, spread * dimension
+    return [1, *logs, *products, target**2, dimension**2]
 
 
 def _multiple(s: Shape, name: str) -> float:
@@ -95,6 +97,13 @@ def pivoted_program(s: Shape) -> str | None:
         return "dual" if s.size < _LARGEST_DUAL else None
     entries = s.size + s.m * (s.n + 2 * s.k) + s.k  # at most
     return None if entries >= PIVOTED else "worst" if s.worst else "weighted"
+
+
+def depends_on_tables(s: Shape) -> bool:
+    """Whether there is a choice to make, for which ``traits`` are worth their cost."""
+    if s.exact or s.k <= 2 or s.size < TINY:
+        return False
+    return pivoted_program(s) is not None or (s.worst and s.k >= EXCHANGED)
 
 
 def highs(s: Shape) -> float:

@@ -91,7 +91,7 @@ def solve(search: Search) -> None:
     G, shares, drift = F @ inverse, F @ np.full(E.shape[1], 1 / E.shape[1]), np.zeros(len(E))
     lows, record = G.min(axis=1), np.inf
     shape = search.shape
-    affordable = (1 if shape.deciding else 0.3) * expected_seconds(shape) / costs.reflection(shape)
+    affordable = (1 if shape.deciding else 0.05) * expected_seconds(shape) / costs.reflection(shape)
     for count in range(math.ceil(min(affordable, _MOST_REFLECTIONS))):
         (rows,) = (lows < shares * drift.max()).nonzero()  # No other has a negative entry.
         part = G[rows]

@@ -53,9 +53,10 @@ class Search:
     def shape(self) -> Shape:
         (n, k), m = self.E.shape, len(self.F)
         worst, deciding = self.weights is None, self.threshold is not None
-        plain = self.exact or k <= 2 or n * m * k < costs.TINY
-        seen = None if plain else traits(self.E, self.F)
-        return Shape(n, m, k, self.exact, worst, self.tol, deciding, seen)
+        shape = Shape(n, m, k, self.exact, worst, self.tol, deciding)
+        if costs.depends_on_tables(shape):
+            return shape._replace(traits=traits(self.E, self.F))
+        return shape
 
     @property
     def upper(self) -> Any:
