@@ -27,7 +27,7 @@ _ILL = 1e3  # the condition number of E from which this is worth its cost
 
 
 class Deflated:
-    """``OnSourceSide``, with the parameters in the orthonormal ``basis``.
+    """``OnSourceSide``, with the parameters in another ``basis``.
 
     Where S and W vanish, GE = F all but implies k of the sums, and their part of the matrix is
     lost in a subtraction. So the sums of the remaining variables join as k more constraints. Those
@@ -60,12 +60,15 @@ class Deflated:
         return change * self.whole
 
 
-def precise(side: Side, E: Array) -> Side:
+def precise(side: Side, E: Array, prior: Array) -> Side:
     """What takes this side's place near a dominance. ``OnTargetSide`` is accurate as it is."""
     if side not in (OnSourceSide, OnGarblingSide):
         return side
-    turned = E.T if side is OnSourceSide else E
+    weighed = E * prior  # A light parameter's S and W stay large, and must not mix with the rest.
+    turned = weighed.T if side is OnSourceSide else weighed
     basis, values, _ = np.linalg.svd(turned, full_matrices=len(turned) > turned.shape[1])
     if values[0] < _ILL * values[-1]:
         return side
-    return partial(Deflated if side is OnSourceSide else OnGarblingSide, basis=basis)
+    if side is OnSourceSide:
+        return partial(Deflated, basis=prior[:, None] * basis)
+    return partial(OnGarblingSide, basis=basis)

@@ -98,7 +98,7 @@ class Dense(Program):
 
     @cached_property
     def _precise_side(self) -> Side:
-        return precise(self.side, self.E)
+        return precise(self.side, self.E, self.prior)
 
     def factor(self) -> None:
         n, k = self.E.shape

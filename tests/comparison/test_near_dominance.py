@@ -23,6 +23,14 @@ def test_more_trials_dominate_fewer(more, fewer, k, prior, certified):
     assert d.converged and certified(d) <= 1e-8
 
 
+@pytest.mark.parametrize("more, fewer, k", [(39, 1, 55), (46, 6, 83), (30, 4, 200)])
+def test_a_prior_whose_weights_span_many_scales(more, fewer, k, certified):
+    prior = 10 ** np.random.default_rng(0).uniform(-20, 0, k)
+    E, F = binomial(more, k), binomial(fewer, k)
+    d = tr.deficiency(E, F, prior / prior.sum(), method="interior_point")
+    assert d.converged and certified(d) <= 1e-8
+
+
 @pytest.mark.parametrize("worst", [False, True])
 @pytest.mark.parametrize(
     "side, n, k", [(OnSourceSide, 7, 5), (OnSourceSide, 4, 6), (OnGarblingSide, 4, 20)]
@@ -34,7 +42,7 @@ def test_a_precise_system_gives_the_least_change(side, n, k, worst):
     N = n + k * worst
     D, f, g = rng.uniform(0.1, 3, (m, n + 2 * k)), rng.normal(size=(m, k)), rng.normal(size=N)
     e = (np.arange(N) >= n).astype(float) if worst else None
-    stand_in = precise(side, E)
+    stand_in = precise(side, E, rng.dirichlet(np.ones(k)))
     assert stand_in is not side
 
     products = np.kron(np.eye(m), np.vstack([E, np.eye(k), -np.eye(k)]).T)
@@ -47,4 +55,4 @@ def test_a_precise_system_gives_the_least_change(side, n, k, worst):
 
 
 def test_a_well_conditioned_source_keeps_its_side():
-    assert precise(OnSourceSide, np.eye(4)) is OnSourceSide
+    assert precise(OnSourceSide, np.eye(4), np.full(4, 0.25)) is OnSourceSide
