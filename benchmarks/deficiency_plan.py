@@ -32,9 +32,19 @@ SHAPES = [
 NAMED = "closed_form", "interior_point", "highs"  # smoothed and cvxpy never win at this gap.
 
 
+def wait_until_idle():
+    """A stopped HiGHS and BLAS's threads keep a core busy for a while, and slow the next call."""
+    while True:
+        start = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - start < 0.003 and threading.active_count() == 1:
+            return
+
+
 def seconds(pair, prior, method, limit=None):
     """Infinite if the method refuses, or does not converge in time."""
     call = partial(tr.deficiency, *pair, prior, method=method, time_limit=limit, progress=False)
+    wait_until_idle()
     try:
         took, d = timed(call, budget=0.05)
     except ValueError:
@@ -51,8 +61,6 @@ def times(pair, prior):
             lost = sum(earlier[i] == np.inf for earlier in turns) == 2
             turn.append(np.inf if lost else seconds(pair, prior, method, 0.01 + auto))
         turns.append(turn)
-        while threading.active_count() > 1:  # A stopped HiGHS keeps a core busy for a while.
-            time.sleep(0.01)
     return np.median(turns, axis=0)
 
 
