@@ -62,10 +62,13 @@ def logit(n, m, k):
     return tuple(special.softmax(rng.normal(size=(size, 3)) @ thetas, axis=0) for size in (n, m))
 
 
+def frequencies(pair, samples, rng):
+    return tuple(rng.multinomial(samples, x.T).T / samples for x in pair)
+
+
 def counted(n, m, k):
     """Frequencies in 30 samples for each parameter, with their zeros and ties."""
-    rng = np.random.default_rng(0)
-    return tuple(rng.multinomial(30, x.T).T / 30 for x in normal(n, m, k))
+    return frequencies(normal(n, m, k), 30, np.random.default_rng(0))
 
 
 def lifetimes(n, m, k):

@@ -3,7 +3,7 @@
 python benchmarks/deficiency_costs.py
 
 The fit is to the log of each time, and to the time that a wrong choice between the methods loses.
-Problems that the projection solves are left out. It takes about 20 minutes.
+Problems that the projection solves are left out. It takes about 25 minutes.
 """
 
 import itertools
@@ -11,7 +11,7 @@ import textwrap
 from functools import partial
 
 import numpy as np
-from _families import FAMILIES, backwards
+from _families import FAMILIES, backwards, frequencies
 from _harness import timed
 from scipy import optimize
 
@@ -20,7 +20,7 @@ from lp import deficiency
 from lp.clock import Clock
 from lp.deficiency import Search, costs, exchange
 
-PROBLEMS = 7000
+PROBLEMS = 8750
 PATIENCE = 3  # A method is stopped at this multiple of its rival's time.
 
 
@@ -47,6 +47,8 @@ def problems():
         if costs.TINY <= n * m * k < 400_000 and not dull:
             family = next(families)
             pair = family(n, m, k) if rng.random() < 0.6 else backwards(family, n, m, k)
+            if rng.random() < 0.2:
+                pair = frequencies(pair, int(10 ** rng.uniform(1, 3)), rng)
             priors = None, np.full(k, 1 / k), rng.dirichlet(np.ones(k))
             prior = priors[rng.choice(3, p=[0.5, 0.35, 0.15])]
             yield *(tr.Transition(x).matrix for x in pair), prior

@@ -13,19 +13,24 @@ from lp.deficiency.shape import Shape
 TINY = 800  # nmk, below which HiGHS has finished before the interior-point method has begun
 PIVOTED = 30_000  # non-zeros, below which HiGHS starts with its simplex method
 EXCHANGED = 40  # parameters, from which an exchange may pay
+_QUICKEST_EXCHANGE = 1.5e-3  # seconds, for two or three rounds
 _LARGEST_DUAL = 2_000_000  # nmk, up to which the fit is trusted
 
 # fmt: off
-INTERIOR_POINT = 0.003804, 3.871e-06, 8.278e-07
+INTERIOR_POINT = 0.003548, 3.646e-06, 7.55e-07
 POWERS = {
-    "worst": (-10.96, 0.07914, 1.251, 1.166, 1.373, 0.4899, -0.714, 1.258, -0.4119, -1.276, 0.5809,
-        0.09289, 0.1301, -0.01845, -0.2244, 0.5144, -0.07805, 0.3305, -0.1563, -0.147),
-    "weighted": (-11.06, -0.1315, 1.292, 1.357, 1.103, 0.2074, -0.66, 1.484, -0.1086, -1.125,
-        0.4351, -0.07364, -0.0619, 0.01519, -0.03282, 0.2933, 0.1528, 0.3892, -0.07359, 0.04543),
-    "dual": (-26.01, -1.175, 1.707, 2.515, 2.749, 1.707, -0.09041, 0.4443, -0.1096, -0.4419,
-        0.07608, -0.05262, -0.1508, -0.05558, -0.4548, 0.1852, 0.04197, 0.1091, -0.04361, 0.08153),
-    "exchange": (-6.4, -0.812, 1.424, 1.116, 0.1919, 0.00461, 1.039, -0.5262, -0.004962, 0.9392,
-        0.209, -0.4689, -0.08951, 0.1017, -0.1499, 0.1239, -0.1067, -1.102, 0.05738, 0.4057),
+    "worst": (-11.83, -0.1478, 1.29, 1.317, 1.518, 0.401, -0.6646, 1.348, 0.5651, -0.3712, -0.424,
+        -0.5067, 0.4338, 0.1107, 0.06909, -0.04865, -0.2105, 0.4377, -0.06211, 0.3879, -0.3544,
+        -0.06375, -0.07063),
+    "weighted": (-11.89, -0.3392, 1.328, 1.378, 0.9814, 0.07459, -0.7507, 1.621, 0.6541, -0.5417,
+        -0.1108, -0.7918, 0.4309, -0.1031, -0.04071, 0.01019, 0.01466, 0.2451, 0.1609, 0.3544,
+        -0.2388, -0.03004, 0.02861),
+    "dual": (-24.36, -1.091, 1.582, 2.396, 2.562, 1.582, -0.0421, 0.2184, 0.4942, 0.7719, -0.09173,
+        -0.1948, 0.009173, -0.01602, -0.1462, -0.07451, -0.4072, 0.1216, 0.07733, 0.09538, -0.3529,
+        0.005051, 0.08642),
+    "exchange": (-5.977, -0.7537, 0.7997, 1.139, 0.111, 0.4369, 1.045, -0.7716, -0.1743, 0.2245,
+        0.02205, 0.6923, 0.5151, -0.4059, -0.1012, 0.06302, -0.1177, 0.0879, -0.04133, -1.013,
+        -0.4833, 0.06378, 0.1915),
 }
 # fmt: on
 
@@ -82,9 +87,9 @@ def features(s: Shape, weights: Sequence[float] = INTERIOR_POINT) -> list[float]
     assert s.traits is not None
     sizes = interior_point(s, weights), s.n, s.m, s.k, min(s.n, s.k)
     logs = list(map(math.log, (*sizes, *s.traits)))
-    _, n, m, k, rank, spread, _, source, target, dimension, lead = logs
+    _, n, m, k, rank, spread, _, _, support, source, target, dimension, lead = logs
     products = m * k, n * lead, rank * k, rank * source, rank * target, spread * dimension
-    return [1, *logs, *products, target**2, dimension**2]
+    return [1, *logs, *products, support * lead, target**2, dimension**2]
 
 
 def _multiple(s: Shape, name: str) -> float:
@@ -116,7 +121,9 @@ def highs(s: Shape) -> float:
 
 def exchange_share(s: Shape) -> float:
     """Of the time that the whole problem takes."""
-    return 1.0 if s.traits is None else _multiple(s, "exchange")
+    if s.traits is None:
+        return 1.0
+    return max(_multiple(s, "exchange"), _QUICKEST_EXCHANGE / min(interior_point(s), highs(s)))
 
 
 def smoothed(s: Shape) -> float:

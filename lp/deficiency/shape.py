@@ -15,6 +15,8 @@ class Traits(NamedTuple):
 
     source_spread: float  # the share of the entries that are far from 0
     target_spread: float
+    source_support: float  # the share that a solver can tell from 0
+    target_support: float
     source_reach: float  # the mean squared Hellinger distance between two parameters
     target_reach: float
     dimension: float  # about ½ where the parameters lie on a curve, and more where they scatter
@@ -36,8 +38,8 @@ class Shape(NamedTuple):
         return self.n * self.m * self.k
 
 
-def _spread(T: Array) -> float:
-    return int(np.count_nonzero(0.2 / len(T) < T)) / T.size
+def _share_above(level: float, T: Array) -> float:
+    return int(np.count_nonzero(level < T)) / T.size
 
 
 def traits(E: Array, F: Array) -> Traits:
@@ -51,4 +53,6 @@ def traits(E: Array, F: Array) -> Traits:
     # Among k points in d dimensions, the nearest is about k^(−2/d) of the mean squared distance.
     nearest = min(max(distances.min(axis=1).sum() / count / sum(reach), 1e-9), 0.8)
     dimension, lead = -math.log(k) / math.log(nearest), float((target - source).max()) + 1e-3
-    return Traits(_spread(E), _spread(F), reach[0], reach[1], dimension, lead)
+    spreads = (_share_above(0.2 / len(T), T) for T in (E, F))
+    supports = (_share_above(1e-9, T) for T in (E, F))
+    return Traits._make((*spreads, *supports, *reach, dimension, lead))
