@@ -25,6 +25,9 @@ from lp.types import Array
 _DUAL = {"solver": "simplex", "simplex_strategy": 1}
 _PRIMAL = {"solver": "simplex", "simplex_strategy": 4}
 _INTERIOR = {"solver": "ipm"}
+# The dual program's costs are F. HiGHS's usual perturbation swamps its tails, and undoing that can
+# take a pivot for each of them.
+_GENTLE = {"dual_simplex_cost_perturbation_multiplier": 1e-4}
 
 
 class Program(NamedTuple):
@@ -93,7 +96,7 @@ def _by_dual(search: Search, floats: Program, most: float) -> tuple[Array, Array
     rows = sparse.csr_array((A.data[:end], A.indices[:end], A.indptr[: size + 1]), (size, len(b)))
     box = 0, np.r_[cost[size:], np.full(len(search.E), np.inf)]
     pivots = int(min(10 * size + len(b), most))  # Near a deficiency of 0, it wanders among ties.
-    model = _load(-b, rows, (-np.inf, 0), box, simplex_iteration_limit=pivots, **_DUAL)
+    model = _load(-b, rows, (-np.inf, 0), box, simplex_iteration_limit=pivots, **_DUAL, **_GENTLE)
     U, G = highs.run(model, search.clock)
     return -G, U
 

@@ -113,6 +113,18 @@ def test_the_dual_program_alone_gives_both_bounds(kind, random_pair, plain_progr
     assert search.converged and search.upper == pytest.approx(plain_program(E, F, prior), abs=1e-7)
 
 
+def test_thin_tails_cost_the_dual_program_few_pivots():
+    thetas, prior = np.linspace(-2, 2, 1000), np.full(1000, 1e-3)
+    E, F = (
+        np.diff(stats.norm.cdf(np.r_[-np.inf, edges, np.inf][:, None] - thetas), axis=0)
+        for edges in ([-5], [-6, 6])
+    )
+    search = Search(E, F, prior)
+    solution = simplex._by_dual(search, simplex.program(E, F, prior), most=100)
+    search.offer_solution(*simplex.unpack(*solution, E, F))
+    assert search.converged
+
+
 @pytest.mark.parametrize("prior", [None, "uniform"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_plan_reads_awkward_tables(kind, prior, random_pair, plain_program, certified):
