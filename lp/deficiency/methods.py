@@ -44,7 +44,7 @@ def _worth_exchanging(s: Shape) -> bool:
     """An exchange that fails is wasted, so it must promise much, or be the only way."""
     if not s.worst or s.k < costs.EXCHANGED:
         return False
-    return not METHODS["interior_point"].fits(*s[:3]) or costs.exchange_share(s) < 0.4
+    return not METHODS["interior_point"].fits(*s[:3]) or costs.exchange_share(s) < 0.6
 
 
 METHODS = {
