@@ -53,6 +53,6 @@ def traits(E: Array, F: Array) -> Traits:
     # Among k points in d dimensions, the nearest is about k^(−2/d) of the mean squared distance.
     nearest = min(max(distances.min(axis=1).sum() / count / sum(reach), 1e-9), 0.8)
     dimension, lead = -math.log(k) / math.log(nearest), float((target - source).max()) + 1e-3
-    spreads = (_share_above(0.2 / len(T), T) for T in (E, F))
-    supports = (_share_above(1e-9, T) for T in (E, F))
-    return Traits._make((*spreads, *supports, *reach, dimension, lead))
+    spreads = _share_above(0.2 / len(E), E), _share_above(0.2 / len(F), F)
+    supports = _share_above(1e-9, E), _share_above(1e-9, F)
+    return Traits(*spreads, *supports, reach[0], reach[1], dimension, lead)
