@@ -91,7 +91,8 @@ def backwards(family, n, m, k):
     return family(m, n, k)[::-1]
 
 
-UNSEEN = {family.__name__: family for family in (counted, lifetimes, circular)}  # by the plan's fit
+# The plan's fit leaves these out, though it holds other tables of counts.
+UNSEEN = {family.__name__: family for family in (counted, lifetimes, circular)}
 FAMILIES = {"random": random_pair} | {
     family.__name__: family
     for family in (laplace, normal, binomial, peaked, garbled, confusion, poisson, logit)

@@ -10,10 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from lp.deficiency.many_parameters import OnGarblingSide
-from lp.deficiency.mehrotra import Step
+from lp.deficiency.mehrotra import Step, room
 from lp.deficiency.program import Dense, softened
 from lp.deficiency.search import Search
-from lp.types import Array
 
 _KEPT = 0.3  # of what the nearest straight step would leave of a slack
 
@@ -43,7 +42,7 @@ class LongSteps(Dense):
         n, k = self.E.shape
         change = self.X * step.x
         miss, turn = (X[:, n:-k] - X[:, -k:] for X in (self.X, change))
-        longest = min(share / max(-step.x[:, :n].min(), 1e-9), 1)
+        longest = min(share * room(step.x[:, :n]), 1)
         length = _length(
             lambda a: (np.abs(miss + a * turn) @ self.prior).sum(), longest, share * step.primal
         )
@@ -60,7 +59,7 @@ class LongSteps(Dense):
             clipped = np.minimum(np.maximum(U + length * turn, low), high)
             return float((clipped @ self.E.T).max(axis=0).sum() - np.vdot(clipped, self.F))
 
-        longest = min(share / max(-step.z[:, :n].min(), 1e-9), 1)
+        longest = min(share * room(step.z[:, :n]), 1)
         length = _length(loss, longest, share * step.dual)
         Z = self.Z + length * change
         # U and π − U are clipped apart, as a subtraction would lose the smaller.
@@ -81,6 +80,6 @@ class LongSteps(Dense):
         length = min(self._move_garbling(step, share), self._move_multipliers(step, share))
         # Raising S and W alike keeps their difference. The smaller gets what is central for it.
         S, W = self.X[:, n:-k], self.X[:, -k:]
-        central: Array = 2 * (sigma + 1 - length) * self.gap * self.shares[:, -k:] / self.prior
+        central = 2 * (sigma + 1 - length) * self.gap * self.shares[:, -k:] / self.prior
         miss, smaller = S - W, np.maximum(np.minimum(S, W), central)
         S[:], W[:] = np.maximum(miss, 0) + smaller, np.maximum(-miss, 0) + smaller

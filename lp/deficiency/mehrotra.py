@@ -13,6 +13,11 @@ from lp.types import Array
 _TO_BOUNDARY = 0.9995  # the largest share of the way that a step goes
 
 
+def room(changes: Array) -> float:
+    """How much of these relative changes keeps their variables non-negative."""
+    return 1 / max(-changes.min(), 1e-9)
+
+
 class Step(NamedTuple):
     """Relative changes dX/X and dZ/Z, and how much of each keeps X and Z non-negative."""
 
@@ -86,7 +91,7 @@ class Iterate(ABC):
         x = np.divide(X, self.X, out=X)
         z = aim - x
         x -= 1
-        return Step(x, z, 1 / max(-x.min(), 1e-9), 1 / max(-z.min(), 1e-9))
+        return Step(x, z, room(x), room(z))
 
     def move(self, step: Step, sigma: float, share: float) -> None:
         """Go this share of the way to the boundary, on a step that aims at sigma times the gap."""

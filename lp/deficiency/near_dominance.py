@@ -16,10 +16,9 @@ from lp.deficiency.normal_equations import (
     Check,
     OnSourceSide,
     Side,
-    blockwise,
     chunks,
     gram_blocks,
-    scores,
+    multipliers,
 )
 from lp.types import Array
 
@@ -51,10 +50,10 @@ class Deflated:
         self.M = Bordered(M, totals, None if e is None else np.r_[e, np.ones(k)])
 
     def change(self, f: Array, g: Array) -> Array:
-        A, D, implied = self.A, self.D, f.sum(axis=0) - g @ self.summed
+        implied = f.sum(axis=0) - g @ self.summed
         f, g = f @ self.basis, np.r_[g, -implied if self.worst else implied]
-        v = self.M.solve(g - scores(A, D, blockwise(self.R, f)))
-        change = blockwise(self.R, f - D @ (v[:, None] * A)) @ A.T + v
+        U, v = multipliers(self.A, self.D, self.R, self.M, f, g)
+        change = U @ self.A.T + v
         if not self.worst:  # S and W were one variable.
             change = np.hstack([change, -change[:, -len(self.basis) :]])
         return change * self.whole

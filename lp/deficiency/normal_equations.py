@@ -53,7 +53,7 @@ def gram_blocks(A: Array, D: Array) -> Array:
     return np.take(pairs, where, axis=1)
 
 
-def scores(A: Array, D: Array, U: Array) -> Array:
+def _scores(A: Array, D: Array, U: Array) -> Array:
     """Σ_y D[y] ∘ (A U[y])."""
     return np.einsum("kx,kx->x", U.T @ D, A.T)
 
@@ -78,6 +78,14 @@ class Bordered:
 def blockwise(R: Array, f: Array) -> Array:
     """RᵀR f, for each matrix and row."""
     return ((R @ f[:, :, None]).mT @ R)[:, 0]
+
+
+def multipliers(
+    A: Array, D: Array, R: Array, M: Bordered, f: Array, g: Array
+) -> tuple[Array, Array]:
+    """U and v, from the blocks' inverse factors R and the matrix M that eliminating U leaves."""
+    v = M.solve(g - _scores(A, D, blockwise(R, f)))
+    return blockwise(R, f - D @ (v[:, None] * A)), v
 
 
 class _ByMultipliers(ABC):
@@ -123,9 +131,7 @@ class OnSourceSide(_ByMultipliers):
         self.M = Bordered(M, totals, e)
 
     def solve(self, f: Array, g: Array) -> tuple[Array, Array]:
-        A, D = self.A, self.D
-        v = self.M.solve(g - scores(A, D, blockwise(self.R, f)))
-        return blockwise(self.R, f - D @ (v[:, None] * A)), v
+        return multipliers(self.A, self.D, self.R, self.M, f, g)
 
 
 class OnTargetSide(_ByMultipliers):
@@ -162,4 +168,4 @@ class OnTargetSide(_ByMultipliers):
     def solve(self, f: Array, g: Array) -> tuple[Array, Array]:
         A, D = self.A, self.D
         U = solve(self.L, (f - D @ (self._diagonal(g)[:, None] * A)).ravel()).reshape(f.shape)
-        return U, self._diagonal(g - scores(A, D, U))
+        return U, self._diagonal(g - _scores(A, D, U))

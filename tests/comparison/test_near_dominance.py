@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import transitions as tr
 from lp.deficiency.many_parameters import OnGarblingSide
@@ -11,7 +10,7 @@ from lp.deficiency.normal_equations import OnSourceSide
 
 
 def binomial(trials, k):
-    return stats.binom.pmf(np.arange(trials + 1)[:, None], trials, np.linspace(0, 1, k))
+    return tr.channels.binomial(trials, np.linspace(0, 1, k)).matrix
 
 
 @pytest.mark.parametrize("prior", [None, "uniform"])
