@@ -3,7 +3,7 @@
 python benchmarks/deficiency_costs.py
 
 The fit is to the log of each time, and to the time that a wrong choice between the methods loses.
-Problems that the projection solves are left out. It takes about 25 minutes.
+Problems that the first tries solve are left out. It takes about 25 minutes.
 """
 
 import itertools
@@ -21,6 +21,7 @@ from lp.clock import Clock
 from lp.deficiency import Search, costs, exchange
 
 PROBLEMS = 8750
+FIRST_TRIES = "relabelling", "projection"
 PATIENCE = 3  # A method is stopped at this multiple of its rival's time.
 
 
@@ -58,7 +59,7 @@ def measurements():
     """The shape, the interior-point method's seconds, and the others' as multiples."""
     for problem in problems():
         search = Search(*problem)
-        deficiency.run(search, [name for name in deficiency.plan(search) if name == "projection"])
+        deficiency.run(search, [name for name in deficiency.plan(search) if name in FIRST_TRIES])
         if search.done:
             continue
         shape, multiples = search.shape, {}

@@ -18,6 +18,7 @@ from lp.types import Array
 _FIRST = 8  # parameters to begin with
 _BUDGET = 2  # the multiple of the whole problem's cost after which to give up
 _FINEST = 1e-12
+_SKIPPED = "exchange", "relabelling"  # in the rounds, since they have been tried on the whole
 
 
 def _spread(roots: Array, first: int) -> Array:
@@ -50,7 +51,7 @@ def rounds(search: Search, budget: float) -> None:
         if not budget > 0 or len(few) > E.shape[1] / 2:
             return
         part = Search(E[:, few], F[:, few], None, tol=tol, clock=search.clock.share(1))
-        deficiency.run(part, [name for name in deficiency.plan(part) if name != "exchange"])
+        deficiency.run(part, [name for name in deficiency.plan(part) if name not in _SKIPPED])
         loss, prior = np.zeros((len(part.loss), E.shape[1])), np.zeros(E.shape[1])
         loss[:, few], prior[few] = part.loss, part.prior
         search.offer_witness(loss, prior)

@@ -64,6 +64,13 @@ METHODS = {
         floats=False,
         exact=True,
     ),
+    "relabelling": Method(
+        "relabelling",
+        lambda n, m, k: m * n * k,
+        10**9,
+        suits=lambda s: not s.deciding and s.k > 2 and s.size >= costs.TINY,
+        short_cut=True,
+    ),
     "projection": Method(
         "projection",
         lambda n, m, k: max(m * n, min(n, k) ** 2),
