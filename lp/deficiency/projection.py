@@ -78,8 +78,9 @@ def is_quotient(E: Array, F: Array, tol: float) -> bool:
 
 
 def _is_plainly_worse(E: Array, F: Array) -> bool:
-    """Whether some of the first parameters overlap more in E, which no garbling could undo."""
-    source, target = np.sqrt(E[:, :_PROBED]), np.sqrt(F[:, :_PROBED])
+    """Whether some pair of parameters overlaps more in E, which no garbling could undo."""
+    step = math.ceil(E.shape[1] / _PROBED)  # Neighbours on a fine grid overlap fully in both.
+    source, target = np.sqrt(E[:, ::step]), np.sqrt(F[:, ::step])
     return bool((source.T @ source - target.T @ target).max() > 1e-3)
 
 
