@@ -3,7 +3,7 @@
 python benchmarks/deficiency_costs.py
 
 The fit is to the log of each time, and to the time that a wrong choice between the methods loses.
-Problems that the first tries solve are left out. It takes about 25 minutes.
+Problems that the first tries solve are left out. It takes about 20 minutes.
 """
 
 import itertools
@@ -19,6 +19,7 @@ import transitions as tr
 from lp import deficiency
 from lp.clock import Clock
 from lp.deficiency import Search, costs, exchange
+from lp.deficiency.shape import Shape
 
 PROBLEMS = 8750
 FIRST_TRIES = "relabelling", "projection"
@@ -45,7 +46,7 @@ def problems():
     while True:
         n, m, k = np.exp(rng.uniform(np.log([2, 2, 3]), np.log(2000))).astype(int).tolist()
         dull = n * m * k > costs.PIVOTED and (k < 2 * n or rng.random() < 0.5)
-        if costs.TINY <= n * m * k < 400_000 and not dull:
+        if n * m * k < 400_000 and not dull and not costs.is_small(Shape(n, m, k)):
             family = next(families)
             pair = family(n, m, k) if rng.random() < 0.6 else backwards(family, n, m, k)
             if rng.random() < 0.2:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from lp.deficiency.shape import Shape
 
-TINY = 800  # nmk, below which HiGHS has finished before the interior-point method has begun
+TINY = 800  # nmk, below which no short cut pays
 PIVOTED = 30_000  # non-zeros, below which HiGHS starts with its simplex method
 EXCHANGED = 40  # parameters, from which an exchange may pay
 _QUICKEST_EXCHANGE = 1.5e-3  # seconds, for two or three rounds
@@ -33,6 +33,11 @@ POWERS = {
         -0.2147, 0.02119, 0.3436),
 }
 # fmt: on
+
+
+def is_small(s: Shape) -> bool:
+    """Whether HiGHS is the choice whatever the tables: few rows make few pivots, each cheap."""
+    return s.size < TINY or (s.m * s.k + s.n) * s.size < 400_000
 
 
 def has_many_parameters(n: int, k: int) -> bool:
@@ -106,14 +111,14 @@ def pivoted_program(s: Shape) -> str | None:
 
 def depends_on_tables(s: Shape) -> bool:
     """Whether there is a choice to make, for which ``traits`` are worth their cost."""
-    if s.exact or s.k <= 2 or s.size < TINY:
+    if s.exact or s.k <= 2 or is_small(s):
         return False
     return pivoted_program(s) is not None or (s.worst and s.k >= EXCHANGED)
 
 
 def highs(s: Shape) -> float:
-    if s.size < TINY:
-        return 4e-4 + 1e-6 * s.size
+    if is_small(s):
+        return 4e-4 + 5e-7 * s.size
     if s.traits is None or (program := pivoted_program(s)) is None:
         return 3 * interior_point(s) + 1e-5 * s.size
     return interior_point(s) * _multiple(s, program)

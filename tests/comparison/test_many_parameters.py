@@ -128,7 +128,7 @@ def test_thin_tails_cost_the_dual_program_few_pivots():
 @pytest.mark.parametrize("prior", [None, "uniform"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_plan_reads_awkward_tables(kind, prior, random_pair, plain_program, certified):
-    E, F = awkward(kind, *random_pair(5, 4, 60))
+    E, F = awkward(kind, *random_pair(5, 6, 60))
     weights = prior and np.full(60, 1 / 60)
     assert np.isfinite(costs.features(Search(E, F, weights).shape)).all()
     expected = plain_program(E, F, weights)
