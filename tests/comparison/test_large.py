@@ -105,4 +105,4 @@ def test_a_failing_method_hands_over_and_a_lying_one_is_not_believed(
 @pytest.mark.parametrize("shape", [(30, 10, 3), (50, 6, 3), (107, 2, 4), (26, 9, 5), (8, 36, 4)])
 def test_small_programs_go_to_highs_whatever_the_tables(shape, prior, random_pair):
     for seed in range(5):
-        assert tr.deficiency(*random_pair(*shape, seed), prior).method != "interior_point"
+        assert tr.deficiency(*random_pair(*shape, seed), prior).method == "highs"
