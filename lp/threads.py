@@ -1,16 +1,31 @@
 """One BLAS thread, for many small products: waking the others costs more than they gain."""
 
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
 _pools = cache(ThreadpoolController)
+_HELD = ContextVar("one_thread", default=False)
 
 
-def one_thread(wanted: bool) -> AbstractContextManager[object]:
+@contextmanager
+def one_thread(wanted: bool) -> Iterator[None]:
     """The limit holds for the process, so only the main thread sets it, and restores it."""
-    if wanted and threading.current_thread() is threading.main_thread():
-        return _pools().limit(limits=1, user_api="blas")
-    return nullcontext()
+    if not wanted or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    with _pools().limit(limits=1, user_api="blas"):
+        token = _HELD.set(True)
+        try:
+            yield
+        finally:
+            _HELD.reset(token)
+
+
+def is_one_thread() -> bool:
+    """Whether that limit is in force. Otherwise numpy's and scipy's pools fight for the cores."""
+    return _HELD.get()

@@ -2,8 +2,12 @@
 
 import numpy as np
 from scipy.linalg.blas import dtrsv
+from scipy.linalg.lapack import dpotrf, dtrtri
 
+from lp.threads import is_one_thread, one_thread
 from lp.types import Array
+
+_UNTHREADED = 64  # the order up to which scipy inverts a triangle without waking its threads
 
 
 def diagonals(M: Array) -> Array:
@@ -11,14 +15,24 @@ def diagonals(M: Array) -> Array:
     return np.einsum("...ii->...i", M)
 
 
+def _factor(M: Array) -> Array:
+    """From the upper triangle. numpy's copies take longer than a small factorisation itself."""
+    if M.ndim > 2 or not is_one_thread():
+        return np.linalg.cholesky(M.mT)
+    L, failed = dpotrf(M.T, lower=True)
+    if failed:
+        raise np.linalg.LinAlgError
+    return L
+
+
 def cholesky(M: Array, scale: Array, least: float = 1e-15) -> Array:
     """The lower factor, once M's diagonal is raised in place by a small multiple of ``scale``."""
-    original = diagonals(M).copy()
+    diagonal = diagonals(M)
+    original = diagonal.copy()
     for shift in least * 10.0 ** np.arange(12):
-        diagonals(M)[:] = original + shift * scale
+        diagonal[:] = original + shift * scale
         try:
-            # numpy's LAPACK, not scipy's: their thread pools would fight for the cores.
-            return np.linalg.cholesky(M.mT)
+            return _factor(M)
         except np.linalg.LinAlgError:
             continue
     raise np.linalg.LinAlgError("the normal equations are not positive definite")
@@ -26,12 +40,15 @@ def cholesky(M: Array, scale: Array, least: float = 1e-15) -> Array:
 
 def solve(L: Array, b: Array) -> Array:
     """Solve LLᵀx = b."""
+    if L.flags.f_contiguous:
+        return dtrsv(L, dtrsv(L, b, lower=1), lower=1, trans=1)
     return dtrsv(L.T, dtrsv(L.T, b, trans=1))
 
 
 def inverse_factors(B: Array, least: float = 1e-15) -> Array:
     """For a stack of matrices B, the lower-triangular R with RᵀR = B⁻¹."""
-    if B.shape[1] <= 16 and len(B) >= 50 and np.isfinite(R := _eliminated(B, least)).all():
+    count, k, _ = B.shape
+    if k <= 10 and count >= 20 * k and np.isfinite(R := _eliminated(B, least)).all():
         return R
     return _inverted(cholesky(B, diagonals(B).copy(), least))
 
@@ -52,22 +69,8 @@ def _eliminated(B: Array, shift: float) -> Array:
 
 
 def _inverted(L: Array) -> Array:
-    """Invert a stack of triangular matrices in log k products, by stacking their halves.
-
-    Large ones are overwritten, since copying them costs more than the calls that it saves.
-    """
-    count, k, _ = L.shape
-    if k == 1:
-        return 1 / L
-    if k > 16 and L.size > 2**15:
-        h = k // 2
-        first, second = _inverted(L[:, :h, :h]), _inverted(L[:, h:, h:])
-        corner = -(second @ L[:, h:, :h] @ first)
-        L[:, :h, :h], L[:, h:, h:], L[:, h:, :h] = first, second, corner
-        return L
-    h = (k + 1) // 2  # The halves of an odd order share their middle entry.
-    halves = _inverted(np.concatenate([L[:, :h, :h], L[:, -h:, -h:]]))
-    R = np.zeros_like(L)
-    R[:, :h, :h], R[:, -h:, -h:] = halves[:count], halves[count:]
-    R[:, h:, :h] = -R[:, h:, h:] @ L[:, h:, :h] @ halves[:count]
-    return R
+    """In place. Inverting by halves, with products alone, loses digits that the last steps need."""
+    with one_thread(L.shape[1] > _UNTHREADED and not is_one_thread()):
+        for upper in L.mT:
+            upper[:] = dtrtri(upper, overwrite_c=True)[0]
+    return L

@@ -22,6 +22,15 @@ def test_more_trials_dominate_fewer(more, fewer, k, prior, certified):
     assert d.converged and certified(d) <= 1e-8
 
 
+@pytest.mark.parametrize(
+    "more, fewer, k, prior",
+    [(91, 6, 87, None), (68, 11, 111, None), (78, 15, 47, "uniform"), (53, 10, 32, "uniform")],
+)
+def test_blocks_are_inverted_accurately_enough(more, fewer, k, prior, certified):
+    d = tr.deficiency(binomial(more, k), binomial(fewer, k), prior, method="interior_point")
+    assert d.converged and certified(d) <= 1e-8
+
+
 @pytest.mark.parametrize("more, fewer, k", [(39, 1, 55), (46, 6, 83), (30, 4, 200)])
 def test_a_prior_whose_weights_span_many_scales(more, fewer, k, certified):
     prior = 10 ** np.random.default_rng(0).uniform(-20, 0, k)
