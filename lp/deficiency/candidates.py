@@ -16,7 +16,7 @@ from lp.deficiency import costs
 from lp.deficiency.garblings import Entries
 from lp.deficiency.program import Dense, Program
 from lp.deficiency.search import Search
-from lp.deficiency.support import Support, System
+from lp.deficiency.support import Support, System, workspace
 from lp.types import Array
 
 _FREE_STEPS = 3  # After these, entries no longer leave to make room: that can cycle.
@@ -56,7 +56,7 @@ class Sparse(Program):
         super().__init__(search)
         (n, k), m = self.E.shape, len(self.F)
         self.correctors = 2 if n < 500 else 4
-        self.width = costs.candidates(n, m, k)
+        self.width, self.space = costs.candidates(n, m, k), workspace(n, k)
         self.steps, self.has_missed = 0, False  # whether a settled support was badly wrong
         self.lots = np.random.default_rng(0).random((m, n), np.float32) ** _LOTTERY
         self.per_mass = (self.source / np.maximum(self.E @ self.prior, 1e-20)).astype(np.float32)
@@ -67,7 +67,7 @@ class Sparse(Program):
         )
         rows, columns = self.support.rows, self.support.columns
         G = self.target[rows] / np.bincount(columns, self.target[rows])[columns]
-        slacks = self.slacks(self.F - (self.support.products @ G).reshape(m, k))
+        slacks = self.slacks(self.F - self.support.product(G))
         X, Z, self.slack_shares = (np.concatenate(np.hsplit(x, 2), axis=None) for x in slacks)
         self._place(np.r_[G, X], np.r_[0.1 * self.source[columns], Z])
 
@@ -79,11 +79,12 @@ class Sparse(Program):
 
     def factor(self) -> None:
         self.before = self.Z.copy()
-        self.system = System(self.support, self.X / self.Z, self.e, self.search.check_time)
+        D = self.X / self.Z
+        self.system = System(self.support, D, self.e, self.search.check_time, self.space)
 
     def image(self, X: Array) -> Array:
         G, S, W = self.support.parts(X)
-        return self.joined(self.support.products @ G + (S - W).ravel(), self.support.sums(G, S))
+        return self.joined(self.support.product(G) + S - W, self.support.sums(G, S))
 
     def correction(self, residual: Array) -> Array:
         self.search.check_time()

@@ -59,16 +59,17 @@ class Iterate(ABC):
     def correction(self, residual: Array) -> Array:
         """The least change in X, as the scaling measures it, whose image is the residual."""
 
-    def _refine(self, X: Array) -> None:
+    def _refine(self, X: Array) -> bool:
         """Restore X's feasibility by conjugate residuals, with the factor as the preconditioner.
 
         Near-identical experiments need differences that the normal equations square away.
+        Returns whether X was feasible already.
         """
         residual = self.b - self.image(X)
         basis: list[tuple[Array, Array]] = []
-        for _ in range(int(np.clip(2**26 // X.size, 2, 30))):
+        for _ in range(min(max(2**26 // X.size, 2), 30)):
             if np.abs(residual).sum() < max(0.01 * self.gap, 1e-13):
-                return
+                return not basis
             change = self.correction(residual)
             image = self.image(change)
             for old_change, old_image in basis:
@@ -76,18 +77,28 @@ class Iterate(ABC):
                 change -= overlap * old_change
                 image -= overlap * old_image
             if not (norm := np.linalg.norm(image)) > 0:
-                return
+                break
             basis.append((change / norm, image / norm))
             amount = residual @ image / norm**2
             X += amount * change
             residual -= amount * image
+        return False
+
+    def predictor(self) -> Step:
+        """The Newton step that takes each product X∘Z to 0. It shows how accurate the factor is."""
+        X = self.correction(self.b)
+        self._is_accurate = self.gap >= 1e-4 or self._refine(X)
+        return self._step(X, 0.0)
 
     def direction(self, aim: Array) -> Step:
         """The Newton step that multiplies each product X∘Z by ``aim``."""
         X = self.X * aim
         X += self.correction(self.b - self.image(X))
-        if self.gap < 1e-4:
+        if not self._is_accurate:
             self._refine(X)
+        return self._step(X, aim)
+
+    def _step(self, X: Array, aim: Array | float) -> Step:
         x = np.divide(X, self.X, out=X)
         z = aim - x
         x -= 1
@@ -101,7 +112,7 @@ class Iterate(ABC):
     def advance(self) -> None:
         self.factor()
         products = self.X * self.Z
-        step = self.direction(np.zeros_like(products))
+        step = self.predictor()
         sigma = min(np.vdot(products, step.products(step.primal, step.dual)) / self.gap, 1) ** 3
         sigma = min(float(sigma), self.most_centring)
         centre = np.divide(self.shares, products, out=products)
@@ -117,7 +128,7 @@ class Iterate(ABC):
             # Look further than the step can go, and pull the outlying products back.
             ahead = step.products(1.3 * step.primal + 0.2, 1.3 * step.dual + 0.2)
             ahead /= centre
-            pull = np.clip(ahead, 0.3, 10)
+            pull = ahead.clip(0.3, 10)
             pull -= ahead
             aim += np.multiply(np.maximum(pull, -10, out=pull), centre, out=pull)
             trial = self.direction(aim)

@@ -104,7 +104,7 @@ class Search:
     def is_due(self, estimated_gap: float) -> bool:
         """Whether an iterate is worth checking: it may be the last, or progress is overdue."""
         overdue = time.monotonic() > self._checked + 0.5 or not self.time_left
-        return overdue or self.threshold is not None or estimated_gap <= 100 * self.tol
+        return overdue or self.threshold is not None or estimated_gap <= 10 * self.tol
 
     def offer_garbling(self, G: Array | Operator, error: Any = None) -> None:
         """G must be column-stochastic. ``error`` is for a G that is not yet worked out."""
