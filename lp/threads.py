@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 
@@ -13,17 +13,20 @@ _HELD = ContextVar("one_thread", default=False)
 
 
 @contextmanager
-def one_thread(wanted: bool) -> Iterator[None]:
-    """The limit holds for the process, so only the main thread sets it, and restores it."""
-    if not wanted or threading.current_thread() is not threading.main_thread():
-        yield
-        return
+def _held() -> Iterator[None]:
     with _pools().limit(limits=1, user_api="blas"):
         token = _HELD.set(True)
         try:
             yield
         finally:
             _HELD.reset(token)
+
+
+def one_thread(wanted: bool) -> AbstractContextManager[None]:
+    """The limit holds for the process, so only the main thread sets it, and restores it."""
+    if wanted and not is_one_thread() and threading.current_thread() is threading.main_thread():
+        return _held()
+    return nullcontext()
 
 
 def is_one_thread() -> bool:

@@ -70,7 +70,7 @@ def _eliminated(B: Array, shift: float) -> Array:
 
 def _inverted(L: Array) -> Array:
     """In place. Inverting by halves, with products alone, loses digits that the last steps need."""
-    with one_thread(L.shape[1] > _UNTHREADED and not is_one_thread()):
+    with one_thread(L.shape[1] > _UNTHREADED):
         for upper in L.mT:
             upper[:] = dtrtri(upper, overwrite_c=True)[0]
     return L

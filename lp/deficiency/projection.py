@@ -11,17 +11,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.blas import dasum
-from scipy.linalg.lapack import dgetrf, dgetri
+from scipy.linalg.lapack import dgesv
 
 from lp.certificate import normalised
 from lp.deficiency import costs
 from lp.deficiency.methods import expected_seconds
 from lp.deficiency.search import Search
+from lp.threads import one_thread
 from lp.types import Array
 
 _MOST_REFLECTIONS = 300
 _PROBED = 16  # parameters whose pairs are compared before any projection
-_LARGEST_SQUARE = 64  # Beyond it, scipy's LAPACK starts threads that compete with numpy's.
+_LARGEST_SQUARE = 64
+_THREADED_SOLVE = 10_000  # entries of F, from which scipy starts threads that compete with numpy's
+_ONES = np.ones(30 * _LARGEST_SQUARE)
 
 
 @dataclass(frozen=True)
@@ -61,20 +64,26 @@ def _inverse(E: Array, F: Array) -> Array | None:
 
 
 def is_small_square(E: Array, F: Array) -> bool:
-    return len(E) == E.shape[1] <= _LARGEST_SQUARE and len(F) <= 30 * _LARGEST_SQUARE
+    return len(E) == E.shape[1] <= _LARGEST_SQUARE and len(F) <= len(_ONES)
 
 
 def is_quotient(E: Array, F: Array, tol: float) -> bool:
-    """Whether E is small and square, and FE⁻¹ gives each entry of F to within a share ``tol``."""
+    """Whether E is small and square, and FE⁻¹ gives each entry of F to within a share ``tol``.
+
+    E must be stochastic. F may hold any floats: a yes shows that it is stochastic to that share.
+    """
     if not is_small_square(E, F):
         return False
-    # dgesv would save a product, but it starts scipy's threads where F is tall.
-    inverse, singular = dgetri(*dgetrf(E.T)[:2], overwrite_lu=True)
-    if singular or not dasum(inverse.ravel("K")) < 1e100:
+    with one_thread(F.size >= _THREADED_SOLVE):
+        _, _, solution, singular = dgesv(E.T, F.T)
+    G = solution.T
+    if singular or not dasum(G.ravel()) < 1e100:
         return False
-    G = np.maximum(F.dot(inverse.T), 1e-200)
-    G /= np.ones(len(G)).dot(G)
-    return bool((np.abs(G.dot(E) - F) <= tol * F).all())
+    np.maximum(G, 1e-200, out=G)
+    G /= _ONES[: len(G)].dot(G)
+    miss = G.dot(E)
+    miss -= F
+    return bool(np.count_nonzero(np.abs(miss, out=miss) <= tol * F) == F.size)
 
 
 def _is_plainly_worse(E: Array, F: Array) -> bool:

@@ -63,3 +63,23 @@ def test_an_ambiguous_bare_array_still_warns():
     for source, target in [(cyclic, np.full((2, 3), 0.5)), (np.eye(3)[:, [0, 2, 1]], cyclic)]:
         with pytest.warns(tr.OrientationWarning):
             assert tr.dominates(source, target)
+
+
+@pytest.mark.parametrize("outcomes", [3, 40, 1500])
+@pytest.mark.parametrize("order", "CF")
+def test_a_target_is_checked_through_its_garbling(outcomes, order):
+    rng = np.random.default_rng(outcomes)
+    E = np.asarray(0.6 * np.eye(8) + 0.4 * rng.dirichlet(np.ones(8), 8).T, order=order)
+    F = np.asarray(rng.dirichlet(np.ones(outcomes), 8).T @ E, order=order)
+    before = E.copy(), F.copy()
+    assert plainly_dominates(E, F)
+    assert np.array_equal(E, before[0]) and np.array_equal(F, before[1])
+
+    spoilt = [F * scale for scale in (0, -1, 1 - 2e-8, 1 + 2e-8, 1e50, 1e308)]
+    for entry in (np.nan, np.inf, -np.inf, 1e308, -1e-6):
+        spoilt.append(F.copy())
+        spoilt[-1][-1, 3] = entry
+    for bad in spoilt:
+        assert not plainly_dominates(E, bad)
+        with pytest.raises(ValueError, match="target"):
+            tr.dominates(E, bad)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dasum
 
 import lp.deficiency
 from lp.clock import Clock
@@ -173,7 +174,8 @@ def plainly_dominates(source: Any, target: Any) -> bool:
     So small an error in each entry leaves nothing for ``refutation`` to find.
     """
     if not (isinstance(source, Transition) and isinstance(target, Transition)):
-        return _are_clean(source, target) and is_quotient(source, target, TOLERANCE)
+        # The other half is for normalising the target.
+        return _are_clean(source, target) and is_quotient(source, target, TOLERANCE / 2)
     E, F = operator_of(source), operator_of(target)
     if not (isinstance(E, np.ndarray) and isinstance(F, np.ndarray)):
         return False
@@ -181,20 +183,19 @@ def plainly_dominates(source: Any, target: Any) -> bool:
 
 
 def _are_clean(E: Any, F: Any) -> bool:
-    """Whether these are small bare arrays that the full checks would pass without a word."""
+    """Whether the full checks would pass these small bare arrays in silence, if F is a garbling."""
     if not (type(E) is type(F) is np.ndarray and E.dtype == F.dtype == np.float64):
         return False
     if not (E.ndim == F.ndim == 2 and is_small_square(E, F) and F.shape[1] == len(E) and F.size):
         return False
-    for M in (E, F):
-        # Each of these searches stops at a NaN, and is quicker than a reduction.
-        if not (M.item(M.argmin()) >= 0 and M.item(M.argmax()) <= 1):
-            return False
-        sums = np.ones(len(M)).dot(M).tolist()
-        by_rows_too = len(M) == len(E) and abs(sum(M[0].tolist()) - 1) < 1e-6
-        if by_rows_too or min(sums) < 1 - 1e-12 or max(sums) > 1 + 1e-12:
-            return False
-    return True
+    # Each of these searches stops at a NaN, and is quicker than a reduction.
+    if not (E.item(E.argmin()) >= 0 and E.item(E.argmax()) <= 1):
+        return False
+    sums = np.ones(len(E)).dot(E)
+    if sums.item(sums.argmin()) < 1 - 1e-12 or sums.item(sums.argmax()) > 1 + 1e-12:
+        return False
+    by_rows_too = abs(dasum(E[0]) - 1) < 1e-6 or (len(F) == len(E) and abs(dasum(F[0]) - 1) < 1e-6)
+    return not by_rows_too
 
 
 def _solver_options(
