@@ -75,10 +75,14 @@ def measurements():
 
 
 def fit_seconds(shapes, times):
+    """At the pace of the stored constants, which the costs that are not fitted here share."""
+
     def misses(x):
         return np.log([costs.interior_point(s, np.exp(x)) for s in shapes]) - np.log(times)
 
-    return np.exp(optimize.least_squares(misses, np.log(costs.INTERIOR_POINT)).x)
+    stored = np.log(costs.INTERIOR_POINT)
+    pace = misses(stored).mean()
+    return np.exp(optimize.least_squares(lambda x: misses(x) - pace, stored).x)
 
 
 def fit_powers(features, multiples):
