@@ -3,7 +3,7 @@
 python benchmarks/deficiency_costs.py
 
 The fit is to the log of each time, and to the time that a wrong choice between the methods loses.
-Small programs, and problems that the first tries solve, are left out. It takes about 25 minutes.
+Small programs, and problems that the first tries solve, are left out. It takes 25 to 40 minutes.
 """
 
 import itertools
