@@ -25,11 +25,11 @@ def _factor(M: Array) -> Array:
     return L
 
 
-def cholesky(M: Array, scale: Array, least: float = 1e-15) -> Array:
+def cholesky(M: Array, scale: Array, least: float = 1e-15, tries: int = 12) -> Array:
     """The lower factor, once M's diagonal is raised in place by a small multiple of ``scale``."""
     diagonal = diagonals(M)
     original = diagonal.copy()
-    for shift in least * 10.0 ** np.arange(12):
+    for shift in least * 10.0 ** np.arange(tries):
         diagonal[:] = original + shift * scale
         try:
             return _factor(M)

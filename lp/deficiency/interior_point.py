@@ -27,7 +27,11 @@ def iterate(point: Program, patience: int = 30) -> None:
     search, gaps = point.search, [np.inf] * patience
     with np.errstate(all="ignore"):
         for _ in range(_MOST_ITERATIONS):
-            point.advance()
+            try:
+                point.advance()
+            except np.linalg.LinAlgError:
+                point.offer()  # It has not moved, and may never have been due.
+                raise
             if not np.isfinite(gap := point.gap):
                 return
             gaps.append(gap)

@@ -5,6 +5,7 @@ gap near 1e-7 rounding loses the one beside the other. In the basis of E's singu
 fall on different rows, and a Cholesky factor is not harmed by rows of different scales.
 """
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -23,6 +24,10 @@ from lp.deficiency.normal_equations import (
 from lp.types import Array
 
 _ILL = 1e3  # the condition number of E from which this is worth its cost
+# A block that rounding has made too small takes too much in the subtraction, and leaves a matrix
+# that is far from positive definite. Shifting that matrix much would ruin the step, so the blocks'
+# diagonals are raised first. These are the shares, each with the number of shifts that it may try.
+_MARGINS = (1e-15, 4), (1e-14, 4), (1e-13, 4), (1e-12, 4), (1e-11, 12)
 
 
 class Deflated:
@@ -38,16 +43,22 @@ class Deflated:
         self.basis, self.whole, self.summed = basis, D, np.vstack([E, np.eye(k)])[:N]
         self.A = A = np.vstack([E @ basis, basis, -basis])[: N + k]
         self.D = D = np.hstack([D[:, :N], D[:, N:].reshape(len(D), -1, k).sum(axis=1)])
-        self.R, totals = inverse_factors(gram_blocks(A, D)), D.sum(axis=0)
+        self.worst = e is not None  # Then the sums are of W, and t is in them as well.
+        e = None if e is None else np.r_[e, np.ones(k)]
+        blocks, totals = gram_blocks(A, D), D.sum(axis=0)
         roots = np.sqrt(totals)[:, None]
         redundant = roots * np.linalg.qr(roots * A)[0]
-        M = np.diag(totals) + redundant @ redundant.T
-        for ys in chunks(len(D), len(A) * k, len(A)):
-            check()
-            Y = (self.R[ys] @ A.T * D[ys, None]).reshape(-1, len(A))
-            M -= Y.T @ Y
-        self.worst = e is not None  # Then the sums are of W, and t is in them as well.
-        self.M = Bordered(M, totals, None if e is None else np.r_[e, np.ones(k)])
+        for margin, tries in _MARGINS:
+            self.R = inverse_factors(blocks.copy(), margin)
+            M = np.diag(totals) + redundant @ redundant.T
+            for ys in chunks(len(D), len(A) * k, len(A)):
+                check()
+                Y = (self.R[ys] @ A.T * D[ys, None]).reshape(-1, len(A))
+                M -= Y.T @ Y
+            with suppress(np.linalg.LinAlgError):
+                self.M = Bordered(M, totals, e, tries)
+                return
+        raise np.linalg.LinAlgError("the normal equations are not positive definite")
 
     def change(self, f: Array, g: Array) -> Array:
         implied = f.sum(axis=0) - g @ self.summed

@@ -61,11 +61,11 @@ def _scores(A: Array, D: Array, U: Array) -> Array:
 class Bordered:
     """Solves Mv − te = g with eᵀv = 0, or Mv = g if there is no e. It overwrites M."""
 
-    def __init__(self, M: Array, scale: Array, e: Array | None) -> None:
+    def __init__(self, M: Array, scale: Array, e: Array | None, tries: int = 12) -> None:
         if e is not None:  # Changes no solution, as eᵀv = 0, but M alone tends to singular.
             k = np.count_nonzero(e)
             M[-k:, -k:] += scale[-k:].min()
-        self.e, self.L = e, cholesky(M, scale)
+        self.e, self.L = e, cholesky(M, scale, tries=tries)
         self.border = None if e is None else solve(self.L, e)
 
     def solve(self, g: Array) -> Array:

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import transitions as tr
+from lp.deficiency import Search, run
 from lp.deficiency.many_parameters import OnGarblingSide
 from lp.deficiency.near_dominance import precise
 from lp.deficiency.normal_equations import OnSourceSide
+from lp.deficiency.program import Dense
 
 
 def binomial(trials, k):
@@ -29,6 +31,29 @@ def test_more_trials_dominate_fewer(more, fewer, k, prior, certified):
 def test_blocks_are_inverted_accurately_enough(more, fewer, k, prior, certified):
     d = tr.deficiency(binomial(more, k), binomial(fewer, k), prior, method="interior_point")
     assert d.converged and certified(d) <= 1e-8
+
+
+@pytest.mark.parametrize(
+    "more, fewer, k, prior",
+    [(53, 43, 22, None), (49, 43, 21, None), (38, 33, 52, None), (47, 40, 21, "uniform")],
+)
+def test_nearly_as_many_trials(more, fewer, k, prior, certified):
+    d = tr.deficiency(binomial(more, k), binomial(fewer, k), prior, method="interior_point")
+    assert d.converged and certified(d) <= 1e-8
+
+
+def test_a_failed_factor_leaves_the_bounds_that_were_reached(monkeypatch):
+    factor = Dense.factor
+
+    def failing(point):
+        if point.gap < 1e-4:
+            raise np.linalg.LinAlgError
+        factor(point)
+
+    monkeypatch.setattr(Dense, "factor", failing)
+    search = Search(binomial(8, 12), binomial(5, 12), None)
+    run(search, ["interior_point"])
+    assert 1e-8 < search.upper < 1e-4
 
 
 @pytest.mark.parametrize("more, fewer, k", [(39, 1, 55), (46, 6, 83), (30, 4, 200)])
