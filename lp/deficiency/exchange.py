@@ -37,13 +37,23 @@ def _worst(roots: Array, few: Array, errors: Array) -> Array:
     return above[np.unique(nearest, return_index=True)[1]]
 
 
+def _plan(part: Search, finisher: str | None, budget: float) -> list[str]:
+    """The methods for a round, given the one that ended the last."""
+    names = [name for name in deficiency.plan(part) if name not in _SKIPPED]
+    if "interior_point" not in names:
+        return names
+    at = names.index("interior_point")
+    # What gave way to it will do so again. What follows it can take far longer than the whole.
+    return names[at if finisher == "interior_point" else 0 : at + 1 if budget < np.inf else None]
+
+
 def rounds(search: Search, budget: float) -> None:
     """Exchange while the expected seconds of the rounds are within the budget."""
     E, F = search.E, search.F
     roots = np.sqrt(np.vstack([E, F]))  # Their products are Hellinger's affinities.
     few = _spread(roots, int(total_variation(search.garbling @ E, F).argmax()))
     finest = search.tol / 2 if search.threshold is None else _FINEST
-    tol = 1.0
+    tol, finisher = 1.0, None
     while not search.done:
         # A rough solution is cheaper, and lies further inside the errors' limits.
         tol = max(min(tol, 0.003 * search.gap), finest)
@@ -51,7 +61,8 @@ def rounds(search: Search, budget: float) -> None:
         if not budget > 0 or len(few) > E.shape[1] / 2:
             return
         part = Search(E[:, few], F[:, few], None, tol=tol, clock=search.clock.share(1))
-        deficiency.run(part, [name for name in deficiency.plan(part) if name not in _SKIPPED])
+        deficiency.run(part, _plan(part, finisher, budget))
+        finisher = part.running
         loss, prior = np.zeros((len(part.loss), E.shape[1])), np.zeros(E.shape[1])
         loss[:, few], prior[few] = part.loss, part.prior
         search.offer_witness(loss, prior)

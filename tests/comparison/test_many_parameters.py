@@ -32,6 +32,32 @@ def test_the_order_of_the_parameters_does_not_matter(seed, certified):
     assert d.method == "exchange" and certified(d) == pytest.approx(0.04518135, abs=2e-8)
 
 
+def test_a_round_that_stalls_hands_back_the_whole_problem(monkeypatch):
+    tried = []
+    monkeypatch.setattr(interior_point, "solve", lambda part: tried.append("interior_point"))
+    monkeypatch.setattr(simplex, "solve", lambda part: tried.append("highs"))
+    search = Search(*binomials(40, 300), None)
+    exchange.rounds(search, budget=1.0)
+    assert not search.converged and tried[-1] == "interior_point"
+    exchange.rounds(search, budget=np.inf)  # There is no whole problem to fall back on.
+    assert tried[-1] == "highs"
+
+
+def test_highs_gives_way_in_one_round_at_most(monkeypatch, plain_program):
+    tried = []
+    monkeypatch.setattr(simplex, "solve", tried.append)
+    E, F = binomials(3, 90)
+    search = Search(E, F, None)
+    exchange.rounds(search, budget=1.0)
+    assert len(tried) == 1 and search.upper == pytest.approx(plain_program(E, F), abs=1e-7)
+
+
+def test_many_trials_dominate_fewer_over_many_parameters(certified):
+    E, F = (tr.channels.binomial(trials, np.linspace(0, 1, 510)) for trials in (58, 31))
+    d = tr.deficiency(E, F)
+    assert d.converged and certified(d) <= 1e-8
+
+
 def test_dominance_over_many_parameters():
     fewer, more = binomials(12, 800)
     assert tr.dominates(more, fewer) and not tr.dominates(fewer, more)
