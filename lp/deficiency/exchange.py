@@ -43,8 +43,11 @@ def _plan(part: Search, finisher: str | None, budget: float) -> list[str]:
     if "interior_point" not in names:
         return names
     at = names.index("interior_point")
-    # What gave way to it will do so again. What follows it can take far longer than the whole.
-    return names[at if finisher == "interior_point" else 0 : at + 1 if budget < np.inf else None]
+    if budget < np.inf:  # What follows it can take far longer than the whole problem.
+        del names[at + 1 :]
+    if finisher == "interior_point":  # What gave way to it will do so again.
+        del names[:at]
+    return names
 
 
 def rounds(search: Search, budget: float) -> None:

@@ -45,11 +45,11 @@ class Deflated:
         self.D = D = np.hstack([D[:, :N], D[:, N:].reshape(len(D), -1, k).sum(axis=1)])
         self.worst = e is not None  # Then the sums are of W, and t is in them as well.
         e = None if e is None else np.r_[e, np.ones(k)]
-        blocks, totals = gram_blocks(A, D), D.sum(axis=0)
+        totals = D.sum(axis=0)
         roots = np.sqrt(totals)[:, None]
         redundant = roots * np.linalg.qr(roots * A)[0]
         for margin, tries in _MARGINS:
-            self.R = inverse_factors(blocks.copy(), margin)
+            self.R = inverse_factors(gram_blocks(A, D), margin)
             M = np.diag(totals) + redundant @ redundant.T
             for ys in chunks(len(D), len(A) * k, len(A)):
                 check()
