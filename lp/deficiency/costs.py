@@ -14,6 +14,8 @@ from lp.deficiency.shape import Shape
 TINY = 800  # nmk, below which no short cut pays
 PIVOTED = 30_000  # non-zeros, below which HiGHS starts with its simplex method
 EXCHANGED = 40  # parameters, from which an exchange may pay
+PATIENCE = 1.5  # the multiple of the next method's time after which HiGHS gives way
+RESTART = 50  # pivots that cost as much as going on from a basis, after rows were added
 _QUICKEST_EXCHANGE = 1.5e-3  # seconds, for two or three rounds
 _LARGEST_DUAL = 2_000_000  # nmk, up to which the fit is trusted
 
@@ -82,6 +84,11 @@ def blocks_of_parameters(s: Shape) -> float:
 
 def pivot(s: Shape) -> float:
     return 1.1e-5 + 9e-10 * s.m * s.k + 2.7e-10 * s.size
+
+
+def growing_pivot(s: Shape) -> float:
+    """In the rounds of an exchange, where the rows are many and most of them bind."""
+    return 1e-5 + 8e-9 * s.m * s.k + 1.3e-9 * s.size
 
 
 def reflection(s: Shape) -> float:

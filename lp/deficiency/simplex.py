@@ -22,7 +22,7 @@ from lp.deficiency import costs
 from lp.deficiency.search import Search
 from lp.types import Array
 
-_DUAL = {"solver": "simplex", "simplex_strategy": 1}
+DUAL = {"solver": "simplex", "simplex_strategy": 1}
 _PRIMAL = {"solver": "simplex", "simplex_strategy": 4}
 _INTERIOR = {"solver": "ipm"}
 # The dual program's costs are F. HiGHS's usual perturbation swamps its tails, and undoing that can
@@ -73,7 +73,7 @@ def unpack(x: Array, multipliers: Array, E: Array, F: Array) -> tuple[Array, Arr
     return x[: len(F) * len(E)].reshape(len(F), -1), multipliers[: F.size].reshape(F.shape)
 
 
-def _load(cost: Array, A: Any, *bounds: Any, **options: Any) -> highs.Model:
+def load(cost: Array, A: Any, *bounds: Any, **options: Any) -> highs.Model:
     # Errors count in absolute terms, and rescaling hides some.
     return highs.load(cost, A, *bounds, presolve="off", simplex_scale_strategy=0, **options)
 
@@ -81,11 +81,11 @@ def _load(cost: Array, A: Any, *bounds: Any, **options: Any) -> highs.Model:
 def models(search: Search, floats: Program, most: float = np.inf) -> Iterator[highs.Model]:
     """The program set up for each of HiGHS's algorithms, the likeliest to be quick first."""
     cost, A, b = floats
-    algorithms: list[dict[str, Any]] = [_DUAL, _PRIMAL, _INTERIOR]
+    algorithms: list[dict[str, Any]] = [DUAL, _PRIMAL, _INTERIOR]
     for options in algorithms if len(A.data) < costs.PIVOTED else algorithms[::-1]:
         search.check_time()
         pivots = int(min(100 * len(b), most))  # On near-identical experiments it can cycle.
-        yield _load(
+        yield load(
             cost, A, (b, np.inf), simplex_iteration_limit=pivots, ipm_iteration_limit=300, **options
         )
 
@@ -96,7 +96,7 @@ def _by_dual(search: Search, floats: Program, most: float) -> tuple[Array, Array
     rows = sparse.csr_array((A.data[:end], A.indices[:end], A.indptr[: size + 1]), (size, len(b)))
     box = 0, np.r_[cost[size:], np.full(len(search.E), np.inf)]
     pivots = int(min(10 * size + len(b), most))  # Near a deficiency of 0, it wanders among ties.
-    model = _load(-b, rows, (-np.inf, 0), box, simplex_iteration_limit=pivots, **_DUAL, **_GENTLE)
+    model = load(-b, rows, (-np.inf, 0), box, simplex_iteration_limit=pivots, **DUAL, **_GENTLE)
     U, G = highs.run(model, search.clock)
     return -G, U
 
@@ -112,7 +112,7 @@ def _attempts(search: Search, most: float) -> Iterator[tuple[Array, Array]]:
 def solve(search: Search) -> None:
     """With another method to follow, one attempt that may cost about what that method would."""
     is_last = search.fallback == np.inf
-    most = np.inf if is_last else 1.5 * search.fallback / costs.pivot(search.shape)
+    most = np.inf if is_last else costs.PATIENCE * search.fallback / costs.pivot(search.shape)
     for solution in _attempts(search, most):
         search.offer_solution(*unpack(*solution, search.E, search.F))
         if search.done or not is_last:

@@ -6,7 +6,9 @@ from scipy import stats
 
 import transitions as tr
 from lp import highs
+from lp.clock import Clock
 from lp.deficiency import Search, costs, exchange, interior_point, methods, plan, run, simplex
+from lp.deficiency.growing import Growing
 from lp.deficiency.many_parameters import Folded, OnGarblingSide
 from lp.deficiency.program import Dense
 
@@ -36,6 +38,7 @@ def test_a_round_that_stalls_hands_back_the_whole_problem(monkeypatch):
     tried = []
     monkeypatch.setattr(interior_point, "solve", lambda part: tried.append("interior_point"))
     monkeypatch.setattr(simplex, "solve", lambda part: tried.append("highs"))
+    monkeypatch.setattr(Growing, "solve", lambda *_: 0)
     search = Search(*binomials(40, 300), None)
     exchange.rounds(search, budget=1.0)
     assert not search.converged and tried[-1] == "interior_point"
@@ -45,11 +48,27 @@ def test_a_round_that_stalls_hands_back_the_whole_problem(monkeypatch):
 
 def test_highs_gives_way_in_one_round_at_most(monkeypatch, plain_program):
     tried = []
-    monkeypatch.setattr(simplex, "solve", tried.append)
+    monkeypatch.setattr(Growing, "solve", lambda _, part, pivots: tried.append(part) or pivots)
     E, F = binomials(3, 90)
     search = Search(E, F, None)
     exchange.rounds(search, budget=1.0)
     assert len(tried) == 1 and search.upper == pytest.approx(plain_program(E, F), abs=1e-7)
+
+
+def test_a_round_with_nothing_to_add_is_not_solved_again(monkeypatch, plain_program):
+    sizes, unwatched = [], interior_point.solve
+
+    def watched(part):
+        sizes.append(part.E.shape[1])
+        unwatched(part)
+
+    monkeypatch.setattr(interior_point, "solve", watched)
+    monkeypatch.setattr(Growing, "solve", lambda *_: 0)
+    E, F = (np.tile(T, 12) for T in binomials(3, 7))  # The first round has every column.
+    search = Search(E, F, None)
+    exchange.rounds(search, budget=1.0)
+    assert search.converged and search.upper == pytest.approx(plain_program(E, F), abs=1e-7)
+    assert len(sizes) == 1
 
 
 def test_many_trials_dominate_fewer_over_many_parameters(certified):
@@ -137,6 +156,36 @@ def test_the_dual_program_alone_gives_both_bounds(kind, random_pair, plain_progr
     solution = simplex._by_dual(search, simplex.program(E, F, prior), np.inf)
     search.offer_solution(*simplex.unpack(*solution, E, F))
     assert search.converged and search.upper == pytest.approx(plain_program(E, F, prior), abs=1e-7)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_growing_program_solves_each_size(kind, random_pair, plain_program):
+    E, F = awkward(kind, *random_pair(4, 5, 40))
+    growing = Growing(4, 5)
+    for k in (1, 8, 9, 9, 40):
+        search = Search(E[:, :k], F[:, :k], None)
+        growing.solve(search, 10_000)
+        assert search.converged
+        assert search.upper == pytest.approx(plain_program(search.E, search.F), abs=1e-7)
+
+
+def test_a_growing_program_goes_on_from_its_basis(random_pair):
+    E, F = random_pair(6, 7, 21)
+    growing = Growing(6, 7)
+    growing.solve(Search(E[:, :20], F[:, :20], None), 10_000)
+    warm, cold = (x.solve(Search(E, F, None), 10_000) for x in (growing, Growing(6, 7)))
+    assert warm < cold / 3
+
+
+@pytest.mark.parametrize(("pivots", "seconds"), [(0, None), (3, None), (10_000, 0)])
+def test_a_growing_program_that_is_stopped_can_go_on(pivots, seconds, random_pair, plain_program):
+    E, F = random_pair(6, 7, 20)
+    growing, truth = Growing(6, 7), plain_program(E, F)
+    growing.solve(Search(E[:, :5], F[:, :5], None), 10_000)
+    growing.solve(stopped := Search(E, F, None, clock=Clock(seconds)), pivots)
+    assert not stopped.converged and stopped.lower <= truth <= stopped.upper
+    growing.solve(search := Search(E, F, None), 10_000)
+    assert search.converged and search.upper == pytest.approx(truth, abs=1e-7)
 
 
 def test_thin_tails_cost_the_dual_program_few_pivots():
