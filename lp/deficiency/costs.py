@@ -53,6 +53,11 @@ def has_smaller_dual(n: int, k: int, worst: bool) -> bool:
     return not worst and k > max(3 * n, 16)
 
 
+def has_coarse_start(n: int, m: int, k: int) -> bool:
+    """Whether the dual program is quicker from its solution on some of the parameters."""
+    return k >= max(10 * m * n, 600)
+
+
 def has_small_garbling(n: int, m: int, k: int) -> bool:
     """Whether the worst case is quicker with a Newton system of order mn than of order k."""
     return m * n + 100 < k

@@ -28,6 +28,7 @@ _INTERIOR = {"solver": "ipm"}
 # The dual program's costs are F. HiGHS's usual perturbation swamps its tails, and undoing that can
 # take a pivot for each of them.
 _GENTLE = {"dual_simplex_cost_perturbation_multiplier": 1e-4}
+_STRIDE = 10
 
 
 class Program(NamedTuple):
@@ -90,6 +91,25 @@ def models(search: Search, floats: Program, most: float = np.inf) -> Iterator[hi
         )
 
 
+def _start_coarsely(model: highs.Model, prior: Array, search: Search, pivots: int) -> None:
+    """Take the dual program's first basis from a prior on every tenth parameter.
+
+    Far from the optimum, one pivot moves thousands of the U between their bounds, which is slow.
+    """
+
+    def bound(prior: Array) -> None:
+        upper = np.tile(prior, len(search.F))
+        model.changeColsBounds(len(upper), np.arange(len(upper)), 0 * upper, upper)
+
+    starts, coarse = np.arange(0, len(prior), _STRIDE), np.zeros(len(prior))
+    coarse[np.minimum(starts + _STRIDE // 2, len(prior) - 1)] = np.add.reduceat(prior, starts)
+    bound(coarse)
+    highs.run(model, search.clock)
+    used = max(model.getInfo().simplex_iteration_count, 0)
+    model.setOptionValue("simplex_iteration_limit", max(pivots - used, 0))
+    bound(prior)
+
+
 def _by_dual(search: Search, floats: Program, most: float) -> tuple[Array, Array]:
     (cost, A, b), size = floats, len(search.E) * len(search.F)
     end = A.indptr[size]
@@ -97,6 +117,8 @@ def _by_dual(search: Search, floats: Program, most: float) -> tuple[Array, Array
     box = 0, np.r_[cost[size:], np.full(len(search.E), np.inf)]
     pivots = int(min(10 * size + len(b), most))  # Near a deficiency of 0, it wanders among ties.
     model = load(-b, rows, (-np.inf, 0), box, simplex_iteration_limit=pivots, **DUAL, **_GENTLE)
+    if search.weights is not None and costs.has_coarse_start(*search.shape[:3]):
+        _start_coarsely(model, search.weights, search, pivots)
     U, G = highs.run(model, search.clock)
     return -G, U
 

@@ -148,10 +148,11 @@ def awkward(kind, E, F):
 KINDS = ["plain", "repeated", "blind", "both blind", "certain", "tiny", "garbled"]
 
 
+@pytest.mark.parametrize("shape", [(4, 5, 40), (2, 3, 604)])  # The second starts coarsely.
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_dual_program_alone_gives_both_bounds(kind, random_pair, plain_program):
-    E, F = awkward(kind, *random_pair(4, 5, 40))
-    prior = np.arange(40) % 4 / 60  # with zeros
+def test_the_dual_program_alone_gives_both_bounds(kind, shape, random_pair, plain_program):
+    E, F = awkward(kind, *random_pair(*shape))
+    prior = np.arange(shape[2]) % 4 / (1.5 * shape[2])  # with zeros
     search = Search(E, F, prior)
     solution = simplex._by_dual(search, simplex.program(E, F, prior), np.inf)
     search.offer_solution(*simplex.unpack(*solution, E, F))
