@@ -93,6 +93,11 @@ def _is_plainly_worse(E: Array, F: Array) -> bool:
     return bool((source.T @ source - target.T @ target).max() > 1e-3)
 
 
+def _has_no_interior(F: Array) -> bool:
+    """Whether some outcome that occurs is impossible under a parameter, which puts zeros in G."""
+    return bool(((F == 0).any(axis=1) & F.any(axis=1)).any())
+
+
 def solve(search: Search) -> None:
     E, F = search.E, search.F
     if _is_plainly_worse(E, F) or (inverse := _inverse(E, F)) is None:
@@ -102,6 +107,8 @@ def solve(search: Search) -> None:
     lows, record = G.min(axis=1), np.inf
     shape = search.shape
     affordable = (1 if shape.deciding else 0.05) * expected_seconds(shape) / costs.reflection(shape)
+    if not shape.deciding and _has_no_interior(F):  # More would seldom repay their time.
+        affordable = 1
     for count in range(math.ceil(min(affordable, _MOST_REFLECTIONS))):
         (rows,) = (lows < shares * drift.max()).nonzero()  # No other has a negative entry.
         part = G[rows]
