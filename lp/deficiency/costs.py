@@ -97,7 +97,7 @@ def growing_pivot(s: Shape) -> float:
 
 
 def reflection(s: Shape) -> float:
-    return 2.5e-5 + 2e-10 * s.m * s.n * (s.k + 5)
+    return 2.5e-5 + 8e-8 * s.m + 2e-10 * s.m * s.n * (s.k + 15)
 
 
 def features(s: Shape, weights: Sequence[float] = INTERIOR_POINT) -> list[float]:
@@ -134,7 +134,9 @@ def highs(s: Shape) -> float:
         return 4e-4 + 5e-7 * s.size
     if s.traits is None or (program := pivoted_program(s)) is None:
         return 3 * interior_point(s) + 1e-5 * s.size
-    return interior_point(s) * _multiple(s, program)
+    # The dual's pivots slow down with k by more than a power, unless a coarse start does the most.
+    is_slow = program == "dual" and 900 <= s.k < 40 * s.m * s.n
+    return interior_point(s) * _multiple(s, program) * (1.2 if is_slow else 1)
 
 
 def exchange_share(s: Shape) -> float:
