@@ -92,7 +92,7 @@ def pivot(s: Shape) -> float:
 
 
 def growing_pivot(s: Shape) -> float:
-    """In the rounds of an exchange, where the rows are many and most of them bind."""
+    """In the rounds of an exchange, where the rows are many."""
     return 1e-5 + 8e-9 * s.m * s.k + 1.3e-9 * s.size
 
 

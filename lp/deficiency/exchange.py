@@ -118,6 +118,8 @@ def rounds(search: Search, budget: float) -> None:
     tol, finisher, growing = 1.0, "trivial", Growing(len(E), len(F))
     while not search.done and budget > 0 and len(few) <= E.shape[1] / 2:
         part = _Round(search, few, tol)
+        if expected_seconds(part.shape) == np.inf:  # The few are too many to solve well.
+            return
         budget = _solve(part, _plan(part, finisher, budget), growing, budget)
         tol, finisher = part.tol, part.running
         worst = _worst(roots, few, part.report())

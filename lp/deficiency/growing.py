@@ -16,7 +16,7 @@ from lp.deficiency import simplex
 from lp.deficiency.search import Search
 from lp.types import Array
 
-# Devex pricing. Steepest edges save few pivots here, and their weights are lost with each new row.
+# Devex pricing. Steepest edges save few pivots here, and cost more for each.
 _DEVEX = {"simplex_dual_edge_weight_strategy": 1}
 
 
@@ -55,6 +55,7 @@ class Growing:
             self._add(search.E[:, self.k :], search.F[:, self.k :])
         self.model.setOptionValue("simplex_iteration_limit", pivots)
         x, multipliers = highs.run(self.model, search.clock)
-        U = multipliers[self.n :].reshape(self.k, self.m + 1)[:, :-1].T
-        search.offer_solution(x[: self.m * self.n].reshape(self.m, self.n), U)
+        if len(multipliers) == self.model.getNumRow():  # A failed run may leave no solution.
+            U = multipliers[self.n :].reshape(self.k, self.m + 1)[:, :-1].T
+            search.offer_solution(x[: self.m * self.n].reshape(self.m, self.n), U)
         return self.model.getInfo().simplex_iteration_count

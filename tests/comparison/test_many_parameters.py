@@ -71,6 +71,17 @@ def test_a_round_with_nothing_to_add_is_not_solved_again(monkeypatch, plain_prog
     assert len(sizes) == 1
 
 
+def test_an_exchange_stops_once_no_method_suits_a_round(monkeypatch):
+    tried = []
+    monkeypatch.setattr(methods, "ranked", lambda _: ("smoothed",))
+    monkeypatch.setattr("lp.deficiency.ranked", methods.ranked)
+    monkeypatch.setattr("lp.deficiency.smoothed.solve", tried.append)
+    E, F = binomials(3, 90)
+    search = Search(E, 0.999 * F.mean(axis=1, keepdims=True) + 0.001 * F, None)
+    exchange.rounds(search, budget=np.inf)  # Its gap calls for more than smoothing can give.
+    assert not tried and not search.converged
+
+
 def test_many_trials_dominate_fewer_over_many_parameters(certified):
     E, F = (tr.channels.binomial(trials, np.linspace(0, 1, 510)) for trials in (58, 31))
     d = tr.deficiency(E, F)
@@ -187,6 +198,14 @@ def test_a_growing_program_that_is_stopped_can_go_on(pivots, seconds, random_pai
     assert not stopped.converged and stopped.lower <= truth <= stopped.upper
     growing.solve(search := Search(E, F, None), 10_000)
     assert search.converged and search.upper == pytest.approx(truth, abs=1e-7)
+
+
+def test_a_growing_program_survives_a_run_with_no_solution(monkeypatch, random_pair):
+    monkeypatch.setattr(highs, "run", lambda *_: (np.empty(0), np.empty(0)))
+    search = Search(*random_pair(6, 7, 20), None)
+    before = search.lower, search.upper
+    Growing(6, 7).solve(search, 10_000)
+    assert (search.lower, search.upper) == before
 
 
 def test_thin_tails_cost_the_dual_program_few_pivots():
