@@ -17,9 +17,9 @@ from scipy import optimize
 
 import transitions as tr
 from lp import deficiency
-from lp.clock import Clock
 from lp.deficiency import Search, costs, exchange
 from lp.deficiency.shape import Shape
+from lp.numerics.clock import Clock
 
 PROBLEMS = 8750
 FIRST_TRIES = "relabelling", "projection"

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from lp import highs
-from lp.certificate import normalised
-from lp.clock import Clock
-from lp.types import Array
+from lp.deficiency.certificate import normalised
+from lp.numerics import highs
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 
 def solve(E: Array, L: Array, solver: str, clock: Clock) -> tuple[Array, Array]:

@@ -14,9 +14,9 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from lp import highs
-from lp.clock import Clock
-from lp.types import Array, OutOfTime
+from lp.numerics import highs
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, OutOfTime
 
 
 def nonzeros(T: Array, L: Array | None) -> int:

@@ -36,7 +36,10 @@ def imported_parts(path):
     [
         ("lp", set()),
         ("transitions/core", {"core"}),
-        *((f"transitions/{topic}", {"core", *TOPICS}) for topic in sorted(TOPICS)),
+        *(
+            (f"transitions/{topic}", {"core", "io", "learning", *TOPICS})
+            for topic in sorted(TOPICS)
+        ),
     ],
 )
 def test_imports_point_one_way(folder, allowed):
@@ -89,7 +92,7 @@ def test_no_package_imports_anothers_underscore_modules(part):
 
 def test_every_part_has_a_place_in_that_order():
     parts = {path.stem for path in (ROOT / "transitions").glob("[a-z]*")} - {"py"}
-    assert parts == {"core", *TOPICS, *LEAVES}
+    assert parts == {"core", "io", "learning", *TOPICS, *LEAVES}
 
 
 def test_a_deficiency_loads_no_heavy_library():

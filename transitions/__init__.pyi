@@ -33,14 +33,14 @@ from .core import minimax_risk as minimax_risk
 from .core import minimax_rule as minimax_rule
 from .core import mixture as mixture
 from .core import mutual_information as mutual_information
-from .core import read_csv as read_csv
-from .core._csv import read_predictions as read_predictions
 from .dichotomy import Dichotomy as Dichotomy
 from .dichotomy import copies_needed as copies_needed
 from .dichotomy import dominance_ratio as dominance_ratio
 from .dichotomy import private_simulation as private_simulation
 from .features import DeficiencyEncoder as DeficiencyEncoder
 from .features import learn_features as learn_features
+from .io import read_csv as read_csv
+from .io import read_predictions as read_predictions
 from .labels import NoiseCorrectedClassifier as NoiseCorrectedClassifier
 from .labels import contraction as contraction
 from .labels import corrected_loss as corrected_loss

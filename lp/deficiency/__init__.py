@@ -9,7 +9,7 @@ import numpy as np
 
 from lp.deficiency.methods import METHODS, ranked
 from lp.deficiency.search import Search
-from lp.types import Array, OutOfTime
+from lp.numerics.types import Array, OutOfTime
 
 
 def plan(search: Search) -> list[str]:

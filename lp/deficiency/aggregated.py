@@ -14,11 +14,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lp.certificate import blocks, merge_rows
 from lp.deficiency import interior_point, smoothed
+from lp.deficiency.certificate import blocks, merge_rows
 from lp.deficiency.methods import METHODS
 from lp.deficiency.search import Search
-from lp.types import Array, dense
+from lp.numerics.types import Array, dense
 
 _MOST_ROUNDS = 6
 _WARMEST, _COLDEST = 4e-3, 1e-4  # the temperatures at which to leave the smoothed dual

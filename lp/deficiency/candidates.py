@@ -17,7 +17,7 @@ from lp.deficiency.garblings import Entries
 from lp.deficiency.program import Dense, Program
 from lp.deficiency.search import Search
 from lp.deficiency.support import Support, System, workspace
-from lp.types import Array
+from lp.numerics.types import Array
 
 _FREE_STEPS = 3  # After these, entries no longer leave to make room: that can cycle.
 _HEAVY = 0.05  # An entry of G that is this share of its column's largest never leaves.

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from lp.threads import is_one_thread, one_thread
-from lp.types import Array
+from lp.numerics.threads import is_one_thread, one_thread
+from lp.numerics.types import Array
 
 _UNTHREADED = 64  # the order up to which scipy inverts a triangle without waking its threads
 

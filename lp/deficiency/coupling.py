@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from lp.deficiency.garblings import Entries
-from lp.types import Array
+from lp.numerics.types import Array
 
 
 def ascending(E: Array) -> tuple[Array, Array]:

@@ -7,13 +7,13 @@ from typing import Any
 import highspy
 import numpy as np
 
-from lp import highs, rational
-from lp.certificate import merge_rows
 from lp.deficiency import simplex
+from lp.deficiency.certificate import merge_rows
 from lp.deficiency.garblings import Entries
 from lp.deficiency.search import Search
-from lp.exact_simplex import Simplex, Vector
-from lp.types import Array
+from lp.numerics import highs, rational
+from lp.numerics.exact_simplex import Simplex, Vector
+from lp.numerics.types import Array
 
 _ZERO: Any = Fraction(0)
 

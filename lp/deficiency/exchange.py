@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from lp import deficiency
-from lp.certificate import total_variation
 from lp.deficiency import costs
+from lp.deficiency.certificate import total_variation
 from lp.deficiency.growing import Growing
 from lp.deficiency.methods import METHODS, expected_seconds
 from lp.deficiency.search import Search
-from lp.types import Array, Operator, OutOfTime
+from lp.numerics.types import Array, Operator, OutOfTime
 
 _FIRST = 8  # parameters to begin with
 _BUDGET = 2  # the multiple of the whole problem's cost after which to give up

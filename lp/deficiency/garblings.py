@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from lp.certificate import merge_rows
-from lp.types import Array
+from lp.deficiency.certificate import merge_rows
+from lp.numerics.types import Array
 
 
 @dataclass(frozen=True)

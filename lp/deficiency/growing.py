@@ -11,10 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from lp import highs
 from lp.deficiency import simplex
 from lp.deficiency.search import Search
-from lp.types import Array
+from lp.numerics import highs
+from lp.numerics.types import Array
 
 # Devex pricing. Steepest edges save few pivots here, and cost more for each.
 _DEVEX = {"simplex_dual_edge_weight_strategy": 1}

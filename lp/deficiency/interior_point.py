@@ -14,7 +14,7 @@ from lp.deficiency.many_parameters import OnGarblingSide
 from lp.deficiency.normal_equations import OnSourceSide, OnTargetSide
 from lp.deficiency.program import Dense, Program
 from lp.deficiency.search import Search
-from lp.threads import one_thread
+from lp.numerics.threads import one_thread
 
 _MOST_ITERATIONS = 200
 _LARGEST_BLOCKS = 30_000_000

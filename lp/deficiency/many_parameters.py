@@ -5,7 +5,7 @@ import numpy as np
 from lp.deficiency.cholesky import cholesky, diagonals, inverse_factors, solve
 from lp.deficiency.costs import has_small_garbling
 from lp.deficiency.normal_equations import Bordered, Check, blockwise, chunks, gram_blocks
-from lp.types import Array
+from lp.numerics.types import Array
 
 _FOLDABLE = 1e-4  # the least share of a diagonal entry that s must hold, or rounding loses it
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 
 _TO_BOUNDARY = 0.9995  # the largest share of the way that a step goes
 

@@ -21,7 +21,7 @@ from lp.deficiency.normal_equations import (
     gram_blocks,
     multipliers,
 )
-from lp.types import Array
+from lp.numerics.types import Array
 
 _ILL = 1e3  # the condition number of E from which this is worth its cost
 # A block that rounding has made too small takes too much in the subtraction, and leaves a matrix

@@ -19,7 +19,7 @@ from typing import Protocol
 import numpy as np
 
 from lp.deficiency.cholesky import cholesky, diagonals, inverse_factors, solve
-from lp.types import Array
+from lp.numerics.types import Array
 
 Check = Callable[[], None]  # raises if the time is up
 

@@ -15,12 +15,12 @@ from functools import cached_property
 
 import numpy as np
 
-from lp.certificate import normalised
+from lp.deficiency.certificate import normalised
 from lp.deficiency.mehrotra import Iterate
 from lp.deficiency.near_dominance import precise
 from lp.deficiency.normal_equations import OnSourceSide, Side
 from lp.deficiency.search import Search
-from lp.types import Array
+from lp.numerics.types import Array
 
 _NEAR = 1e-4  # the mean of S + W below which a point is near a dominance
 

@@ -13,12 +13,12 @@ import numpy as np
 from scipy.linalg.blas import dasum
 from scipy.linalg.lapack import dgesv
 
-from lp.certificate import normalised
 from lp.deficiency import costs
+from lp.deficiency.certificate import normalised
 from lp.deficiency.methods import expected_seconds
 from lp.deficiency.search import Search
-from lp.threads import one_thread
-from lp.types import Array
+from lp.numerics.threads import one_thread
+from lp.numerics.types import Array
 
 _MOST_REFLECTIONS = 300
 _PROBED = 16  # parameters whose pairs are compared before any projection

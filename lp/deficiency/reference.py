@@ -6,10 +6,10 @@ from typing import Any
 
 import cvxpy as cp
 
-from lp.background import awaited
 from lp.deficiency.search import Search
-from lp.highs import PRECISE
-from lp.types import Array
+from lp.numerics.background import awaited
+from lp.numerics.highs import PRECISE
+from lp.numerics.types import Array
 
 # Each solver's name for its limit in seconds. Others run to their end.
 _LIMITS = {

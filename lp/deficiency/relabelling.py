@@ -8,10 +8,10 @@ turn. Nothing is offered unless it settles the problem.
 
 import numpy as np
 
-from lp.certificate import blocks
+from lp.deficiency.certificate import blocks
 from lp.deficiency.garblings import Entries
 from lp.deficiency.search import Search
-from lp.types import Array
+from lp.numerics.types import Array
 
 _TURNS = 2
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from lp.certificate import garbling_error, normalised, risk_gap
-from lp.clock import Clock
 from lp.deficiency import costs
+from lp.deficiency.certificate import garbling_error, normalised, risk_gap
 from lp.deficiency.garblings import Constant
 from lp.deficiency.shape import Shape, traits
-from lp.types import Array, Operator, OutOfTime
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, Operator, OutOfTime
 
 ROUNDING = 2.0**-46  # A risk gap below this may be rounding alone, and proves nothing.
 

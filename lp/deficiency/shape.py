@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 
 _PROBES = 8  # parameters that are compared with all the others
 

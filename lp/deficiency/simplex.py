@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from lp import highs
 from lp.deficiency import costs
 from lp.deficiency.search import Search
-from lp.types import Array
+from lp.numerics import highs
+from lp.numerics.types import Array
 
 DUAL = {"solver": "simplex", "simplex_strategy": 1}
 _PRIMAL = {"solver": "simplex", "simplex_strategy": 4}

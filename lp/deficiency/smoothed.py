@@ -17,12 +17,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lp import conjugate_gradients
 from lp.deficiency.cholesky import diagonals, inverse_factors
 from lp.deficiency.normal_equations import gram_blocks
 from lp.deficiency.search import Search
 from lp.deficiency.softmax import Softmax
-from lp.types import Array
+from lp.numerics import conjugate_gradients
+from lp.numerics.types import Array
 
 _COOLING = 0.5
 _MOST_NEWTON_STEPS = 20  # at one temperature

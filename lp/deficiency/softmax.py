@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lp.certificate import blocks
-from lp.types import Array
+from lp.deficiency.certificate import blocks
+from lp.numerics.types import Array
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from lp.deficiency.cholesky import diagonals, inverse_factors
 from lp.deficiency.normal_equations import Bordered, Check, blockwise
-from lp.types import Array
+from lp.numerics.types import Array
 
 _PADDING = 1.3
 _GROUP = 2**16  # products of pairs of entries in one group of rows, which stay in the cache

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from lp.certificate import total_variation
+from lp.deficiency.certificate import total_variation
 from lp.deficiency.coupling import Coupling, ascending, transported
 from lp.deficiency.search import Search
-from lp.types import Array
+from lp.numerics.types import Array
 
 _CHECKED_AT_ONCE = 100_000  # With more outcomes, the coupling waits until it is used.
 

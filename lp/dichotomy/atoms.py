@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 
 EPS = float(np.finfo(float).eps)
 TINY = float(np.finfo(float).smallest_subnormal)

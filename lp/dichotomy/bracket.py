@@ -11,7 +11,6 @@ from functools import cached_property
 
 import numpy as np
 
-from lp.clock import Clock
 from lp.dichotomy import enclose, lattice
 from lp.dichotomy.atoms import (
     EPS,
@@ -25,7 +24,8 @@ from lp.dichotomy.atoms import (
 )
 from lp.dichotomy.laws import Laplace, Law, Normal, Product, Subsample, Table, core_of
 from lp.dichotomy.products import Factors, log_any
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 _SINGULAR = 16 * EPS  # the relative rounding of a singular mass, and of its log
 _RARE = 1e-27  # the mass of the outcomes that are left out of moments, which they would swamp

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from lp.clock import Clock
 from lp.dichotomy import lattice, products
 from lp.dichotomy.atoms import Atoms, rounding_of
 from lp.dichotomy.laws import Laplace, Law, Normal, Product, Subsample, Table, core_of
+from lp.numerics.clock import Clock
 
 _MOST_LISTED = 2**20
 _DEVIATIONS = 12  # of a normal shift, past which its tails are cut

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from lp.clock import Clock
 from lp.dichotomy.atoms import EPS, quiet
 from lp.dichotomy.bracket import Bracket, outward
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 _MOST_POINTS = 2**17
 _FINEST = 1e-13  # the gap that is worth closing

@@ -14,10 +14,10 @@ import numpy as np
 from scipy import fft
 from scipy.optimize import minimize_scalar
 
-from lp.clock import Clock
 from lp.dichotomy.atoms import Atoms, log_total, quiet, rounding_of
 from lp.dichotomy.products import Factors, check_time, log_any
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 _NEGLIGIBLE = 1e-17  # the mass of a cut tail
 _DEAD = 1e-30  # a Fourier coefficient that is not worth computing

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr
 
-from lp.certificate import merge_rows
+from lp.deficiency.certificate import merge_rows
 from lp.dichotomy.atoms import EPS, TINY, Atoms, log_difference, log_total, quiet, rounding_of
-from lp.types import Array
+from lp.numerics.types import Array
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(7)
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lp.clock import Clock
 from lp.dichotomy import enclose, rational
 from lp.dichotomy.atoms import EPS, Atoms, quiet
 from lp.dichotomy.bracket import Bracket, closed
@@ -26,6 +25,7 @@ from lp.dichotomy.laws import (
     product,
 )
 from lp.dichotomy.products import check_time
+from lp.numerics.clock import Clock
 
 SIZES = (2**14, 2**17, 2**20)  # of the finite experiments that are tried in turn
 _SAME = 1 + 8 * EPS  # Shifts and rates this close differ by the rounding of their floats.

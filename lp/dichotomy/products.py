@@ -7,8 +7,8 @@ from functools import reduce
 import numpy as np
 from scipy.special import gammaln
 
-from lp.clock import Clock
 from lp.dichotomy.atoms import Atoms, log_total, quiet, rounding_of
+from lp.numerics.clock import Clock
 
 Factors = Sequence[tuple[Atoms, int]]
 

@@ -6,11 +6,11 @@ from functools import reduce
 
 from flint import fmpq
 
-from lp.clock import Clock
 from lp.dichotomy.atoms import EPS
 from lp.dichotomy.enclose import outcomes
 from lp.dichotomy.laws import Law, Product, Subsample, Table, copies_in
 from lp.dichotomy.products import check_time
+from lp.numerics.clock import Clock
 
 _MOST_WORK = 100_000  # outcomes times copies
 

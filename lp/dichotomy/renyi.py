@@ -11,12 +11,12 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import exprel
 
-from lp.clock import Clock
 from lp.dichotomy import enclose
 from lp.dichotomy.atoms import Atoms, log_total, quiet
 from lp.dichotomy.laws import Laplace, Law, Normal, Product, Subsample, core_of, factors_of
 from lp.dichotomy.products import check_time
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 SIZE = 2**18  # of the experiment that stands for a product inside a subsample
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lp.certificate import risk_gap
+from lp.deficiency.certificate import risk_gap
 from lp.features.partitions import AllPartitions, one_hot, risk_of, risks_after_moves
 from lp.features.steps import TIE, Solution, Steps
 

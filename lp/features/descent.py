@@ -7,8 +7,8 @@ matrices follow the gradient with Adam's step sizes. The result is only a start 
 
 import numpy as np
 
-from lp.clock import Clock
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 _STEPS = 200
 _RATES = np.geomspace(0.7, 0.03, _STEPS)

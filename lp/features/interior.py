@@ -10,9 +10,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lp.certificate import garbling_error, normalised
-from lp.clock import Clock
-from lp.types import Array
+from lp.deficiency.certificate import garbling_error, normalised
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 _GAP = 1e-9
 _MOST_ITERATIONS = 80

@@ -11,9 +11,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import stirling2
 
-from lp.certificate import blocks
-from lp.clock import Clock
-from lp.types import Array
+from lp.deficiency.certificate import blocks
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 Risk: TypeAlias = Callable[[Array], Array]
 MergeCost: TypeAlias = Callable[[Array, Array], Array]

@@ -5,8 +5,8 @@ The thesis sums the L1 norm, which is twice the total variation and has the same
 
 import cvxpy as cp
 
-from lp.certificate import normalised
-from lp.types import Array
+from lp.deficiency.certificate import normalised
+from lp.numerics.types import Array
 
 
 def _closest(unknown: cp.Variable, RTE: cp.Expression, E: Array, prior: Array) -> Array:

@@ -15,10 +15,10 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from lp import highs
-from lp.certificate import normalised
-from lp.clock import Clock
-from lp.types import Array, OutOfTime
+from lp.deficiency.certificate import normalised
+from lp.numerics import highs
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, OutOfTime
 
 
 def _numbered(*shapes: tuple[int, ...]) -> list[Array]:

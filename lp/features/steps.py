@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lp import deficiency
-from lp.certificate import garbling_error
-from lp.clock import Clock
+from lp.deficiency.certificate import garbling_error
 from lp.features import interior
 from lp.features.simplex import Simplex
-from lp.types import Array, dense
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, dense
 
 TIE = 1e-9  # Values that differ by less are as good as each other.
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lp.clock import Clock
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 _BATCH = 2**18  # entries in the largest array that a batch of cells needs
 _WAITING = 2**23  # entries of open cells, past which the search goes depth first

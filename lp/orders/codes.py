@@ -8,9 +8,9 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from lp.certificate import blocks, merge_rows
-from lp.clock import Clock
-from lp.types import Array, OutOfTime
+from lp.deficiency.certificate import blocks, merge_rows
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, OutOfTime
 
 _STARTS = 30  # of the local search
 

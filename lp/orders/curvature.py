@@ -21,8 +21,8 @@ import math
 
 import numpy as np
 
+from lp.numerics.types import Array
 from lp.orders.information import harmless
-from lp.types import Array
 
 _NEGLIGIBLE = 1e-100  # Leaving out an outcome of the source can only raise ρ.
 

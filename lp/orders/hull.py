@@ -13,10 +13,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from lp import highs
-from lp.certificate import normalised, total_variation
-from lp.clock import Clock
-from lp.types import Array
+from lp.deficiency.certificate import normalised, total_variation
+from lp.numerics import highs
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 # Atoms by name that score well on a payoff. Unless one reaches the given score, the best of all.
 Rivals: TypeAlias = Callable[[Array, float], dict[Hashable, Array]]

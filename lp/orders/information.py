@@ -9,8 +9,8 @@ import math
 import numpy as np
 from scipy.special import entr, lambertw, xlogy
 
-from lp.clock import Clock
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 ROUNDING = 1e-13  # A gap below this may be rounding alone, and proves nothing.
 _TINY = 1e-300

@@ -12,9 +12,9 @@ from contextlib import suppress
 import numpy as np
 from scipy.special import rel_entr, xlogy
 
-from lp.certificate import normalised
-from lp.clock import Clock
-from lp.types import Array
+from lp.deficiency.certificate import normalised
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 _ITERATIONS = 200
 _ROUNDING = 1e-14  # A lower bound below this proves nothing.

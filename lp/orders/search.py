@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
-from lp.clock import Clock
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from lp.orders.cells import Cover, towards
 from lp.orders.curvature import Curvature
 from lp.orders.information import ROUNDING, climb, gap, information
-from lp.types import Array
 
 _SHARES = 8.0 ** -np.arange(7)  # of the way from a vertex to the centre
 _STEPS = np.r_[1 - 1e-6, 0.75, 2.0 ** -np.arange(1, 22)]  # of the way to the boundary

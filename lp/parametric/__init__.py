@@ -10,13 +10,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from lp.clock import Clock
 from lp.deficiency import simplex
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, OutOfTime
 from lp.parametric.functions import ZERO, Function
 from lp.parametric.proof import Proof
 from lp.parametric.roots import Real, Span
 from lp.parametric.vertex import Program, Solution, Special
-from lp.types import Array, OutOfTime
 
 
 class Cover:

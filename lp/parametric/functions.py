@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq_poly
 
-from lp.types import Array
+from lp.numerics.types import Array
 
 _ONE = fmpq_poly([1])
 

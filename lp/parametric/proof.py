@@ -1,4 +1,4 @@
-"""The two bounds of ``lp.certificate``, for every t in an interval at once.
+"""The two bounds of ``lp.deficiency.certificate``, for every t in an interval at once.
 
 Signs are checked on the open interval. That is enough: a rational function in lowest terms that
 stays in [0, 1] there has no pole at either end, and the deficiency is continuous in its entries.
@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lp.numerics.types import Array
 from lp.parametric.functions import ZERO, Function
 from lp.parametric.roots import Span, is_negative_after, negative_cell, sign_changes
-from lp.types import Array
 
 
 class Proof(NamedTuple):

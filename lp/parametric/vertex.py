@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import highspy
 import numpy as np
 
-from lp import highs
-from lp.clock import Clock
 from lp.deficiency import simplex
-from lp.exact_simplex import Simplex, Vector
+from lp.numerics import highs
+from lp.numerics.clock import Clock
+from lp.numerics.exact_simplex import Simplex, Vector
+from lp.numerics.types import Array, OutOfTime
 from lp.parametric.functions import ZERO, Function, functions
 from lp.parametric.roots import Real, Span, sign_changes
-from lp.types import Array, OutOfTime
 
 
 class Special(Exception):

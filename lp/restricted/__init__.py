@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from lp import deficiency
+from lp.numerics.types import Array, OutOfTime
 from lp.restricted import mixed_integer, partitions, simplices
 from lp.restricted.search import Search
-from lp.types import Array, OutOfTime
 
 _STARTS = 20
 

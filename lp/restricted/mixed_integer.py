@@ -10,9 +10,9 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from lp import highs
+from lp.numerics import highs
+from lp.numerics.types import Array
 from lp.restricted.search import Search, costs, repeated
-from lp.types import Array
 
 
 def over_actions(search: Search) -> None:

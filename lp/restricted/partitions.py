@@ -11,9 +11,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from lp.certificate import total_variation
+from lp.deficiency.certificate import total_variation
+from lp.numerics.types import Array
 from lp.restricted.search import FixedRule, Search
-from lp.types import Array
 
 # For each outcome placed so far, the first outcome of its group.
 Node: TypeAlias = tuple[int, ...]

@@ -14,10 +14,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from lp import highs
-from lp.certificate import merge_rows, normalised, risk_gap
-from lp.clock import Clock
-from lp.types import Array
+from lp.deficiency.certificate import merge_rows, normalised, risk_gap
+from lp.numerics import highs
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 _FINEST = 1e-10  # HiGHS resolves no smaller gap, so a search for one would never end.
 

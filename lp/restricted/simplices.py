@@ -11,8 +11,8 @@ import itertools
 import numpy as np
 
 from lp import minimax
+from lp.numerics.types import Array
 from lp.restricted.search import Search, costs
-from lp.types import Array
 
 
 def suits(search: Search) -> bool:

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
 
-import lp.batch
+import lp.deficiency.batch
 import transitions as tr
 from transitions import channels
 
@@ -92,13 +92,13 @@ def test_degenerate_members_agree_with_single_solves(certified, sizes, seed, wei
 
 def test_a_member_that_overflows_spoils_no_other(monkeypatch, certified):
     E, F = stack((40,), 4, 3), stack((40,), 3, 3, seed=1)
-    clean, minimise = tr.deficiencies(E, F), lp.batch.program.minimise
+    clean, minimise = tr.deficiencies(E, F), lp.deficiency.batch.program.minimise
 
     def spoiled(T):
         T[2, :, 7], T[:, 1, 9] = np.nan, 1e308
         return minimise(T)
 
-    monkeypatch.setattr(lp.batch.program, "minimise", spoiled)
+    monkeypatch.setattr(lp.deficiency.batch.program, "minimise", spoiled)
     b = tr.deficiencies(E, F)
     alone = [i for i, d in enumerate(b) if d.method != "batch"]
     assert 7 in alone and set(alone) <= {7, 9}
@@ -236,15 +236,15 @@ def test_bounds_are_valid_when_time_runs_out(n):
 
 
 def test_an_interrupt_keeps_the_chunks_that_are_done(monkeypatch):
-    solve, calls = lp.batch.solve, iter([True, False])
+    solve, calls = lp.deficiency.batch.solve, iter([True, False])
 
     def interrupted(*arrays):
         if next(calls):
             return solve(*arrays)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(lp.batch, "solve", interrupted)
-    monkeypatch.setattr(lp.batch, "chunk_size", lambda *sizes: 10)
+    monkeypatch.setattr(lp.deficiency.batch, "solve", interrupted)
+    monkeypatch.setattr(lp.deficiency.batch, "chunk_size", lambda *sizes: 10)
     monkeypatch.setattr("transitions.core._run._INTERRUPTIBLE_AFTER", 0)
     with pytest.warns(tr.AccuracyWarning, match="Interrupted"):
         b = tr.deficiencies(stack((30,), 3, 3), np.eye(3))
@@ -265,7 +265,7 @@ def test_a_broadcast_is_not_written_out():
 @pytest.fixture
 def mixed(monkeypatch):
     """Several chunks and one problem for the single solver, with the serial values."""
-    monkeypatch.setattr(lp.batch, "chunk_size", lambda *sizes: 10)
+    monkeypatch.setattr(lp.deficiency.batch, "chunk_size", lambda *sizes: 10)
     arguments = [*stack((40,), 3, 3), stack((), 40, 3)], stack((), 4, 3, seed=1)
     return arguments, tr.deficiencies(*arguments).value
 

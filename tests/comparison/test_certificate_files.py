@@ -14,7 +14,8 @@ import pandas as pd
 import pytest
 
 import transitions as tr
-from transitions.comparison import _certificate_format, checker
+from transitions.comparison import checker
+from transitions.io import certificate_format
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -206,10 +207,10 @@ def test_limits_on_bytes_and_arithmetic(file, sample, monkeypatch):
     rows = [[f"1/{10**3000 + 7 * i + j}" for j in range(3)] for i in range(200)]
     witness = {"rows": list(range(200)), "columns": ["a", "b", "c"], "entries": rows}
     file.write_text(json.dumps(sample | {"witness": witness}))
-    monkeypatch.setattr(_certificate_format, "MAX_WORK", 10**8)
+    monkeypatch.setattr(certificate_format, "MAX_WORK", 10**8)
     with pytest.raises(tr.TooLargeError, match="fractions are so long"):
         tr.load_certificate(file)
-    monkeypatch.setattr(_certificate_format, "MAX_BYTES", 500)
+    monkeypatch.setattr(certificate_format, "MAX_BYTES", 500)
     before = file.read_text()
     for call in (tr.load_certificate, tr.deficiency(*pair()).save):
         with pytest.raises(tr.TooLargeError, match="500 bytes"):

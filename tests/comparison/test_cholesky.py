@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from lp.deficiency.cholesky import cholesky, inverse_factors, solve
-from lp.threads import is_one_thread, one_thread
+from lp.numerics.threads import is_one_thread, one_thread
 
 
 @pytest.fixture(params=[False, True], ids=["all threads", "one thread"])

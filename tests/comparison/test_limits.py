@@ -12,10 +12,10 @@ import pytest
 
 import lp.deficiency
 import transitions as tr
-from lp.background import awaited
-from lp.clock import Clock
 from lp.deficiency import Search
-from lp.types import OutOfTime
+from lp.numerics.background import awaited
+from lp.numerics.clock import Clock
+from lp.numerics.types import OutOfTime
 from transitions.core import Run, _exact, _run
 
 CHANCES = [Fraction(1, 3), Fraction(1, 2), Fraction(5, 7)]

@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 import transitions as tr
-from lp import highs
-from lp.clock import Clock
 from lp.deficiency import Search, costs, exchange, interior_point, methods, plan, run, simplex
 from lp.deficiency.growing import Growing
 from lp.deficiency.many_parameters import Folded, OnGarblingSide
 from lp.deficiency.program import Dense
+from lp.numerics import highs
+from lp.numerics.clock import Clock
 
 
 def binomials(n, k):

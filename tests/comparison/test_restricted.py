@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 import transitions as tr
-from lp import highs
+from lp.numerics import highs
 from lp.restricted import mixed_integer, partitions, simplices
 from lp.restricted.search import Search
 from transitions.comparison import restricted_deficiency

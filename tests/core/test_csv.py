@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import transitions as tr
-from transitions.core import read_oriented
+from transitions.io import read_oriented
 
 pytestmark = pytest.mark.filterwarnings("error::transitions.OrientationWarning")
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import transitions as tr
-from transitions.core import as_sample_weight
+from transitions.learning import as_sample_weight
 
 M = np.array([[0.5, 0.125], [0.25, 0.125], [0.25, 0.75]])
 FRAME = pd.DataFrame(M, pd.Index(list("xyz"), name="answer"), pd.Index(list("ab"), name="truth"))

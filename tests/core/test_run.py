@@ -10,8 +10,8 @@ import joblib
 import pytest
 
 import transitions as tr
-from lp.clock import Clock
 from lp.deficiency import Search
+from lp.numerics.clock import Clock
 from transitions.core import Run, _run
 
 PAIR = tr.channels.binomial(3, [0.1, 0.4, 0.8]), tr.channels.binomial(5, [0.1, 0.4, 0.8])

@@ -5,12 +5,12 @@ import itertools
 import numpy as np
 import pytest
 
-from lp import highs
-from lp.certificate import garbling_error, risk_gap
-from lp.clock import Clock
+from lp.deficiency.certificate import garbling_error, risk_gap
 from lp.features import cuts, descent, interior, partitions, reference
 from lp.features.simplex import Simplex
 from lp.features.steps import Steps
+from lp.numerics import highs
+from lp.numerics.clock import Clock
 
 
 @pytest.mark.parametrize("shape", [(7, 3, 2), (12, 2, 5), (9, 11, 3)])

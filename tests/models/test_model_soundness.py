@@ -7,10 +7,10 @@ import pytest
 from scipy import stats
 
 import transitions as tr
-from lp import regret
-from lp.clock import Clock
-from lp.coarsening import Product
 from lp.deficiency import Search
+from lp.models import regret
+from lp.models.coarsening import Product
+from lp.numerics.clock import Clock
 from transitions.models import binomial, laplace, linear_normal, normal, poisson
 from transitions.models._certificate import Pair
 from transitions.models._grid import Grid, grid_for, lattice

@@ -6,7 +6,8 @@ from collections.abc import Hashable, Sequence
 import transitions as tr
 from transitions.cli._arguments import FOR_ANY_FILE, FOR_TABLES
 from transitions.cli._report import Entry, as_json, as_text, proof_text
-from transitions.core import Transition, check_integer, inputs_of, listing, read_oriented
+from transitions.core import Transition, check_integer, inputs_of, listing
+from transitions.io import read_oriented
 
 
 def compare_files(arguments: Namespace) -> list[str]:

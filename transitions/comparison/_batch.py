@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.comparison._batch_input import read_problems, subscript
 from transitions.comparison._batch_solver import SLACK, Solver
 from transitions.comparison._finite import Finite

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.comparison._batch_problems import Listed, Member, Problems, Stacked
 from transitions.comparison._finite import Finite
 from transitions.core import (

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Transition, inputs_of, outputs_of, resolution, trusted
 
 Member: TypeAlias = tuple[Transition, Transition, Array | None]  # source, target and weights

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-import lp.batch
-from lp.batch import Certificates
-from lp.clock import Clock
-from lp.types import Array
+import lp.deficiency.batch
+from lp.deficiency.batch import Certificates
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.comparison._batch_problems import Arrays, Listed, Member, Problems
 from transitions.comparison._finite import Finite
 from transitions.comparison._results import Deficiency
@@ -21,7 +21,7 @@ SLACK = 1e-10  # between a bound and its recomputation
 
 
 def _solved_chunk(arrays: Arrays, clock: Clock) -> tuple[Certificates, Array, Array] | None:
-    return lp.batch.solve(*arrays) if clock.time_left else None
+    return lp.deficiency.batch.solve(*arrays) if clock.time_left else None
 
 
 def _solved_alone(member: Member, tol: float, clock: Clock) -> Deficiency:
@@ -64,8 +64,8 @@ class Solver:
             source, target, prior = self.problems.member(numbers[0])
             Finite().admit(source, target, prior)
             sizes = source.shape[0], *target.shape
-            if lp.batch.pays(len(numbers), *sizes):
-                parts = math.ceil(len(numbers) / lp.batch.chunk_size(*sizes))
+            if lp.deficiency.batch.pays(len(numbers), *sizes):
+                parts = math.ceil(len(numbers) / lp.deficiency.batch.chunk_size(*sizes))
                 chunks += np.array_split(numbers, parts)
         with run.interruptible():
             for numbers, found in _while_time(

@@ -13,10 +13,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lp.proof import OutOfWork
-from lp.types import Array, dense
-from transitions.comparison import _certificate_format as form
-from transitions.comparison._certificate_labels import axis_from, described, encoded
+from lp.deficiency.proof import OutOfWork
+from lp.numerics.types import Array, dense
 from transitions.comparison._results import Deficiency
 from transitions.core import (
     Loss,
@@ -33,6 +31,8 @@ from transitions.core import (
     trusted,
     write_whole,
 )
+from transitions.io import certificate_format as form
+from transitions.io.certificate_labels import axis_from, described, encoded
 
 _PLACES = 16  # of a garbling or a witness in floats, which any nearby one can stand in for
 _MAX_EXPANDED = 25_000_000  # entries of a factored garbling that are searched for non-zeros

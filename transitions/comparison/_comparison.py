@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Shown, clipped, html_view, listing, table_text
 
 

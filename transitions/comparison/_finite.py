@@ -7,13 +7,13 @@ import numpy as np
 from scipy.linalg.blas import dasum
 
 import lp.deficiency
-from lp.clock import Clock
 from lp.deficiency.garblings import Constant
 from lp.deficiency.methods import METHODS, mainstay
 from lp.deficiency.projection import is_quotient, is_small_square
 from lp.deficiency.search import Search
 from lp.deficiency.shape import Shape
-from lp.types import Array, Operator
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, Operator
 from transitions.comparison._kind import Kind, Verdict
 from transitions.comparison._relative import refutation
 from transitions.comparison._results import Deficiency

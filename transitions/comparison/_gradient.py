@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 import lp.deficiency
-from lp.certificate import blocks, merge_rows
-from lp.types import Array, dense
+from lp.deficiency.certificate import blocks, merge_rows
+from lp.numerics.types import Array, dense
 from transitions.comparison._results import Deficiency
 from transitions.core import AccuracyWarning, check_size, describe, operator_of, warn
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import singledispatch
 from typing import Any, NamedTuple
 
-from lp.clock import Clock
+from lp.numerics.clock import Clock
 from transitions.core import Bounded, Run, check_number, describe
 
 

@@ -6,7 +6,7 @@ relative accuracy however small they are, so comparing them sees what an absolut
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Transition, inputs_of, resolution
 
 _UNDERFLOW = 1e-290

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp import certificate, restricted
+from lp import restricted
+from lp.deficiency import certificate
 from lp.deficiency.search import ROUNDING
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     TOLERANCE,
     AccuracyWarning,

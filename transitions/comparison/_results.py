@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp import certificate
-from lp.types import Array
+from lp.deficiency import certificate
+from lp.numerics.types import Array
 from transitions.comparison import _sampling
 from transitions.core import (
     Bounded,

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from lp.certificate import total_variation
-from lp.types import Array
+from lp.deficiency.certificate import total_variation
+from lp.numerics.types import Array
 from transitions.core import (
     Bounded,
     Interval,

@@ -16,12 +16,13 @@ from transitions.core._axis import (
     as_samples,
     is_default_index,
     listing,
+    plain,
     refuse_masked,
     refuse_missing,
     shared_axis,
 )
 from transitions.core._bounds import TOLERANCE, Bounded, Interval, describe
-from transitions.core._csv import read_csv, read_oriented
+from transitions.core._counts import from_count_table
 from transitions.core._display import (
     Corner,
     Shown,
@@ -47,12 +48,11 @@ from transitions.core._errors import (
     check_size,
     warn,
 )
-from transitions.core._estimators import all_or_nothing, as_sample_weight, canonical, refuse_gaps
+from transitions.core._exact import defer
 from transitions.core._files import write_whole
-from transitions.core._linear import LinearFit, Solver, check_classes, fit_linear
 from transitions.core._loss import Loss, LossLike, as_loss
 from transitions.core._mixture import mixture
-from transitions.core._numbers import fractions, frozen, rational, read_table
+from transitions.core._numbers import EPSILON, fractions, frozen, rational, read_table
 from transitions.core._risk import (
     DecisionRule,
     bayes_risk,
@@ -62,20 +62,7 @@ from transitions.core._risk import (
     mutual_information,
 )
 from transitions.core._run import Run
-from transitions.core._sources import (
-    Corruptions,
-    as_corruptions,
-    as_per_label,
-    as_reconstruction,
-    classes_of,
-    face_value,
-    factorized,
-    label_columns,
-    source_title,
-    split_by_source,
-    warn_if_accuracy_misleads,
-)
-from transitions.core._stochastic import as_prior, prior_both_ways, symbolic_prior
+from transitions.core._stochastic import as_prior, distributions, prior_both_ways, symbolic_prior
 from transitions.core._symbols import (
     check_symbolic_size,
     expressions,

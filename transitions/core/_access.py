@@ -1,6 +1,6 @@
 """What the topics may know of a Transition or a Loss, beyond what users do."""
 
-from lp.types import Array, Operator
+from lp.numerics.types import Array, Operator
 from transitions.core._axis import Axis
 from transitions.core._loss import Loss
 from transitions.core._transition import Transition

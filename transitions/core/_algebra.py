@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from lp.certificate import merge_rows
-from lp.types import Array
+from lp.deficiency.certificate import merge_rows
+from lp.numerics.types import Array
 from transitions.core import _symbols
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core._errors import OrientationWarning, warn
 
 

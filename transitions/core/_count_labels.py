@@ -5,7 +5,7 @@ from typing import Any
 
 from scipy import sparse
 
-from lp.types import Array, dense
+from lp.numerics.types import Array, dense
 
 _WRITTEN_OUT = 20_000_000  # counts, over all of the labels
 

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import _exact
 from transitions.core._axis import listing
 from transitions.core._errors import OrientationWarning, check_flag, check_number, warn
 from transitions.core._exact import defer
-from transitions.core._margins import TOTAL, find_margins, kept
 from transitions.core._numbers import EPSILON, Table, rational
 from transitions.core._stochastic import renormalised
 from transitions.core._transition import Transition, trusted
+from transitions.core.margins import TOTAL, find_margins, kept
 
 
 def without_margins(table: Table, margins: Any) -> Table:

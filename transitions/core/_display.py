@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core._axis import Axis
 
 _MOST = 12  # rows and columns shown

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core._axis import Axis
 from transitions.core._numbers import frozen
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core._algebra import multinomial
 from transitions.core._numbers import fractions, frozen
 
@@ -85,6 +85,6 @@ def frequencies(counts: Array, smoothing: Fraction) -> Array:
 
 
 def product(A: Array, B: Array) -> Array:
-    from lp import rational
+    from lp.numerics import rational
 
     return rational.product(A, B)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core._axis import Axis
 from transitions.core._display import Corner, Shown, html_view, table_text
 from transitions.core._errors import check_integer, check_size

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core._axis import Axis, plain, refuse_masked
 from transitions.core._errors import check_size
 from transitions.core._symbols import check_symbolic_size, expressions, is_symbolic, symbols_in

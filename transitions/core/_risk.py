@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lp import certificate
-from lp.types import Array, OutOfTime
+from lp.deficiency import certificate
+from lp.numerics.types import Array, OutOfTime
 from transitions.core._display import Shown, html_view
 from transitions.core._distribution import labelled
 from transitions.core._errors import AccuracyWarning, check_size, warn

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
-from lp.clock import Clock
+from lp.numerics.clock import Clock
 from transitions.core._errors import check_flag, check_number
 
 _Item = TypeVar("_Item")

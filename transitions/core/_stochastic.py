@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import _symbols
 from transitions.core._axis import Axis, listing, refuse_masked
 from transitions.core._distribution import axis_of

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core._axis import Axis, listing
 from transitions.core._errors import check_size
 

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from lp.certificate import merge_rows
-from lp.types import Array, Operator
+from lp.deficiency.certificate import merge_rows
+from lp.numerics.types import Array, Operator
 from transitions.core import _algebra, _exact, _stochastic, _symbols
 from transitions.core._axis import Axis, as_samples, plain, shared_axis, tabulate
 from transitions.core._count_labels import count_labels
@@ -284,7 +284,7 @@ class Transition(Shown):
         path : str or Path
             The file, which is replaced whole or not at all.
         """
-        from transitions.core._csv import write_csv
+        from transitions.io import write_csv
 
         write_csv(self, path)
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import _algebra
 from transitions.core._axis import Axis, as_samples, tabulate
 from transitions.core._errors import check_integer, check_number, check_size

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from lp.clock import Clock
 from lp.dichotomy import laws, renyi
 from lp.dichotomy.bracket import Bracket
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.comparison import Kind, kind_for
 from transitions.core import (
     AccuracyWarning,

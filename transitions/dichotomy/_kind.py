@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from lp.clock import Clock
 from lp.dichotomy import gap
 from lp.dichotomy.atoms import EPS
 from lp.dichotomy.bracket import Bracket
 from lp.dichotomy.laws import copies_in
 from lp.dichotomy.order import SIZES, Order
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.comparison import Kind, Verdict
 from transitions.core import Bounded, Interval, Loss, as_prior, channels, describe, labelled
 from transitions.dichotomy._dichotomy import MOST_POINTS, Dichotomy, matched

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from lp import privacy
+from lp.dichotomy import privacy
 from transitions.core import (
     TOLERANCE,
     AccuracyWarning,

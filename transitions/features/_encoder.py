@@ -15,29 +15,27 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from lp.certificate import merge_rows
-from lp.clock import Clock
-from lp.types import Array
+from lp.deficiency.certificate import merge_rows
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.core import (
     Axis,
     Run,
     Transition,
-    all_or_nothing,
     as_generator,
-    as_sample_weight,
     check_choice,
     check_integer,
     check_jobs,
     check_number,
     check_size,
     listing,
-    refuse_gaps,
     refuse_missing,
     sufficient_classes,
     trusted,
     warn,
 )
 from transitions.features._learn import learn_features
+from transitions.learning import all_or_nothing, as_sample_weight, refuse_gaps
 
 _RARE = 10  # samples, below which a level's classes are largely chance
 _MANY = 30  # rare levels, which are then enough to be sorted by that chance

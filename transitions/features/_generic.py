@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     Axis,
     Transition,

@@ -8,7 +8,7 @@ import numpy as np
 from lp.deficiency.methods import METHODS
 from lp.features import partitions
 from lp.features.partitions import one_hot
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.comparison import deficiency
 from transitions.core import (
     AccuracyWarning,

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr, softmax
 
-from lp.certificate import merge_rows
-from lp.clock import Clock
+from lp.deficiency.certificate import merge_rows
 from lp.features import partitions
 from lp.features.partitions import Risk, one_hot, risk_of
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.core import (
     Loss,
     LossLike,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Loss, Transition, html_view, inputs_of
 
 if TYPE_CHECKING:

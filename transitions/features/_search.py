@@ -10,12 +10,12 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from lp.clock import Clock
 from lp.features import cuts, partitions
 from lp.features.descent import descend
 from lp.features.partitions import one_hot
 from lp.features.steps import TIE, ReferenceSteps, Solution, Steps
-from lp.types import Array, OutOfTime
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, OutOfTime
 from transitions.core import Run
 from transitions.features import _starts
 from transitions.features._problem import Problem

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from lp.certificate import blocks, merge_rows
-from lp.clock import Clock
+from lp.deficiency.certificate import blocks, merge_rows
 from lp.features.partitions import MergeCost, merge_greedily
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 
 _MOST_MERGED = 2000  # Merging takes n² memory, so more outcomes are first gathered into _GATHERED.
 _GATHERED = 1000

@@ -5,24 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from lp.types import Array
-from transitions.core import (
-    AccuracyWarning,
+from lp.numerics.types import Array
+from transitions.core import AccuracyWarning, listing, warn
+from transitions.labels._reconstruction import (
+    check_reconstructible,
+    rank,
+    undo,
+)
+from transitions.learning import (
     Corruptions,
     as_corruptions,
     as_per_label,
     as_sample_weight,
     classes_of,
     label_columns,
-    listing,
     source_title,
     split_by_source,
-    warn,
-)
-from transitions.labels._reconstruction import (
-    check_reconstructible,
-    rank,
-    undo,
 )
 
 

@@ -7,35 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from lp.certificate import total_variation
-from lp.clock import Clock
-from lp.types import Array
+from lp.deficiency.certificate import total_variation
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.core import (
     AccuracyWarning,
-    Corruptions,
     Loss,
     LossLike,
     Run,
     Transition,
     TransitionLike,
     aligned,
-    as_corruptions,
     as_loss,
     as_transition,
     check_choice,
     check_flag,
     check_integer,
     check_size,
-    classes_of,
     exact_matrix,
     inputs_of,
     outputs_of,
     parameters_of,
-    source_title,
     warn,
 )
 from transitions.labels import _sources, _symbolic
 from transitions.labels._reconstruction import METHODS, undo
+from transitions.learning import Corruptions, as_corruptions, classes_of, source_title
 
 
 def contraction(corruption: TransitionLike, *, exact: bool = False) -> Any:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lp.lbfgs import Point, minimise
-from lp.types import Array, Linear
+from lp.numerics.lbfgs import Point, minimise
+from lp.numerics.types import Array, Linear
 from transitions.labels._estimation import tally
 from transitions.labels._softmax import softmax
 

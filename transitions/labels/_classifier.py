@@ -16,37 +16,39 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     Axis,
-    Corruptions,
     Run,
     Seed,
-    all_or_nothing,
-    as_corruptions,
-    as_per_label,
-    as_sample_weight,
     as_samples,
     channels,
     check_choice,
-    check_classes,
     check_flag,
     check_integer,
     check_number,
     check_size,
-    classes_of,
-    factorized,
     inputs_of,
     listing,
     outputs_of,
-    refuse_gaps,
     refuse_missing,
     trusted,
-    warn_if_accuracy_misleads,
 )
 from transitions.labels import _em, _folds, _learners, _logistic, _softmax
 from transitions.labels._estimation import as_counts, warn_of_missing_label
 from transitions.labels._inference import identifying_rows
+from transitions.learning import (
+    Corruptions,
+    all_or_nothing,
+    as_corruptions,
+    as_per_label,
+    as_sample_weight,
+    check_classes,
+    classes_of,
+    factorized,
+    refuse_gaps,
+    warn_if_accuracy_misleads,
+)
 
 _X = {"accept_sparse": ("csr", "csc"), "dtype": np.float64}
 

@@ -5,22 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     Loss,
     Transition,
     TransitionLike,
     actions_of,
-    as_corruptions,
     as_loss,
     as_transition,
     check_choice,
     check_flag,
     inputs_of,
-    label_columns,
     outputs_of,
     prior_both_ways,
-    source_title,
     symbolic_prior,
 )
 from transitions.labels import _symbolic
@@ -31,6 +28,7 @@ from transitions.labels._reconstruction import (
     reconstruction,
     undo,
 )
+from transitions.learning import as_corruptions, label_columns, source_title
 
 _EXACT_UNASKED = 1000  # entries of the corruption, up to which rationals cost little
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize
 
-from lp.clock import Clock
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.labels._estimation import pseudo_counts, smoothed, tally
 from transitions.labels._softmax import softmax
 

@@ -14,7 +14,6 @@ from transitions.core import (
     as_transition,
     check_choice,
     check_integer,
-    face_value,
     html_view,
     inputs_of,
     warn,
@@ -23,6 +22,7 @@ from transitions.labels import _sources
 from transitions.labels._bounds import contraction, erm_bound, hardest_pair_bound
 from transitions.labels._reconstruction import METHODS, rank, undo
 from transitions.labels._robustness import immunity, largest_ratio
+from transitions.learning import face_value
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import AccuracyWarning, Run, listing, warn
 from transitions.labels._calibration import Calibrated, calibrate, calibrate_noise
 from transitions.labels._estimation import first_guess, pseudo_counts, smoothed, tally

@@ -10,13 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     AccuracyWarning,
     Axis,
     Transition,
-    as_per_label,
-    as_sample_weight,
     check_choice,
     check_number,
     listing,
@@ -25,6 +23,7 @@ from transitions.core import (
     trusted,
     warn,
 )
+from transitions.learning import as_per_label, as_sample_weight
 
 _ANCHOR_SHARE = 0.25
 

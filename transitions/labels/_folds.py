@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from lp.types import Array
-from transitions.core import Seed, as_generator, check_integer, factorized
+from lp.numerics.types import Array
+from transitions.core import Seed, as_generator, check_integer
+from transitions.learning import factorized
 
 
 def splits(

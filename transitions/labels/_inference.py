@@ -5,27 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     Axis,
-    Corruptions,
     OrientationWarning,
-    as_corruptions,
-    as_per_label,
     as_samples,
     check_size,
-    classes_of,
-    factorized,
-    label_columns,
     listing,
     resolution,
-    split_by_source,
     trusted,
     warn,
 )
 from transitions.labels._estimation import read_probabilities, tally
 from transitions.labels._reconstruction import check_reconstructible
 from transitions.labels._softmax import softmax
+from transitions.learning import (
+    Corruptions,
+    as_corruptions,
+    as_per_label,
+    classes_of,
+    factorized,
+    label_columns,
+    split_by_source,
+)
 
 
 def likelihoods(y: Any, corruption: Any, *, sources: Any = None) -> Array:

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array, get_tags
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Run
 from transitions.labels import _softmax
 

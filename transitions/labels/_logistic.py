@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from lp.types import Array
-from transitions.core import Corruptions, LinearFit, Run, listing, warn
+from lp.numerics.types import Array
+from transitions.core import Run, listing, warn
 from transitions.labels import _softmax
 from transitions.labels._corrected import corrected_targets
 from transitions.labels._inference import identifying_rows
+from transitions.learning import Corruptions, LinearFit
 
 
 def fit(

@@ -12,23 +12,20 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     Shown,
     Transition,
-    as_corruptions,
     as_samples,
     check_number,
-    classes_of,
     html_view,
     is_sampled,
     outputs_of,
-    source_title,
-    split_by_source,
     table_text,
 )
 from transitions.labels._inference import check_identifying, impossible_label
 from transitions.labels._reconstruction import least_variance
+from transitions.learning import as_corruptions, classes_of, source_title, split_by_source
 
 _FLOOR = 1e-12  # of a share during the search, so that every label keeps a likelihood
 

@@ -15,18 +15,16 @@ from transitions.core import (
     Run,
     Transition,
     TransitionLike,
-    as_corruptions,
     check_choice,
     check_number,
-    classes_of,
     clipped,
     html_view,
-    source_title,
     warn,
 )
 from transitions.labels import _sources
 from transitions.labels._bounds import contraction, loss_bound
 from transitions.labels._reconstruction import METHODS, rank
+from transitions.learning import as_corruptions, classes_of, source_title
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,7 +128,7 @@ def buy_labels(
     >>> tr.labels.buy_labels(sources, {"lab": 5, "crowd": 2}, 101)
     Purchase({'crowd': 50}, information=30, cost=100, preferred='crowd')
     """
-    from lp import knapsack
+    from lp.numerics import knapsack
 
     check_choice(method, "method", METHODS)
     if not isinstance(corruptions, Mapping):

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from lp.clock import Clock
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.core import (
     AccuracyWarning,
     LossLike,

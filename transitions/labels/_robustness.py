@@ -7,16 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     LossLike,
     Run,
     Shown,
     TransitionLike,
-    as_corruptions,
-    as_reconstruction,
     as_transition,
-    face_value,
     frozen,
     html_view,
     inputs_of,
@@ -25,6 +22,7 @@ from transitions.core import (
 )
 from transitions.labels import _sources
 from transitions.labels._reconstruction import undo
+from transitions.learning import as_corruptions, as_reconstruction, face_value
 
 
 def bernstein_factor(

@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from lp.lbfgs import Point, minimise
-from lp.types import Array
-from transitions.core import LinearFit, Run, fit_linear
+from lp.numerics.lbfgs import Point, minimise
+from lp.numerics.types import Array
+from transitions.core import Run
+from transitions.learning import LinearFit, fit_linear
 
 ScoreLoss: TypeAlias = Callable[[Array], tuple[Array, Array]]
 

@@ -5,14 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from transitions.core import (
-    Axis,
-    Corruptions,
-    Loss,
-    LossLike,
-    as_loss,
-    listing,
-)
+from transitions.core import Axis, Loss, LossLike, as_loss, listing
+from transitions.learning import Corruptions
 
 
 def loss_or_zero_one(loss: LossLike, classes: Axis) -> Loss:

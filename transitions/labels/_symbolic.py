@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     Axis,
     Loss,
@@ -70,13 +70,13 @@ def _are_fractions(*matrices: Array) -> bool:
 def _as_flint(M: Array) -> Any:
     import flint
 
-    from lp.rational import to_flint
+    from lp.numerics.rational import to_flint
 
     return flint.fmpq_mat(*M.shape, list(map(to_flint, M.flat)))
 
 
 def product(A: Array, B: Array) -> Array:
-    from lp import rational
+    from lp.numerics import rational
 
     return rational.product(A, B) if _are_fractions(A, B) else tidied(A @ B)
 
@@ -86,7 +86,7 @@ def rank(M: Array) -> int:
 
 
 def inverse(M: Array) -> Array:
-    from lp.rational import to_fraction
+    from lp.numerics.rational import to_fraction
 
     if _are_fractions(M):
         return np.frompyfunc(to_fraction, 1, 1)(np.array(_as_flint(M).inv().tolist(), object))
@@ -114,7 +114,7 @@ def least_variance(T: Array, prior: Array) -> Array:
 
 def nearest_inverse(R: Array, T: Array, exact: Array) -> Array:
     """A left inverse next to the floats R, given any ``exact`` one: a simple one if there is."""
-    from lp import rational
+    from lp.numerics import rational
 
     simple = np.frompyfunc(lambda x: Fraction(x).limit_denominator(10**4), 1, 1)(R)
     if np.abs(simple - R).max() < 1e-5 and (product(simple, T) == np.eye(len(R), dtype=int)).all():

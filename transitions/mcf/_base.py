@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lp.types import Array
-from transitions.core import canonical, refuse_gaps
+from lp.numerics.types import Array
+from transitions.learning import canonical, refuse_gaps
 from transitions.mcf._noise import Matrix, Noise, column_names, for_data
 
 _LARGEST = 1e100  # of a feature, whose square must be summed without overflow

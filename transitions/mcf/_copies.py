@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import logsumexp
 
-from lp.types import dense
+from lp.numerics.types import dense
 from transitions.core import Run, Seed, as_generator, check_integer, check_size
 from transitions.mcf._noise import Matrix, Noise, at_features, moves_zero, with_data
 from transitions.mcf._problem import Problem, checked_data, checked_problem

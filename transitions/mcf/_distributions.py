@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Seed, as_generator, check_flag, check_number, refuse_masked
 from transitions.mcf._noise import Law, Noise
 

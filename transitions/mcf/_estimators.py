@@ -7,20 +7,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from lp.lbfgs import minimise
-from lp.types import Array, dense
-from transitions.core import (
-    Run,
-    Solver,
-    all_or_nothing,
-    as_sample_weight,
-    check_choice,
-    check_classes,
-    check_flag,
-    check_integer,
-    check_number,
-    fit_linear,
-)
+from lp.numerics.lbfgs import minimise
+from lp.numerics.types import Array, dense
+from transitions.core import Run, check_choice, check_flag, check_integer, check_number
+from transitions.learning import Solver, all_or_nothing, as_sample_weight, check_classes, fit_linear
 from transitions.mcf._base import LinearClassifier, LinearModel
 from transitions.mcf._distributions import as_noise
 from transitions.mcf._noise import Matrix, Noise, at_features

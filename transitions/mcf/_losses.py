@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.mcf._noise import Noise
 from transitions.mcf._problem import checked_problem
 

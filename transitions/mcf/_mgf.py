@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import check_size
 from transitions.mcf._distributions import is_additive, is_proportional, log_mgf_writer
 from transitions.mcf._noise import Matrix, Noise, at_features, moves_zero

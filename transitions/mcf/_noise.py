@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Seed, is_default_index, listing
 
 Matrix: TypeAlias = Any  # a float array, or a CSR array without duplicate entries

@@ -16,8 +16,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from lp.lbfgs import Point, reciprocal
-from lp.types import Array, Linear
+from lp.numerics.lbfgs import Point, reciprocal
+from lp.numerics.types import Array, Linear
 from transitions.mcf._distributions import is_additive
 from transitions.mcf._mgf import row_mgf
 from transitions.mcf._noise import Matrix, Noise, moment

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.mcf._mgf import RowMGF, check_terms, row_mgf
 from transitions.mcf._noise import Matrix, Noise, at_features, moves_zero
 

@@ -8,15 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
-from lp.types import Array
-from transitions.core import (
-    as_sample_weight,
-    canonical,
-    check_choice,
-    listing,
-    refuse_gaps,
-    refuse_masked,
-)
+from lp.numerics.types import Array
+from transitions.core import check_choice, listing, refuse_masked
+from transitions.learning import as_sample_weight, canonical, refuse_gaps
 from transitions.mcf._distributions import as_noise
 from transitions.mcf._noise import Matrix, Noise, by_column, column_names, for_data
 from transitions.mcf._objectives import BOUNDS, LOSSES, class_codes, objective

@@ -12,10 +12,10 @@ from functools import partial
 import numpy as np
 from scipy import linalg, sparse
 
-from lp import conjugate_gradients
-from lp.clock import Clock
-from lp.lbfgs import reciprocal
-from lp.types import Array, dense
+from lp.numerics import conjugate_gradients
+from lp.numerics.clock import Clock
+from lp.numerics.lbfgs import reciprocal
+from lp.numerics.types import Array, dense
 from transitions.mcf._noise import Matrix, Noise, moment
 
 # The longest side of a Gram matrix. Conjugate gradients are cheap on sparse data.

@@ -13,20 +13,18 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils.multiclass import check_classification_targets
 
-from lp.clock import Clock
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.core import (
     Run,
-    all_or_nothing,
-    as_sample_weight,
     as_samples,
     check_choice,
-    check_classes,
     check_integer,
     check_jobs,
     check_number,
     refuse_missing,
 )
+from transitions.learning import all_or_nothing, as_sample_weight, check_classes
 from transitions.mcf._base import LinearClassifier
 from transitions.mcf._distributions import Blankout, as_noise
 from transitions.mcf._estimators import MCFClassifier

@@ -9,7 +9,7 @@ import sympy as sp
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.mcf import _proofs
 from transitions.mcf._derive import Expr, Variable, derivation, v
 from transitions.mcf._distributions import Gaussian

@@ -11,21 +11,23 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from lp.types import Array, dense
+from lp.numerics.types import Array, dense
 from transitions.core import (
     AccuracyWarning,
     Run,
     TransitionLike,
-    all_or_nothing,
-    as_sample_weight,
     as_samples,
     as_transition,
     check_choice,
     check_flag,
     check_jobs,
     listing,
-    refuse_gaps,
     warn,
+)
+from transitions.learning import (
+    all_or_nothing,
+    as_sample_weight,
+    refuse_gaps,
     warn_if_accuracy_misleads,
 )
 from transitions.mean._compression import Compression, compress

@@ -8,13 +8,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     AccuracyWarning,
     Run,
     Shown,
-    canonical,
-    check_classes,
     check_integer,
     check_number,
     frozen,
@@ -22,6 +20,7 @@ from transitions.core import (
     refuse_masked,
     warn,
 )
+from transitions.learning import canonical, check_classes
 from transitions.mean._herding import herd
 from transitions.mean._kernel import Rows, squared_distances
 from transitions.mean._sample import array_checks, checked_rows

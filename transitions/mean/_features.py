@@ -7,17 +7,17 @@ from scipy import linalg
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     MAX_ENTRIES,
     AccuracyWarning,
     Run,
-    all_or_nothing,
     check_integer,
     check_jobs,
     check_size,
     warn,
 )
+from transitions.learning import all_or_nothing
 from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows, double, finite, not_definite
 from transitions.mean._rule import ROUNDING
 from transitions.mean._sample import Sample, checked_rows

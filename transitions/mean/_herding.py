@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Run
 from transitions.mean._kernel import Kernel, Rows, not_definite
 from transitions.mean._rule import ROUNDING

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.metrics import pairwise
 
-from lp.types import Array, dense
+from lp.numerics.types import Array, dense
 from transitions.core import MAX_ENTRIES, Run, check_choice, check_integer, check_number, check_size
 
 Rows: TypeAlias = Any  # a 2-D array, or a CSR array

@@ -10,16 +10,14 @@ from transitions.core import (
     Axis,
     Run,
     TransitionLike,
-    as_sample_weight,
     as_samples,
-    canonical,
     check_flag,
     check_jobs,
     listing,
-    refuse_gaps,
     refuse_masked,
     refuse_missing,
 )
+from transitions.learning import as_sample_weight, canonical, refuse_gaps
 from transitions.mean._kernel import Kernel, not_definite, squared_distances
 from transitions.mean._rule import ROUNDING
 from transitions.mean._sample import Sample, array_checks

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import MAX_ENTRIES, Axis, check_number, check_size, listing
 from transitions.mean._kernel import Rows, batches
 

@@ -10,20 +10,10 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import assert_all_finite, column_or_1d, validate_data
 
-from lp.types import Array, dense
-from transitions.core import (
-    Axis,
-    as_sample_weight,
-    as_samples,
-    as_transition,
-    canonical,
-    check_classes,
-    inputs_of,
-    outputs_of,
-    refuse_gaps,
-    refuse_missing,
-)
+from lp.numerics.types import Array, dense
+from transitions.core import Axis, as_samples, as_transition, inputs_of, outputs_of, refuse_missing
 from transitions.labels import reconstruction
+from transitions.learning import as_sample_weight, canonical, check_classes, refuse_gaps
 from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows, batches, double
 
 

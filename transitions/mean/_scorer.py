@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Run
 from transitions.mean._kernel import Kernel, Rows
 from transitions.mean._rule import Rule

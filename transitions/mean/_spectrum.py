@@ -8,7 +8,7 @@ do for smooth kernels. This is the block Lanczos method with restarts, around LA
 import numpy as np
 from scipy import linalg
 
-from lp.types import Array, Linear
+from lp.numerics.types import Array, Linear
 from transitions.mean._rule import ROUNDING
 
 _TOLERANCE = 1e-3  # of a residual, relative to the last eigenvalue wanted

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lp.types import Array, dense
+from lp.numerics.types import Array, dense
 from transitions.core import Run
 from transitions.mean._kernel import Kernel, Rows
 from transitions.mean._rule import ROUNDING, Rule

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Run, check_number, warn
 from transitions.mean._kernel import (
     DISTANCES,

@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lp.certificate import risk_gap
-from lp.coarsening import Product
-from lp.types import Array
+from lp.deficiency.certificate import risk_gap
+from lp.models.coarsening import Product
+from lp.numerics.types import Array
 from transitions.models._grid import Grid
 
 

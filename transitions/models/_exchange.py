@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 import lp.deficiency
-import lp.regret
-from lp.certificate import bayes_risk, normalised
-from lp.clock import Clock
-from lp.coarsening import Product, hats, quantile_coupling
-from lp.types import Array, dense
+import lp.models.regret
+from lp.deficiency.certificate import bayes_risk, normalised
+from lp.models.coarsening import Product, hats, quantile_coupling
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, dense
 from transitions.models._certificate import Pair, Terms, peaks
 from transitions.models._grid import Grid
 
@@ -201,7 +201,7 @@ class Exchange:
             return lp.deficiency.solve(E, F, self.weights, tol=tol, clock=self.clock)
         tol = max(self.tol / 3, min(self.gap, 0.02) / 5)
         search = lp.deficiency.Search(E, F, self.weights, tol=tol, clock=self.clock)
-        lp.regret.solve(search, int(min(_MOST_PLAY / E.size / len(F), 5000)))
+        lp.models.regret.solve(search, int(min(_MOST_PLAY / E.size / len(F), 5000)))
         return search
 
     def _exchanged(self, thetas: Array, above: Above, level: float, sparing: bool) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Shown
 from transitions.models._certificate import Terms
 from transitions.models._model import Model

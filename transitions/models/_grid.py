@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import ndimage, special
 
-from lp.certificate import total_variation
-from lp.clock import Clock
-from lp.types import Array
+from lp.deficiency.certificate import total_variation
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.core import check_size
 
 if TYPE_CHECKING:

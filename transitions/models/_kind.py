@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp.clock import Clock
+from lp.numerics.clock import Clock
 from transitions.comparison import Kind, Verdict, kind_for
 from transitions.core import Axis, Bounded, as_prior, axis_of, describe
 from transitions.models._certificate import Pair

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Axis, check_number, read_table
 from transitions.models._certificate import Terms
 from transitions.models._formulas import ROUNDING, Formula

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special, stats
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Interval, Transition, check_integer, check_number, check_size
 from transitions.models._model import Model, interval
 

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from lp.certificate import garbling_error
-from lp.clock import Clock
+from lp.deficiency.certificate import garbling_error
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from lp.orders import cells, information, search
-from lp.types import Array
 from transitions.core import (
     Run,
     Transition,

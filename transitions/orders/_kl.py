@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from lp.numerics.types import Array
 from lp.orders import kl
-from lp.types import Array
 from transitions.core import (
     TOLERANCE,
     AccuracyWarning,

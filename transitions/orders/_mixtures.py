@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lp.certificate import total_variation
-from lp.clock import Clock
+from lp.deficiency.certificate import total_variation
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, OutOfTime
 from lp.orders import codes, hull
-from lp.types import Array, OutOfTime
 from transitions.core import (
     Run,
     Transition,

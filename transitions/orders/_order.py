@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 import lp.deficiency
-from lp.clock import Clock
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from lp.orders.information import ROUNDING
-from lp.types import Array
 from transitions.core import (
     TOLERANCE,
     AccuracyWarning,

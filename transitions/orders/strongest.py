@@ -1,6 +1,6 @@
 """The strongest order that holds for one pair, for ``compare``. This module is not public."""
 
-from lp.clock import Clock
+from lp.numerics.clock import Clock
 from transitions.core import TooLargeError, Transition
 from transitions.orders._information import LessNoisy, MoreCapable
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     Axis,
     Loss,
@@ -14,14 +14,13 @@ from transitions.core import (
     Run,
     Shown,
     actions_of,
-    as_corruptions,
     as_loss,
     as_prior,
     check_choice,
-    classes_of,
     html_view,
     refuse_masked,
 )
+from transitions.learning import as_corruptions, classes_of
 from transitions.pacbayes._bounds import bounded_loss_bound, held_out_bound, kl_bound
 from transitions.pacbayes._corrected import Corrected
 from transitions.pacbayes._posteriors import gibbs_posterior, kl_divergence, named, named_by

@@ -6,19 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from lp.clock import Clock
-from lp.types import Array
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions import labels
-from transitions.core import (
-    AccuracyWarning,
-    Corruptions,
-    as_reconstruction,
-    as_samples,
-    label_columns,
-    listing,
-    refuse_symbols,
-    warn,
-)
+from transitions.core import AccuracyWarning, as_samples, listing, refuse_symbols, warn
+from transitions.learning import Corruptions, as_reconstruction, label_columns
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     LossLike,
     Shown,

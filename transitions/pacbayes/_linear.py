@@ -16,26 +16,28 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.utils import check_array
 
-from lp.lbfgs import Point, minimise
-from lp.types import Array
+from lp.numerics.lbfgs import Point, minimise
+from lp.numerics.types import Array
 from transitions.core import (
     AccuracyWarning,
     Run,
     Shown,
-    as_corruptions,
-    as_per_label,
     as_samples,
-    canonical,
     channels,
     check_number,
-    classes_of,
-    factorized,
-    fit_linear,
     frozen,
     html_view,
     listing,
-    refuse_gaps,
     warn,
+)
+from transitions.learning import (
+    as_corruptions,
+    as_per_label,
+    canonical,
+    classes_of,
+    factorized,
+    fit_linear,
+    refuse_gaps,
 )
 from transitions.pacbayes._bounds import kl_bound, kl_inverse, kl_radius
 from transitions.pacbayes._corrected import Corrected

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import (
     Axis,
     Loss,

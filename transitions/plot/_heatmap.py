@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.ticker import Formatter, Locator
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Axis, clipped
 from transitions.plot._canvas import LETTER, LITERAL, room, short
 

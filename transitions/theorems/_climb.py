@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import optimize
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.theorems._arguments import Arguments
 from transitions.theorems._draws import Draws
 from transitions.theorems._inputs import Case

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Loss, Transition
 
 Size: TypeAlias = int | tuple[int, int] | str | None

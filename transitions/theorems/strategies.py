@@ -11,7 +11,7 @@ with nothing.
 
 from hypothesis.strategies import SearchStrategy
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Loss, Transition, check_integer
 from transitions.theorems._draws import LARGEST_SIZE, Draws, Size
 from transitions.theorems._hypothesis import built

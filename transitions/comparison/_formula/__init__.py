@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import sympy
 
+from lp.numerics.types import Array
 from lp.parametric import Cover
 from lp.parametric.roots import Span, negative_cell
-from lp.types import Array
 from transitions.comparison._formula._display import brief
 from transitions.comparison._formula._pieces import merged
 from transitions.comparison._formula._results import DeficiencyFormula

@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy
 
-from lp.rational import to_fraction
+from lp.numerics.rational import to_fraction
 from transitions.comparison._formula._sympy import read_number
 
 _Case = tuple[Any, Any, Any]

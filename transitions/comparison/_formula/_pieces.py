@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import sympy
 
+from lp.numerics.types import Array
 from lp.parametric.proof import Proof
-from lp.types import Array
 from transitions.comparison._formula import _display
 from transitions.comparison._formula._sympy import expression, number
 from transitions.core import (

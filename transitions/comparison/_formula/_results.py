@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import sympy
 
+from lp.numerics.rational import to_fraction
+from lp.numerics.types import Array
 from lp.parametric.proof import Proof, flaw, is_stochastic
 from lp.parametric.roots import Span, real_roots
-from lp.rational import to_fraction
-from lp.types import Array
 from transitions.comparison._formula import _display
 from transitions.comparison._formula._pieces import Piece
 from transitions.comparison._formula._sympy import number, read_number, read_table, reader

@@ -9,9 +9,9 @@ import numpy as np
 import sympy
 from flint import fmpq, fmpq_poly
 
+from lp.numerics.types import Array
 from lp.parametric.functions import VARIABLE, ZERO, Function
 from lp.parametric.roots import Real, factors, real_roots
-from lp.types import Array
 from transitions.core import TooLargeError, clipped, expressions
 
 MAX_DEGREE = 500

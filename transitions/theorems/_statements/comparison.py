@@ -9,7 +9,7 @@ import numpy as np
 from scipy import optimize, sparse, special
 
 import transitions as tr
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Loss, Transition, check_size
 from transitions.theorems._draws import RandomDraws
 from transitions.theorems._inputs import (

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Transition, check_size
 
 _MOST_SAMPLES = 50_000

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 import transitions as tr
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Loss, Transition, check_size
 from transitions.theorems._inputs import Distribution, experiment, loss, transition
 from transitions.theorems._theorem import Sides, theorem

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special, stats
 
 import transitions as tr
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import check_size, read_table
 from transitions.theorems._draws import RandomDraws
 from transitions.theorems._inputs import Case, Value, number, real_table, signs

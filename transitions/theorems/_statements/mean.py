@@ -7,7 +7,7 @@ from scipy import optimize
 from scipy.spatial.distance import cdist
 
 import transitions as tr
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import check_size
 from transitions.theorems._inputs import number, real_table, signs, whole
 from transitions.theorems._theorem import Sides, theorem

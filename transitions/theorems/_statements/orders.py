@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 import transitions as tr
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Transition
 from transitions.theorems._inputs import Distribution, experiment, number
 from transitions.theorems._theorem import Sides, theorem

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import optimize, special, stats
 
 import transitions as tr
-from lp.types import Array
+from lp.numerics.types import Array
 from transitions.core import Loss, Transition, check_size
 from transitions.theorems._inputs import Case, Distribution, loss, number, transition, whole
 from transitions.theorems._statements.definitions import largest_n, samples, under, worst_minimiser

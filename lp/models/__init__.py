@@ -1,0 +1,1 @@
+"""The programs behind models, whose parameters or outcomes form a continuum."""
