@@ -13,6 +13,7 @@ from lp.numerics.types import Array
 from transitions.comparison import _sampling
 from transitions.core import (
     Bounded,
+    Certified,
     Interval,
     Loss,
     Seed,
@@ -26,7 +27,7 @@ _SLACK = 1e-10  # between a bound and its recomputation, for rounding over milli
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Deficiency(Bounded):
+class Deficiency(Certified):
     """The error of simulating ``target`` from ``source``, and the proof of it.
 
     Numbers are floats, or Fractions if the call was exact. ``float(d)`` is ``d.value``.
@@ -68,19 +69,7 @@ class Deficiency(Bounded):
         """The value in the L1 norm: twice that in total variation."""
         return 2 * self.value
 
-    def verify(self) -> Interval:
-        """Recompute both bounds from the certificate alone.
-
-        Returns
-        -------
-        Interval
-            What the certificate proves. An exact result is checked in rationals.
-
-        Raises
-        ------
-        ValueError
-            If the certificate is malformed or does not prove ``lower`` and ``upper``.
-        """
+    def _recomputed(self) -> tuple[Any, Any, Any]:
         exact, slack = (True, 0) if isinstance(self.upper, Fraction) else (False, _SLACK)
         E, F, L = (
             x.fractions if exact else x.matrix for x in (self.source, self.target, self.witness)
@@ -92,12 +81,7 @@ class Deficiency(Bounded):
             raise ValueError("The prior is not a distribution.")
         lower = max(certificate.risk_gap(E, F, L, self.prior), 0 * self.lower)
         upper = certificate.garbling_error(G, E, F, self.prior if self.weighted else None)
-        if not (lower >= self.lower - slack and upper <= self.upper + slack):
-            raise ValueError(
-                f"The certificate proves [{float(lower)}, {float(upper)}], "
-                f"not [{float(self.lower)}, {float(self.upper)}]."
-            )
-        return Interval(lower, upper) if exact else Interval(float(min(lower, upper)), float(upper))
+        return (lower, upper, slack) if exact else (float(lower), float(upper), slack)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the certificate as JSON, for :func:`load_certificate` and ``transitions verify``.

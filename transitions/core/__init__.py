@@ -5,11 +5,13 @@ from transitions.core._access import (
     actions_of,
     inputs_of,
     is_sampled,
+    items_of,
     operator_of,
     outputs_of,
     parameters_of,
     resolution,
     sufficient_classes,
+    with_items,
 )
 from transitions.core._axis import (
     Axis,
@@ -21,7 +23,7 @@ from transitions.core._axis import (
     refuse_missing,
     shared_axis,
 )
-from transitions.core._bounds import TOLERANCE, Bounded, Interval, describe
+from transitions.core._bounds import TOLERANCE, Bounded, Certified, Interval, describe, verdict
 from transitions.core._counts import from_count_table
 from transitions.core._display import (
     Corner,

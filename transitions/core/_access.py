@@ -1,5 +1,7 @@
 """What the topics may know of a Transition or a Loss, beyond what users do."""
 
+from typing import Any
+
 from lp.numerics.types import Array, Operator
 from transitions.core._axis import Axis
 from transitions.core._loss import Loss
@@ -35,6 +37,19 @@ def resolution(transition: Transition) -> float:
 def is_sampled(transition: Transition) -> bool:
     """Whether whole counts went into it; percentages do not tell the size of the sample."""
     return transition._sampled
+
+
+def items_of(transition: Transition) -> Any:
+    """The record of the items that it counted, or None."""
+    return transition._items
+
+
+def with_items(transition: Transition, items: Any) -> Transition:
+    """A copy that remembers its items. ``items.select(rows, columns)`` follows a reordering of
+    the outputs and a selection of the inputs, each an array of positions or a slice."""
+    copy = Transition(transition)
+    copy.__dict__["_items"] = items
+    return copy
 
 
 def sufficient_classes(transition: Transition) -> Array:

@@ -37,6 +37,17 @@ def describe(lower: Any, upper: Any) -> str:
     return f"between {_outward(lower, 6, ROUND_FLOOR)} and {_outward(upper, 6, ROUND_CEILING)}"
 
 
+def verdict(lower: Any, upper: Any, limit: Any, *, proved: bool = True) -> bool | None:
+    """Whether a quantity between these bounds is at most ``limit``, or None if they cannot say.
+
+    ``limit`` is the rounding of the input, unless the user gave a ``tol``. An upper bound that
+    is not ``proved`` settles nothing.
+    """
+    if lower > limit:
+        return False
+    return True if proved and upper <= limit else None
+
+
 class Bounded(Shown):
     """An answer between ``lower`` and ``upper``, which are ``converged`` if as close as asked.
 
@@ -74,3 +85,32 @@ class Bounded(Shown):
 
     def _repr_html_(self) -> str:
         return self._view()
+
+
+class Certified(Bounded):
+    """Bounds that come with a certificate, from which a subclass recomputes them."""
+
+    def verify(self) -> Interval:
+        """Recompute the bounds from the certificate, without the solver.
+
+        Returns
+        -------
+        Interval
+            What the certificate proves. An exact result is checked in rationals.
+
+        Raises
+        ------
+        ValueError
+            If the certificate is malformed or does not prove ``lower`` and ``upper``.
+        """
+        lower, upper, slack = self._recomputed()
+        if not (lower >= self.lower - slack and upper <= self.upper + slack):
+            raise ValueError(
+                f"The certificate proves [{float(lower)}, {float(upper)}], "
+                f"not [{float(self.lower)}, {float(self.upper)}]."
+            )
+        return Interval(min(lower, upper), upper)
+
+    def _recomputed(self) -> tuple[Any, Any, Any]:
+        """The two bounds that the certificate gives, and how far rounding may have moved each."""
+        raise NotImplementedError

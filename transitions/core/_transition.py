@@ -75,6 +75,7 @@ class Transition(Shown):
     _counts: Array | None
     _epsilon: float  # of the coarsest dtype that went into it
     _sampled: bool  # whether whole counts went into it
+    _items: Any = None  # the record of each item that was counted, which makes comparisons paired
 
     def __init__(self, matrix: TransitionLike, *, inputs: Any = None, outputs: Any = None) -> None:
         if isinstance(matrix, Transition):
@@ -572,7 +573,10 @@ class Transition(Shown):
         counts = None if self._counts is None else _algebra.select(self._counts, rows, columns)
         matrix = _algebra.select(self.matrix, rows, columns)
         exact = self._exactly(rows, columns)
-        return trusted(matrix, inputs, outputs, exact, self._epsilon, counts, parts=[self])
+        selected = trusted(matrix, inputs, outputs, exact, self._epsilon, counts, parts=[self])
+        if self._items is not None:
+            selected.__dict__["_items"] = self._items.select(rows, columns)
+        return selected
 
     def _has_fractions(self) -> bool:
         return self._exact is not None and math.prod(self.shape) <= _exact.most_entries(self._exact)
