@@ -22,7 +22,7 @@ def run(search: Search, methods: list[str], **options: Any) -> None:
     for method, following in zip_longest(methods, methods[1:]):
         if search.done:
             return
-        search.running = method
+        search._running = method
         search.fallback = METHODS[following].cost(search.shape) if following else np.inf
         with suppress(np.linalg.LinAlgError, OutOfTime):  # The bounds found so far stand.
             import_module(f"{__name__}.{METHODS[method].module}").solve(search, **options)

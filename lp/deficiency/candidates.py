@@ -80,14 +80,14 @@ class Sparse(Program):
     def factor(self) -> None:
         self.before = self.Z.copy()
         D = self.X / self.Z
-        self.system = System(self.support, D, self.e, self.search.check_time, self.space)
+        self.system = System(self.support, D, self.e, self.search.clock.check, self.space)
 
     def image(self, X: Array) -> Array:
         G, S, W = self.support.parts(X)
         return self.joined(self.support.product(G) + S - W, self.support.sums(G, S))
 
     def correction(self, residual: Array) -> Array:
-        self.search.check_time()
+        self.search.clock.check()
         return self.system.change(*self.parted(residual))
 
     def offer(self) -> None:
@@ -193,7 +193,7 @@ class Sparse(Program):
             self._shorten(slacks)
             if not free:
                 self.width, self.has_missed = _WIDENING * self.width, True
-        self.search.check_time()
+        self.search.clock.check()
         slacks -= lows
         slacks *= self.lots
         slacks.ravel()[support.flat] /= 2  # A newcomer must be clearly better.

@@ -34,7 +34,7 @@ def _columns(search: Search, A: highs.Columns) -> list[Vector]:
     """The program's columns, then those of its slacks."""
     columns = []
     for start, end in itertools.pairwise(A.indptr.tolist()):
-        search.check_time()
+        search.clock.check()
         entries = zip(A.indices[start:end].tolist(), A.data[start:end], strict=True)
         columns.append({i: rational.to_flint(entry) for i, entry in entries if entry})
     return columns + [{i: rational.to_flint(-1)} for i in range(A.shape[0])]
@@ -67,7 +67,7 @@ def solve(search: Search) -> None:
     for basis in bases:
         try:
             vertex = Simplex(
-                costs, columns, list(map(rational.to_flint, b)), basis, search.check_time
+                costs, columns, list(map(rational.to_flint, b)), basis, search.clock.check
             )
             break
         except ZeroDivisionError:  # Rounding made a singular basis look regular.

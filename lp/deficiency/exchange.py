@@ -70,7 +70,7 @@ class _Round(Search):
     def offer_garbling(self, G: Array | Operator, error: Any = None) -> None:
         """Where no parameter would be added, the steps go on, in place of starting again."""
         super().offer_garbling(G, error)
-        if self.running == "interior_point" and self.converged:
+        if self._running == "interior_point" and self.converged:
             errors = self.report()
             if not self.whole.done and errors.max() <= errors[self.few].max():
                 self._tighten()
@@ -95,7 +95,7 @@ def _solve(part: Search, names: list[str], growing: Growing, budget: float) -> f
     """Try the methods in turn while the budget lasts; return what is left of it."""
     for at, name in enumerate(names):
         if name == "highs" and "interior_point" in names[at:]:
-            part.running, pivot = name, costs.growing_pivot(part.shape)
+            part._running, pivot = name, costs.growing_pivot(part.shape)
             most = int(costs.PATIENCE * costs.interior_point(part.shape) / pivot)
             with suppress(OutOfTime):
                 budget -= pivot * (growing.solve(part, most) + costs.RESTART)
@@ -121,7 +121,7 @@ def rounds(search: Search, budget: float) -> None:
         if expected_seconds(part.shape) == np.inf:  # The few are too many to solve well.
             return
         budget = _solve(part, _plan(part, finisher, budget), growing, budget)
-        tol, finisher = part.tol, part.running
+        tol, finisher = part.tol, part._running
         worst = _worst(roots, few, part.report())
         if not len(worst) and (tol == part.finest or not part.converged):
             return

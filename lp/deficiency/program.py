@@ -104,7 +104,7 @@ class Dense(Program):
         n, k = self.E.shape
         near = self.gap < 1e-3 and (self.X[:, n:].reshape(-1, k) @ self.prior).sum() < _NEAR
         side = self._precise_side if near else self.side
-        self.system = side(self.E, self.X / self.Z, self.e, self.search.check_time)
+        self.system = side(self.E, self.X / self.Z, self.e, self.search.clock.check)
 
     def image(self, X: Array) -> Array:
         n, k = self.E.shape
@@ -112,7 +112,7 @@ class Dense(Program):
         return self.joined(products, X[:, : self.N].sum(axis=0))
 
     def correction(self, residual: Array) -> Array:
-        self.search.check_time()
+        self.search.clock.check()
         return self.system.change(*self.parted(residual))
 
     def offer(self) -> None:

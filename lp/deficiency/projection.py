@@ -114,7 +114,7 @@ def solve(search: Search) -> None:
         part = G[rows]
         deficit = np.minimum(part - shares[rows, None] * drift, 0)
         lowest = deficit.min(initial=0)
-        if lowest > -1e-14 or len(E) <= E.shape[1] or not search.time_left:
+        if lowest > -1e-14 or len(E) <= E.shape[1] or not search.clock.time_left:
             break
         if count % 10 == 9:
             if lowest < -0.7 * record:

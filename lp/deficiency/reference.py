@@ -38,7 +38,7 @@ def _solution(search: Search, solver: str, options: dict[str, Any]) -> tuple[Arr
     )
     try:
         data, chain, inverse = problem.get_problem_data(solver, solver_opts=options, **compiling)
-        if (seconds := search.time_left) == 0:
+        if (seconds := search.clock.time_left) == 0:
             return None
         if solver in _LIMITS and math.isfinite(seconds):
             options[_LIMITS[solver]] = min(options.get(_LIMITS[solver]) or seconds, seconds)
@@ -60,6 +60,6 @@ def solve(search: Search, solver: str | None = None, **options: Any) -> None:
     # cvxpy changes the dicts that it is given.
     options = {name: dict(x) if isinstance(x, dict) else x for name, x in options.items()}
     work = partial(_solution, search, solver, PRECISE | options if solver == cp.HIGHS else options)
-    limited = solver in _LIMITS and math.isfinite(search.time_left)
+    limited = solver in _LIMITS and math.isfinite(search.clock.time_left)
     if found := awaited(work, search.clock) if limited else work():
         search.offer_solution(*found)

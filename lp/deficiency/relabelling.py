@@ -20,7 +20,7 @@ def _best_reply(search: Search, U: Array) -> tuple[Array, float]:
     """The label that scores most for each source outcome, and the sum of those scores."""
     labels, total = np.empty(len(search.E), dtype=int), 0.0
     for rows in blocks(len(search.E), len(U)):
-        search.check_time()
+        search.clock.check()
         scores = search.E[rows] @ U.T
         best = labels[rows] = scores.argmax(axis=1)
         total += scores[np.arange(len(best)), best].sum()

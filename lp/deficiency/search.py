@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 
 from lp.deficiency import costs
-from lp.deficiency.certificate import garbling_error, normalised, risk_gap
+from lp.deficiency.certificate import normalised
 from lp.deficiency.garblings import Constant
+from lp.deficiency.problem import Problem
 from lp.deficiency.shape import Shape, traits
+from lp.numerics.bounds import Bounds
 from lp.numerics.clock import Clock
-from lp.numerics.types import Array, Operator, OutOfTime
+from lp.numerics.types import Array, Operator
 
 ROUNDING = 2.0**-46  # A risk gap below this may be rounding alone, and proves nothing.
 
 
-class Search:
-    """Bounds on the deficiency of E (n×k) for F (m×k), weighted by ``weights`` unless None.
+class Search(Bounds[Array | Operator, tuple[Array, Array]]):
+    """Bounds on the deficiency of a ``Problem``, proved by a garbling, and by a loss and a prior.
 
-    Methods offer garblings and witnesses, which are checked here and kept if better, so the
-    bounds are valid whenever the work stops. It is ``done`` when they are within ``tol`` or, if
-    a ``threshold`` is given, on one side of that. E, F and weights are all floats or all Fractions.
+    Methods offer candidates, whose bounds are worked out here, so none can make an answer wrong.
+    The default ``tol`` is 1e-8, or 0 if the side of a ``threshold`` is wanted.
     """
 
     def __init__(
@@ -30,24 +31,26 @@ class Search:
         F: Array,
         weights: Array | None,
         *,
-        tol: float = 1e-8,
+        tol: float | None = None,
+        rtol: float | None = None,
         threshold: Any = None,
         clock: Clock | None = None,
     ) -> None:
-        self.E, self.F, self.weights = E, F, weights
-        self.tol, self.threshold, self.clock = tol, threshold, clock or Clock()
-        self.exact = E.dtype == object
+        self.problem = problem = Problem(E, F, weights)
+        self.E, self.F, self.weights = problem
+        self.exact = problem.exact
         self._checked = time.monotonic()
         self.fallback = np.inf  # the expected seconds of the next method in the plan
-        self.running = self.method = "trivial"  # the method at work; the last to improve a bound
-
-        k = E.shape[1]
-        zero = E[0, 0] * 0
-        prior = np.full(k, (zero + 1) / k) if weights is None else weights
+        zero, prior = E[0, 0] * 0, problem.prior
         constant = Constant(F @ prior, len(E))
-        # Each bound shares a tuple with its proof, so that an interrupt cannot part them.
-        self._above: tuple[Any, Any] = garbling_error(constant, E, F, weights), constant
-        self._below: tuple[Any, Array, Array] = zero, np.full((1, k), zero), prior
+        super().__init__(
+            (problem.error(constant), constant),
+            (zero, (np.full((1, len(prior)), zero), prior)),
+            tol=(1e-8 if threshold is None else 0) if tol is None else tol,
+            rtol=rtol,
+            threshold=threshold,
+            clock=clock,
+        )
 
     @cached_property
     def shape(self) -> Shape:
@@ -59,67 +62,37 @@ class Search:
         return shape
 
     @property
-    def upper(self) -> Any:
-        return self._above[0]
-
-    @property
     def garbling(self) -> Array | Operator:
-        return self._above[1]
-
-    @property
-    def lower(self) -> Any:
-        return min(self._below[0], self.upper)  # They cross only by rounding.
+        return self.above
 
     @property
     def loss(self) -> Array:
-        return self._below[1]
+        return self.below[0]
 
     @property
     def prior(self) -> Array:
-        return self._below[2]
-
-    @property
-    def gap(self) -> Any:
-        return self.upper - self.lower
-
-    @property
-    def converged(self) -> bool:
-        if self.threshold is None:
-            return bool(self.gap <= self.tol)
-        return bool(self.upper <= self.threshold or self.lower > self.threshold)
+        return self.below[1]
 
     @property
     def time_left(self) -> float:
         return self.clock.time_left
 
-    @property
-    def done(self) -> bool:
-        return self.converged or not self.time_left
-
-    def check_time(self) -> None:
-        """Leave a step that is too long to finish once the time is up."""
-        if not self.time_left:
-            raise OutOfTime
-
     def is_due(self, estimated_gap: float) -> bool:
         """Whether an iterate is worth checking: it may be the last, or progress is overdue."""
-        overdue = time.monotonic() > self._checked + 0.5 or not self.time_left
+        overdue = time.monotonic() > self._checked + 0.5 or not self.clock.time_left
         return overdue or self.threshold is not None or estimated_gap <= 10 * self.tol
 
     def offer_garbling(self, G: Array | Operator, error: Any = None) -> None:
         """G must be column-stochastic. ``error`` is for a G that is not yet worked out."""
-        error = garbling_error(G, self.E, self.F, self.weights) if error is None else error
-        if error < self.upper:
-            self._above, self.method = (error, G), self.running
+        self.offer_upper(self.problem.error(G) if error is None else error, G)
         self._checked = time.monotonic()
-        self.clock.tick(gap=float(self.gap))
 
     def offer_witness(self, loss: Array, prior: Array) -> None:
         """The loss must lie in [0, 1]. A weighted search keeps its own prior."""
         prior = prior if self.weights is None else self.weights
-        gap = risk_gap(self.E, self.F, loss, prior)
-        if gap > max(self._below[0], 0 if self.exact else ROUNDING):
-            self._below, self.method = (gap, loss, prior), self.running
+        gap = self.problem.risk_gap(loss, prior)
+        if self.exact or gap > ROUNDING:
+            self.offer_lower(gap, (loss, prior))
 
     def offer_multipliers(self, U: Array) -> None:
         """Turn a solver's multipliers of S ≥ F − GE into the witness 1 − U/π.

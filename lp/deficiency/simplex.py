@@ -84,7 +84,7 @@ def models(search: Search, floats: Program, most: float = np.inf) -> Iterator[hi
     cost, A, b = floats
     algorithms: list[dict[str, Any]] = [DUAL, _PRIMAL, _INTERIOR]
     for options in algorithms if len(A.data) < costs.PIVOTED else algorithms[::-1]:
-        search.check_time()
+        search.clock.check()
         pivots = int(min(100 * len(b), most))  # On near-identical experiments it can cycle.
         yield load(
             cost, A, (b, np.inf), simplex_iteration_limit=pivots, ipm_iteration_limit=300, **options

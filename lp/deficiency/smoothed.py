@@ -41,11 +41,13 @@ class _State:
         self.E, self.F, self.worst = search.E, search.F, search.weights is None
         (n, k), m = self.E.shape, len(self.F)
         given = np.full(k, 1 / k) if search.weights is None else search.weights
-        self.prior = np.maximum(given, 1e-3 * search.tol / k)  # The box needs an interior.
+        self.prior = np.maximum(
+            given, 1e-3 * max(search.tol, 1e-8) / k
+        )  # The box needs an interior.
         self.mass = np.maximum(self.E @ self.prior, 1e-300)
         self.ratios = np.c_[self.E / self.mass[:, None], np.ones(n)]
         self.shares = (self.F @ self.prior + 0.1 / m)[:, None] / 1.1
-        self.dtype, self.check_time = dtype, search.check_time
+        self.dtype, self.check_time = dtype, search.clock.check
         self.tau = 0.1
         self.point = np.vstack([np.tile(self.prior / 2, (m, 1)), self.prior])
         self.previous = self.point
@@ -165,7 +167,7 @@ def path(search: Search, dtype: type) -> Iterator[tuple[Array, float]]:
     state = _State(search, dtype)
     while state.tau > max(1e-2 * search.gap, 1e-10):
         for _ in range(_MOST_NEWTON_STEPS):
-            if not (search.time_left and state.residual() > 0.3 * min(state.tau, search.gap)):
+            if not (search.clock.time_left and state.residual() > 0.3 * min(state.tau, search.gap)):
                 break
             with np.errstate(all="ignore"):
                 state.newton_step()

@@ -75,11 +75,11 @@ def solve(search: Search) -> None:
     (xs, p), (ys, q) = ascending(E), ascending(F)
     zero, one = E[0, 0] * 0, E[0, 0] * 0 + 1
     points = np.concatenate([[zero], p, [one]])  # g is convex between the source's breakpoints
-    search.check_time()
+    search.clock.check()
     g = _bayes_errors(E[xs], p, points)
-    search.check_time()
+    search.clock.check()
     g -= _bayes_errors(F[ys], q, points)
-    search.check_time()
+    search.clock.check()
 
     if weights is None:
         top = points[np.argmax(g)]
@@ -94,13 +94,13 @@ def solve(search: Search) -> None:
         slope = (g[j] - g[i]) / (high - low)
     else:  # One parameter has all the weight, and the constant garbling is best.
         return
-    search.check_time()
+    search.clock.check()
     e1 = (g - slope * points).max()
     target = F * 0
     target[ys] = _moved(F[ys], max(e1 + slope, zero), max(e1, zero))
 
     if search.exact or len(E) + len(F) <= _CHECKED_AT_ONCE:
-        search.offer_garbling(transported(E, target, search.check_time))
+        search.offer_garbling(transported(E, target, search.clock.check))
     else:
         errors = total_variation(target, F)
         error = errors.max() if weights is None else errors @ weights

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from lp.numerics.types import OutOfTime
+
 
 class Clock:
     """When work must stop. Solvers read ``time_left`` between steps, and ``tick`` after them.
@@ -27,6 +29,11 @@ class Clock:
         """Seconds: 0 once the time is up or the work was stopped, and infinite without a limit."""
         own = max(self._deadline - time.monotonic(), 0.0)
         return own if self._parent is None else min(own, self._parent.time_left)
+
+    def check(self) -> None:
+        """Leave a step that is too long to finish once the time is up."""
+        if not self.time_left:
+            raise OutOfTime
 
     def share(self, fraction: float) -> "Clock":
         """A clock for one stage, which may take this fraction of the time that is left."""

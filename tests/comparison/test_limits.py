@@ -84,7 +84,7 @@ def test_ctrl_c_is_heard_while_highs_runs(monkeypatch, random_pair, certified):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_highs_works_after_a_fork():
     code = """import multiprocessing, numpy as np, transitions as tr
-from lp import highs
+from lp.numerics import highs
 rng = np.random.default_rng(0)
 E, F = (rng.dirichlet(np.ones(8), 5).T for _ in "EF")
 def work(_):
