@@ -10,8 +10,9 @@ import pandas as pd
 
 from transitions.comparison._batch_solver import closed_together
 from transitions.comparison._comparison import Comparison
+from transitions.comparison._deficiency import kind_of
 from transitions.comparison._finite import Finite
-from transitions.comparison._kind import Kind, Verdict, kind_of
+from transitions.comparison._kind import Kind, Verdict
 from transitions.comparison._sampling import Plan
 from transitions.core import (
     AccuracyWarning,

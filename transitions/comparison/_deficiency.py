@@ -1,12 +1,34 @@
 """Deficiency, Le Cam's distance and dominance between two experiments."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from transitions.comparison._finite import plainly_dominates
-from transitions.comparison._kind import Kind, kind_of
+from transitions.comparison._finite import Finite
+from transitions.comparison._kind import Kind, kind_for
 from transitions.comparison._results import LeCamDistance
-from transitions.core import AccuracyWarning, Bounded, Run, warn
+from transitions.core import AccuracyWarning, Bounded, Run, check_number, warn
+
+
+def kind_of(experiments: Iterable[Any], *, rtol: Any = None, **options: Any) -> Kind:
+    """The kind that takes these experiments, with those of the options that were given.
+
+    Any other kind takes precedence over the finite one, and must read or refuse the tables.
+    """
+    kinds = {kind for x in experiments if (kind := kind_for(x)) is not None} or {Finite}
+    if len(kinds) > 1:
+        first, second = sorted(kind.name for kind in kinds)[:2]
+        raise ValueError(f"{first.capitalize()} cannot be compared with {second}.")
+    [kind] = kinds
+    unset = {"method": "auto", "exact": False, "solver": None, "solver_options": None}
+    if unknown := options.keys() - unset.keys():
+        raise TypeError(f"There is no option {min(unknown)!r}.")
+    given = {name: x for name, x in options.items() if x != unset[name]}
+    if foreign := sorted(given.keys() - kind.accepts):
+        raise ValueError(f"{foreign[0]} is an option for finite experiments, not for {kind.name}.")
+    chosen = kind(**given)
+    if rtol is not None:
+        chosen.rtol = check_number(rtol, "rtol", 0, ends="()")
+    return chosen
 
 
 def _report(kind: Kind, results: list[Bounded], tol: float, run: Run) -> None:
@@ -22,6 +44,7 @@ def deficiency(
     *,
     method: str = "auto",
     tol: float | None = None,
+    rtol: float | None = None,
     exact: bool = False,
     time_limit: float | None = None,
     solver: str | None = None,
@@ -45,6 +68,8 @@ def deficiency(
         "auto" picks by shape and ``tol``, and tries another method if the bounds do not meet.
     tol : float, optional
         The absolute gap between the bounds at which to stop: 1e-8, or 1e-3 for Models.
+    rtol : float, optional
+        Stop once ``upper <= (1 + rtol) * lower``.
     exact : bool
         Return Fractions, with a certificate checked in rationals. The input must be rational.
     time_limit : float, optional
@@ -69,9 +94,8 @@ def deficiency(
     >>> [round(bound, 9) for bound in d.verify()]
     [0.15, 0.15]
     """
-    kind = kind_of(
-        [source, target], method=method, exact=exact, solver=solver, solver_options=solver_options
-    )
+    options = {"method": method, "exact": exact, "solver": solver, "solver_options": solver_options}
+    kind = kind_of([source, target], rtol=rtol, **options)
     with Run("deficiency", time_limit, progress) as run:
         (source, target), prior = kind.checked({"source": source, "target": target}, prior)
         tol = kind.tolerance(tol)
@@ -141,16 +165,16 @@ def dominates(
     source, target : Transition, Model or Dichotomy
         Experiments on the same parameters.
     tol : float, optional
-        The deficiency that counts as none. For Transitions the default is 1e-8, or 8 times the
-        epsilon of a coarser dtype; with ``exact`` it is 0.
+        A deficiency that you accept as none. By default only rounding is accepted, and small
+        rational tables are decided exactly.
     exact, time_limit, progress
         As in :func:`deficiency`.
 
     Returns
     -------
     bool or None
-        True once a garbling has error at most ``tol``, and False once a loss shows a risk gap
-        above it. None, with a warning, if time or accuracy runs out before either.
+        False once some decision problem favours the target, and True once a garbling is proved
+        to work. None, with a warning, if time or accuracy runs out before either.
 
     Examples
     --------
@@ -159,8 +183,6 @@ def dominates(
     True
     """
     with Run("dominates", time_limit, progress) as run:
-        if tol is None and exact is False and plainly_dominates(source, target):
-            return True
         kind = kind_of([source, target], exact=exact)
         (source, target), _ = kind.checked({"source": source, "target": target}, None)
         kind.tolerance(tol)

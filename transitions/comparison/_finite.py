@@ -4,18 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dasum
 
 import lp.deficiency
 from lp.deficiency.garblings import Constant
 from lp.deficiency.methods import METHODS, mainstay
-from lp.deficiency.projection import is_quotient, is_small_square
 from lp.deficiency.search import Search
 from lp.deficiency.shape import Shape
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, Operator
+from transitions.comparison._dominance import bounded, decide
 from transitions.comparison._kind import Kind, Verdict
-from transitions.comparison._relative import refutation
 from transitions.comparison._results import Deficiency
 from transitions.core import (
     TOLERANCE,
@@ -28,16 +26,13 @@ from transitions.core import (
     check_flag,
     check_number,
     check_size,
-    describe,
     exact_matrix,
     from_numbers,
     inputs_of,
     labelled,
-    operator_of,
     outputs_of,
     rational,
     refuse_symbols,
-    resolution,
     trusted,
 )
 
@@ -123,35 +118,16 @@ class Finite(Kind):
         clock: Clock,
         known: Any = None,
     ) -> Verdict:
-        limit = self._threshold(tol, source, target)
-        # A weighted deficiency is below the worst case, so it can only refute dominance.
-        if known is None or not (
-            known.lower > limit or (known.upper <= limit and not known.weighted)
-        ):
-            search = self._searched(source, target, None, clock, threshold=limit)
-            lower, upper = search.lower, search.upper
-            known = None if known is None else result(search, source, target)
-        else:
-            lower, upper = known.lower, known.upper
-        if lower <= limit < upper:
-            remedy = "another tol, or exact=True" if clock.time_left else "a longer time_limit"
-            caveat = (
-                f"The deficiency is {describe(lower, upper)}, which does not settle whether it is "
-                f"within tol={float(limit):g}. Give {remedy}."
-            )
-            return Verdict(
-                bool(lower + upper <= 2 * limit) if clock.time_left else None, known, caveat
-            )
-        if lower > limit or self.exact or tol is not None:
-            return Verdict(bool(upper <= limit), known)
-        return Verdict(True, known, refutation(source, target, limit))
+        def solve(threshold: Any, exact: bool) -> Deficiency:
+            kind = Finite(exact=True) if exact else self
+            search = kind._searched(source, target, None, clock, threshold=threshold)
+            return result(search, source, target)
 
-    def _threshold(self, tol: Any, *experiments: Transition) -> Any:
-        """The deficiency up to which one experiment counts as dominating another."""
-        if tol is None:
-            return 0 if self.exact else max(TOLERANCE, *(8 * resolution(x) for x in experiments))
-        number = self.tolerance(tol)
-        return rational(tol) or number if self.exact else number
+        limit = None if tol is None else self.tolerance(tol)
+        if not self.exact:
+            return decide(source, target, limit, clock, known, solve)
+        exactly = rational(tol or 0) or limit or 0
+        return bounded(exactly, clock, known, lambda: solve(exactly, True))
 
     def _searched(
         self, source: Transition, target: Transition, weights: Any, clock: Clock, **goal: Any
@@ -166,36 +142,6 @@ class Finite(Kind):
         with clock.interruptible():
             lp.deficiency.run(search, methods, **self.options)
         return search
-
-
-def plainly_dominates(source: Any, target: Any) -> bool:
-    """A quick yes for small square tables, whose one candidate garbling needs no search.
-
-    So small an error in each entry leaves nothing for ``refutation`` to find.
-    """
-    if not (isinstance(source, Transition) and isinstance(target, Transition)):
-        # The other half is for normalising the target.
-        return _are_clean(source, target) and is_quotient(source, target, TOLERANCE / 2)
-    E, F = operator_of(source), operator_of(target)
-    if not (isinstance(E, np.ndarray) and isinstance(F, np.ndarray)):
-        return False
-    return inputs_of(source) == inputs_of(target) and is_quotient(E, F, TOLERANCE)
-
-
-def _are_clean(E: Any, F: Any) -> bool:
-    """Whether the full checks would pass these small bare arrays in silence, if F is a garbling."""
-    if not (type(E) is type(F) is np.ndarray and E.dtype == F.dtype == np.float64):
-        return False
-    if not (E.ndim == F.ndim == 2 and is_small_square(E, F) and F.shape[1] == len(E) and F.size):
-        return False
-    # Each of these searches stops at a NaN, and is quicker than a reduction.
-    if not (E.item(E.argmin()) >= 0 and E.item(E.argmax()) <= 1):
-        return False
-    sums = np.ones(len(E)).dot(E)
-    if sums.item(sums.argmin()) < 1 - 1e-12 or sums.item(sums.argmax()) > 1 + 1e-12:
-        return False
-    by_rows_too = abs(dasum(E[0]) - 1) < 1e-6 or (len(F) == len(E) and abs(dasum(F[0]) - 1) < 1e-6)
-    return not by_rows_too
 
 
 def _solver_options(

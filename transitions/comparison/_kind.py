@@ -26,6 +26,7 @@ class Kind(ABC):
     name: str  # in the plural, for messages
     default_tol: float
     accepts: frozenset[str] = frozenset()  # which of method, exact, solver and solver_options
+    rtol: float | None = None  # if given, ``solve`` also stops once upper ≤ (1 + rtol) lower
 
     def __init__(self, **options: Any) -> None:
         self.options = options
@@ -76,21 +77,3 @@ class Kind(ABC):
 def kind_for(experiment: Any) -> type[Kind] | None:
     """The kind of anything but a finite experiment. A package registers its class here."""
     return None
-
-
-def kind_of(experiments: Iterable[Any], **options: Any) -> Kind:
-    """The kind that takes these experiments, with those of the options that were given."""
-    from transitions.comparison._finite import Finite
-
-    kinds = {kind for x in experiments if (kind := kind_for(x)) is not None} or {Finite}
-    if len(kinds) > 1:
-        first, second = sorted(kind.name for kind in kinds)[:2]
-        raise ValueError(f"{first.capitalize()} cannot be compared with {second}.")
-    [kind] = kinds
-    unset = {"method": "auto", "exact": False, "solver": None, "solver_options": None}
-    if unknown := options.keys() - unset.keys():
-        raise TypeError(f"There is no option {min(unknown)!r}.")
-    given = {name: x for name, x in options.items() if x != unset[name]}
-    if foreign := sorted(given.keys() - kind.accepts):
-        raise ValueError(f"{foreign[0]} is an option for finite experiments, not for {kind.name}.")
-    return kind(**given)

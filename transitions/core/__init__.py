@@ -3,6 +3,7 @@
 from transitions.core import channels
 from transitions.core._access import (
     actions_of,
+    exact_digits,
     inputs_of,
     is_sampled,
     items_of,

@@ -1,5 +1,6 @@
 """What the topics may know of a Transition or a Loss, beyond what users do."""
 
+import math
 from typing import Any
 
 from lp.numerics.types import Array, Operator
@@ -32,6 +33,12 @@ def operator_of(transition: Transition) -> Array | Operator:
 def resolution(transition: Transition) -> float:
     """The epsilon of the coarsest dtype that went into it."""
     return transition._epsilon
+
+
+def exact_digits(transition: Transition) -> float:
+    """A measure of the work of writing out its Fractions, which is infinite for floats."""
+    recipe = transition._exact
+    return math.inf if recipe is None else math.prod(transition.shape) * recipe.replications
 
 
 def is_sampled(transition: Transition) -> bool:

@@ -293,6 +293,8 @@ class Transition(Shown):
         return np.array(self.matrix, dtype=dtype, copy=copy)
 
     def __matmul__(self, other: Any) -> Any:
+        if getattr(other, "follows_transitions", False):  # as a Model does, in its __rmatmul__
+            return NotImplemented
         if not isinstance(other, Transition) and dimensions(other) < 2:
             return labelled(self._applied(other), self._out, writeable=True)
         first = as_transition(other, "the right side of @")
