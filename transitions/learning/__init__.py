@@ -20,3 +20,12 @@ from transitions.learning._sources import (
     split_by_source,
     warn_if_accuracy_misleads,
 )
+from transitions.learning._validation import (
+    Fold,
+    Validation,
+    copies,
+    deal,
+    first_best,
+    spreads,
+    validation_folds,
+)

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+
+from transitions.core import Run
+from transitions.learning import Validation, copies, first_best, spreads, validation_folds
+
+forms = pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+
+
+@forms
+def test_spreads_have_their_closed_forms(form):
+    rng, n = np.random.default_rng(0), 20_000
+    X = np.c_[rng.normal(1e6, 3, n), 7 * (rng.random(n) < 0.01), np.full(n, 0.1), np.zeros(n)]
+    assert_allclose(spreads(form(X), np.ones(n)), [3 * np.sqrt(np.pi / 2), 3.5, 0, 0], rtol=0.02)
+
+
+@forms
+def test_folds_ignore_order_units_and_names_and_keep_copies_together(form):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 3)), np.arange(40) % 3
+    rows = rng.permutation(np.r_[:40, :15])
+    plain = validation_folds(copies(X), y)
+    other = validation_folds(copies(form(X[rows] * [1e-6, 1, 1e6] + 1)), 2 - y[rows])
+    assert [set(rows[test]) for _, test in other] == [set(test) for _, test in plain]
+    assert sorted(np.concatenate([test for _, test in plain])) == list(range(40))
+
+
+def test_the_values_of_a_discrete_feature_reach_every_fold():
+    X = (np.arange(100) % 2)[:, None]
+    assert [X[test].mean() for _, test in validation_folds(copies(X))] == [0.5] * 5
+
+
+def test_a_class_of_one_is_never_held_out():
+    folds = validation_folds(np.arange(4), np.array([0, 0, 1, 0]))
+    assert sorted(test.item() for _, test in folds) == [0, 1, 3]
+    assert validation_folds(np.arange(2), np.arange(2)) == []
+
+
+def test_later_scores_break_ties():
+    assert first_best([(0.5, 9), (0.7, 1), (0.7, 2), (0.7, 2), (np.nan, 9)]) == 2
+
+
+def test_the_search_agrees_with_grid_search_and_can_stop_early():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 25))
+    y, alphas = X[:, 0] + rng.normal(size=40), list(10.0 ** np.arange(4, -5, -1))
+    folds = validation_folds(copies(X))
+
+    def trial(alpha, train, test, start):
+        assert start == (None if alpha == alphas[0] else alphas[alphas.index(alpha) - 1])
+        return Ridge(alpha).fit(X[train], y[train]).score(X[test], y[test]), alpha
+
+    peer = GridSearchCV(Ridge(), {"alpha": alphas}, cv=folds).fit(X, y)
+    search = Validation(trial, folds, None, Run("search", None, False))
+    assert search.best(alphas, patience=2) == peer.best_params_["alpha"]
+    scores = peer.cv_results_["mean_test_score"][: peer.best_index_ + 3]
+    assert_allclose([one.score for one in search.tried], scores)
+    assert Validation(trial, folds, None, Run("search", 0, False)).best(alphas) == alphas[0]

@@ -1,0 +1,164 @@
+"""Choosing a default by validation: the folds, the search, and units that the data sets itself."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from lp.numerics.types import Array, dense
+from transitions.core import Run
+
+Fold: TypeAlias = tuple[Array, Array]  # the positions of the training rows, and of the test rows
+_Setting = TypeVar("_Setting")
+
+_FOLDS = 5
+_ENOUGH = 2000  # held-out rows, on which an accuracy has a standard error of about 0.01 at most
+_MOST_COPIES = 10  # A row that comes more often is a value of discrete features, which will recur.
+_ROUNDING = 1e-12
+
+
+def spreads(X: Any, weights: Array) -> Array:
+    """A unit for each column of a dense or CSR X: E(x − μ)² / E|x − μ|, or 0 if it is constant.
+
+    For a normal column this is 1.25 standard deviations. For one of zeros and ones it is ½ however
+    rare the ones are, so dividing by it does not inflate a rare word or a pixel at the edge.
+    """
+    shares = weights / weights.sum()
+    mean = X.T @ shares
+    if sparse.issparse(X):
+        D, stored = X.shape[1], np.repeat(shares, np.diff(X.indptr))
+        zeros = 1 - np.bincount(X.indices, stored, D)
+        zeros[zeros < _ROUNDING] = 0
+        apart = abs(X.data - mean[X.indices])
+        first, second = (
+            np.bincount(X.indices, stored * apart**p, D) + zeros * abs(mean) ** p for p in (1, 2)
+        )
+    else:
+        apart = abs(X - mean)
+        first, second = shares @ apart, np.einsum("n,nd,nd->d", shares, apart, apart)
+    return np.divide(second, first, out=np.zeros_like(first), where=first > _ROUNDING * abs(mean))
+
+
+def copies(X: Any) -> Array:
+    """A number for each row of a dense or sparse X, which a row shares with its few copies.
+
+    A copy that stayed among the training rows would vouch for the one held out, and favour a
+    setting that memorises. The numbers are ranks along one fixed direction, so they depend neither
+    on the order of the rows nor on the units of the columns.
+    """
+    top, bottom = (dense(end).ravel().astype(float) for end in (X.max(axis=0), X.min(axis=0)))
+    direction = np.random.default_rng(0).normal(size=X.shape[1])
+    direction = np.divide(direction, top - bottom, out=np.zeros_like(top), where=top > bottom)
+    # BLAS may round equal rows differently.
+    places = X @ direction if sparse.issparse(X) else np.einsum("nd,d->n", X, direction)
+    _, ranks, counts = np.unique(places, return_inverse=True, return_counts=True)
+    singly = np.where(counts[ranks] > _MOST_COPIES, np.arange(len(ranks)), 0)
+    return np.unique(ranks * len(ranks) + singly, return_inverse=True)[1]
+
+
+def deal(groups: Array, labels: Array | None = None, n_folds: int = _FOLDS) -> Array:
+    """The fold of each row. Groups, numbered from 0, go round the folds a label at a time."""
+    n_groups = groups.max() + 1
+    strata = np.zeros(n_groups, dtype=int)
+    if labels is not None:
+        # A label is known by its first group, so that its name does not matter.
+        first = np.full(labels.max() + 1, n_groups)
+        np.minimum.at(first, labels, groups)
+        np.maximum.at(strata, groups, first[labels])
+    return (np.argsort(np.argsort(strata, kind="stable")) % n_folds)[groups]
+
+
+def validation_folds(groups: Array, labels: Array | None = None) -> list[Fold]:
+    """Five stratified folds that keep groups whole, or fewer where those hold out enough rows.
+
+    Groups and labels are numbered from 0, and no row has weight 0. Every training set has every
+    label, so a label with a single group is never held out, and there may be no fold at all.
+    """
+    dealt, folds, n_held = deal(groups, labels), [], 0
+    labels = np.zeros_like(groups) if labels is None else labels
+    for number in range(_FOLDS):
+        held = dealt == number
+        needed = ~np.isin(labels, labels[~held])
+        held &= ~np.isin(groups, groups[needed])
+        if held.any() and n_held < _ENOUGH:
+            folds.append((np.flatnonzero(~held), np.flatnonzero(held)))
+            n_held += len(np.unique(groups[held]))
+    return folds
+
+
+def first_best(scores: Any) -> int:
+    """The first row whose score is the largest, up to rounding. Later columns break ties."""
+    table = np.reshape(scores, (len(scores), -1))
+    tied = np.arange(len(table))
+    for column in np.nan_to_num(table, nan=-np.inf, neginf=-np.inf).T:
+        tied = tied[np.isclose(column[tied], column[tied].max(), rtol=_ROUNDING, atol=0)]
+    return int(tied[0])
+
+
+@dataclass(frozen=True)
+class _Tried(Generic[_Setting]):
+    setting: _Setting
+    by_fold: Array
+    score: Array
+
+
+class Validation(Generic[_Setting]):
+    """A search for the setting with the best held-out score.
+
+    ``trial(setting, train, test, start)`` fits to the rows ``train``, and returns its mean score on
+    the rows ``test`` together with whatever a later fit can start from. Larger scores are better,
+    and in a tuple the later ones break ties. ``start`` comes from the last setting of the same
+    path on the same fold, or is None. Folds count by the ``weights`` of their test rows, or alike.
+    """
+
+    def __init__(
+        self,
+        trial: Callable[[_Setting, Array, Array, Any], tuple[Any, Any]],
+        folds: Sequence[Fold],
+        weights: Array | None,
+        run: Run,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._trial, self._folds, self._run, self._n_jobs = trial, folds, run, n_jobs
+        self._sizes = None if weights is None else [weights[test].sum() for _, test in folds]
+        self.tried: list[_Tried[_Setting]] = []
+
+    def best(self, *paths: Sequence[_Setting], patience: int | None = None) -> _Setting:
+        """Try the settings of each path in turn, and return the best of all that were ever tried.
+
+        A path is left once ``patience`` settings in a row have scored below its best. Ties go to
+        the earlier call, path and setting. When the time runs out the search ends with what it
+        has; with no time or no folds, that is the first setting.
+        """
+        done: list[list[_Tried[_Setting]]] = [[] for _ in paths]
+        starts = [[None] * len(self._folds) for _ in paths]
+        for step in range(max(map(len, paths)) if self._folds else 0):
+            live = [
+                p for p, path in enumerate(paths) if step < len(path) and _rising(done[p], patience)
+            ]
+            if not live or not self._run.time_left:
+                break
+            jobs = [
+                (paths[p][step], *fold, start)
+                for p in live
+                for fold, start in zip(self._folds, starts[p], strict=True)
+            ]
+            results = list(self._run.map(self._trial, jobs, self._n_jobs))
+            if not self._run.time_left:  # Some of these fits were cut short.
+                break
+            for p, own in zip(live, np.split(np.arange(len(jobs)), len(live)), strict=True):
+                by_fold = np.array([results[j][0] for j in own], dtype=float)
+                starts[p] = [results[j][1] for j in own]
+                score = np.average(by_fold, axis=0, weights=self._sizes)
+                done[p].append(_Tried(paths[p][step], by_fold, score))
+        self.tried += [one for path in done for one in path]
+        if not self.tried:
+            return paths[0][0]
+        return self.tried[first_best([one.score for one in self.tried])].setting
+
+
+def _rising(path: list[_Tried[Any]], patience: int | None) -> bool:
+    """Whether one of the last ``patience`` settings is as good as any before."""
+    return patience is None or not path or first_best([t.score for t in path[::-1]]) < patience
