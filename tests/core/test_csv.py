@@ -3,7 +3,6 @@
 import contextlib
 import io
 import unicodedata
-import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -16,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import transitions as tr
 from transitions.io import read_oriented
 
-pytestmark = pytest.mark.filterwarnings("error::transitions.OrientationWarning")
+pytestmark = pytest.mark.filterwarnings("error")
 
 COUNTS = np.array([[1250, 31, 7, 12], [44, 2310, 18, 3], [9, 27, 1480, 66]])
 SHARES = COUNTS / COUNTS.sum(axis=1, keepdims=True)
@@ -85,10 +84,11 @@ def test_a_count_table_however_it_is_saved(read, how):
 def test_header_and_label_column_are_optional(header, index, side, counts):
     frame = FRAME if counts else FRAME.div(FRAME.sum(axis=1), axis=0).round(3)
     text = (frame if side == "rows" else frame.T).to_csv(header=header, index=index)
-    in_doubt = counts and not (header and index)
-    with pytest.warns(match="3 inputs .* 4 outcomes") if in_doubt else contextlib.nullcontext():
-        T, used, *_ = read_oriented(io.StringIO(text), side if counts else None)
-    assert tr.read_csv(io.StringIO(text), inputs_on=side, header=header, index=index) == T
+    if counts and not (header and index):
+        with pytest.raises(ValueError, match="may be labels or data"):
+            read_oriented(io.StringIO(text), side)
+    given = {"header": header, "index": index} if counts else {}
+    T, used, *_ = read_oriented(io.StringIO(text), side if counts else None, **given)
     assert used == side
     assert_allclose(T.matrix, SHARES.T, atol=1e-3)
     has_inputs, has_outputs = (index, header) if side == "rows" else (header, index)
@@ -123,12 +123,11 @@ def test_header_and_label_column_are_optional(header, index, side, counts):
         ("0,8;0,1;0,1\n0,2;0,5;0,3", None, None),
         ("4/5,1/10,1/10\n1/5,1/2,3/10", None, None),
         ("0.4,0.05,0.05\n0.1,0.25,0.15", None, None),
-        ("12,1.5,1.5\n3,7.5,4.5", None, None),
+        ("6,0.75,0.75\n1.5,3.75,2.25", None, None),
     ],
 )
 def test_labels_and_numbers_in_their_many_forms(read, text, inputs, outputs):
-    with warnings.catch_warnings(action="ignore", category=tr.OrientationWarning):
-        T = read(text)
+    T = read(text)
     assert (T.inputs, T.outputs) == (inputs, outputs)
     assert_allclose(T.matrix.T, [[0.8, 0.1, 0.1], [0.2, 0.5, 0.3]])
 
@@ -165,7 +164,7 @@ def test_labels_and_numbers_in_their_many_forms(read, text, inputs, outputs):
         (",a,b,c,N\nx,33,33,33,100\ny,70,20,10,100", "column 5 .*is the sum"),
         (",a,b\na,0.9,0.1\nb,0.3,0.7\nAll,0.6,0.4", "'All'.*not the sum"),
         (",a,b,rappel\na,9,1,0.4\nb,3,7,0.7", "'rappel'.*has decimals"),
-        ("y,guess,count\n0,0,9\n0,1,1\n1,0,3\n1,1,7", "'count'.*read_predictions"),
+        ("y,guess,count\n0,0,9\n0,1,1\n1,0,3\n1,1,7", "read_predictions"),
         (BARE.replace("1250", ""), "line 1, column 1 is empty"),
         (BARE.replace("1250", "NaN"), "line 1, column 1 has 'NaN'"),
         (BARE.replace("44", "NaN"), "line 2, column 1 has 'NaN'"),
@@ -192,6 +191,18 @@ def test_labels_and_numbers_in_their_many_forms(read, text, inputs, outputs):
         ("true,1,2\n1,1,250,31\n2,44,2,310", "line 1 .* has 3 cell"),
         ("cat,,\ndog,8,2\nfox,1,7", "line 1|column 2"),
         ("0,9,0,1\n0,2,0,8", "'0,9'.*decimal comma"),
+        ("10,85,12\n20,20,70", "column 1 .*index=True.*index=False"),
+        ("7,3\n85,12\n20,70", "line 1 .*header=True.*header=False"),
+        ("y,a,b\na,85,3\nb,2,47\n,,\naccuracy,0.9635,\nkappa,0.93,", "footer in.*'kappa'"),
+        ("y,a,b\na,85,3\nb,2,47\nMCC,0.41,", "footer in line 4"),
+        ("0,0\n0,0\n0,1\n1,1\n1,1\n2,2\n2,1", "no names.*read_predictions"),
+        ("1,1,2\n1,2,2\n2,2,1\n2,2,2", "no names.*read_predictions"),
+        ("pa_ra,pb_ra,pa_rb,pb_rb,Accuracy\n85,3,2,47,0.9635", "all the cells"),
+        ("85,3,2,47", "all the cells"),
+        (
+            "model,pred_a_ref_a,pred_b_ref_a,pred_a_ref_b,pred_b_ref_b\nx,85,3,2,47\ny,80,8,1,48",
+            "all the cells",
+        ),
         ("0,9;0.1\n0,2;0,8", "one decimal mark"),
         ("0.9,0.1\n0.2,0.7\n0.5,0.5", "line 2 sums to 0.9"),
         ("9.0,0.1\n0.2,0.8", "line 1 sums to 9.1"),
@@ -335,10 +346,7 @@ CELLS = ["", "0", "1", "2", "7", "0.5", "0,5", "1.250", "1/2", "50%", "a", "true
 @given(st.integers(1, 4), st.lists(st.sampled_from(CELLS), max_size=16), st.sampled_from(",;\t"))
 def test_any_text_gives_a_transition_or_a_message(width, cells, separator):
     text = "\n".join(separator.join(cells[i : i + width]) for i in range(0, len(cells), width))
-    with (
-        contextlib.suppress(ValueError),
-        warnings.catch_warnings(action="ignore", category=UserWarning),
-    ):
+    with contextlib.suppress(ValueError):
         assert_allclose(tr.read_csv(io.StringIO(text), inputs_on="rows").matrix.sum(axis=0), 1)
 
 

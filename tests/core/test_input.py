@@ -209,14 +209,14 @@ def test_bad_priors(prior, message):
         T.posterior(prior)
 
 
-def test_a_bare_doubly_stochastic_array_warns_at_the_callers_line(recwarn):
+@pytest.mark.parametrize("bare", [np.array, pd.DataFrame, sparse.csr_array, np.float32])
+def test_a_bare_array_that_reads_both_ways_is_refused(bare):
     cycle = np.array([[0.7, 0.1, 0.2], [0.2, 0.7, 0.1], [0.1, 0.2, 0.7]])
-    tr.mutual_information(tr.Transition(cycle))
-    tr.mutual_information((cycle + cycle.T) / 2)
-    assert not recwarn.list
-    with pytest.warns(tr.OrientationWarning, match="experiment") as caught:
-        tr.mutual_information(cycle)
-    assert caught[0].filename == __file__
+    assert tr.mutual_information(tr.Transition(bare(cycle))) > 0
+    assert tr.mutual_information(bare((cycle + cycle.T) / 2)) > 0
+    for call in (tr.mutual_information, tr.reconstruction, lambda M: tr.dominates(M, np.eye(3))):
+        with pytest.raises(ValueError, match=r"two ways.*from_rows"):
+            call(bare(cycle))
 
 
 WIDE = tr.Transition(np.full((20_000, 2), 1 / 20_000))
@@ -258,9 +258,27 @@ def test_a_bad_seed_is_named(rng):
 
 def test_a_range_index_against_shuffled_numbers_is_not_matched_in_silence():
     E = tr.Transition([[0.2, 0.9], [0.8, 0.1]], inputs=[1, 0])
-    with pytest.warns(tr.OrientationWarning, match="RangeIndex"):
-        E @ pd.Series([0.1, 0.9])
+    for inputs in ([1, 0], [1, 2], ["1", "0"], [1.0, 5.0]):
+        with pytest.raises(ValueError, match="default index"):
+            tr.Transition(E.matrix, inputs=inputs) @ pd.Series([0.1, 0.9])
+    for inputs in ([0, 1], [-1, 1], ["b", "a"]):
+        renamed = tr.Transition(pd.DataFrame(E.matrix), inputs=inputs)
+        assert_allclose(renamed @ pd.Series([0.1, 0.9]), [0.83, 0.17])
+    assert tr.Transition(pd.DataFrame(E.matrix), inputs=[1, 2]).inputs == (1, 2)
     assert_allclose(E @ pd.Series([0.1, 0.9], pd.Index(np.arange(2))), [0.27, 0.73])
+
+
+@pytest.mark.parametrize("places", [2, 3, 15])
+def test_scores_are_not_counted_as_outcomes(places):
+    rng = np.random.default_rng(0)
+    truth, scores = rng.integers(2, size=1000), rng.random(1000).round(places)
+    for y in (scores, scores.astype(np.float32), scores.tolist()):
+        with pytest.raises(ValueError, match="from_predictions"):
+            tr.Transition.from_samples(truth, y)
+    with pytest.raises(ValueError, match="list them in inputs"):
+        tr.Transition.from_samples(scores, truth)
+    assert tr.Transition.from_samples(truth, scores, outputs=np.unique(scores)).counts.sum() == 1000
+    assert tr.Transition.from_samples(truth, (scores * 10).round() / 2).shape == (11, 2)
 
 
 def test_a_files_index_is_not_taken_for_counts():

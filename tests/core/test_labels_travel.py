@@ -1,4 +1,4 @@
-"""Labels that used to be dropped, or matched by position."""
+"""Labels travel with what the library returns, and are never matched by a guess."""
 
 import copy
 import pickle
@@ -68,7 +68,7 @@ def test_a_least_favourable_prior_can_be_passed_on():
 
 def test_the_same_probabilities_in_another_order():
     first, second = [0.1, 0.5, 0.8], [0.5, 0.1, 0.8]
-    with pytest.warns(tr.OrientationWarning, match="by position"):
+    with pytest.raises(ValueError, match="List them in one order"):
         tr.deficiency(C.binomial(3, first), C.binomial(3, second).replicate(2))
     named = (C.binomial(3, pd.Series(p, index=p)) for p in (first, second))
     assert tr.deficiency(*named).value == 0
@@ -82,11 +82,41 @@ def test_labels_that_differ_by_rounding_match():
         tr.deficiency(E, C.discretised(stats.norm, [0, 0.1, 0.2, 0.3001], [0, 1]))
 
 
-def test_bins_print_as_intervals_and_still_serve_as_positions():
-    binned = pickle.loads(pickle.dumps(C.discretised(stats.norm, [0, 1], [0, 1.5])))
-    assert list(map(str, binned.outputs)) == ["(-inf, 0]", "(0, 1.5]", "(1.5, inf)"]
+def test_a_distribution_over_other_labels_is_refused():
+    with pytest.raises(ValueError, match="must match"):
+        tr.Transition(np.eye(2), inputs=["u", "v"]) @ (T @ [1, 0])
+
+
+def test_bins_are_numbered():
+    binned = C.discretised(stats.norm, [0, 1], [0, 1.5])
     assert_allclose(binned.to_frame().loc[2], stats.norm.sf([1.5, 0.5]))
-    assert_allclose(C.identity(list("abc")) @ binned, binned)
+
+
+@pytest.mark.parametrize(
+    ("family", "atoms"),
+    [
+        (stats.yulesimon, [1, 2]),
+        (stats.logser, [1, 2]),
+        (stats.dlaplace, [-1, 0]),
+        (lambda p: stats.poisson(p, loc=0.1), [3.1, 4.1]),
+        (lambda p: stats.rv_discrete(values=([0.25, 0.5, 3], [p / 2, p / 2, 1 - p])), [0.25, 0.5]),
+        pytest.param(
+            lambda p: stats.Binomial(n=2, p=p),
+            [0, 1],
+            marks=pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="needs scipy 1.16"),
+        ),
+    ],
+)
+@pytest.mark.parametrize("past", [0, 0.2])
+def test_a_bin_holds_whole_atoms(family, atoms, past):
+    law = family(0.5)
+    mass = stats.poisson.pmf(4, 0.5) if atoms[0] == 3.1 else law.pmf(atoms[1])
+    assert C.discretised(family, [0.5], np.add(atoms, past)).matrix[1, 0] == pytest.approx(mass)
+
+
+def test_a_cdf_that_passes_one_is_refused():
+    with pytest.raises(ValueError, match="does not rise from 0 to 1"):
+        C.discretised(stats.vonmises, [1.0], [0, 4])
 
 
 def test_masked_samples_are_refused():

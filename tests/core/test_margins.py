@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import transitions as tr
 
-pytestmark = pytest.mark.filterwarnings("error::transitions.OrientationWarning")
+pytestmark = pytest.mark.filterwarnings("error")
 
 TABLES = Path(__file__).with_name("tables")
 TWO = [[85, 3], [2, 47]]
@@ -66,11 +66,10 @@ def test_a_row_of_four_cells_for_each_model_is_refused():
         tr.read_csv(TABLES / "four_cells_per_model.csv", inputs_on="rows")
 
 
-def test_a_header_that_may_be_counts_gets_the_shape_and_the_option():
+def test_a_header_that_may_be_counts_is_refused_with_the_option():
     path = TABLES / "numeric_header.csv"
-    with pytest.warns(tr.OrientationWarning, match="3 inputs on rows.*header=True") as caught:
+    with pytest.raises(ValueError, match="header=True"):
         tr.read_csv(path, inputs_on="rows")
-    assert caught[0].filename == __file__
     T = tr.read_csv(path, inputs_on="rows", header=True)
     assert (T.counts.T.tolist(), T.outputs) == (TWO, (1, 0))
     assert tr.read_csv(path, inputs_on="rows", header=False).shape == (2, 3)
@@ -87,7 +86,7 @@ def test_a_header_that_may_be_counts_gets_the_shape_and_the_option():
 )
 @pytest.mark.parametrize("side", ["rows", None])
 def test_a_list_is_pointed_to_its_reader(text, side):
-    with pytest.raises((ValueError, tr.OrientationWarning), match="read_predictions"):
+    with pytest.raises(ValueError, match="read_predictions"):
         tr.read_csv(io.StringIO(text), inputs_on=side)
 
 
@@ -122,7 +121,7 @@ def test_totals_are_known_whatever_their_name(name):
 def test_other_margins_of_pandas():
     x, y = (np.repeat(index.ravel(), THREE.ravel()) for index in np.indices((3, 3)))
     assert_array_equal(from_frame(pd.crosstab([x, x], [y, y], margins=True)).counts.T, THREE)
-    with pytest.warns(tr.OrientationWarning, match="'All'.*does not add up"):
+    with pytest.raises(ValueError, match=r"'All'.*does not add up"):
         from_frame(pd.crosstab(x, y, margins=True, normalize="index"))
 
 
@@ -141,11 +140,11 @@ def test_scores_follow_the_labels_and_not_the_order(scale):
 
 
 @pytest.mark.parametrize("labels", [None, list("abc")])
-def test_totals_that_may_be_chance_are_kept_with_a_warning(labels):
+def test_totals_that_may_be_chance_are_refused(labels):
     counts = [[2, 1, 3], [1, 2, 3], [3, 3, 6]]
     frame = pd.DataFrame(counts, labels, labels)
-    with pytest.warns(tr.OrientationWarning, match="3 rows and 3 columns.*margins=True"):
-        assert_array_equal(from_frame(frame).counts.T, counts)
+    with pytest.raises(ValueError, match="margins=True"):
+        from_frame(frame)
     assert_array_equal(from_frame(frame, margins=False).counts.T, counts)
     assert_array_equal(from_frame(frame, margins=True).counts.T, [[2, 1], [1, 2]])
 
@@ -178,5 +177,5 @@ def test_samples_have_no_margins():
     ],
 )
 def test_margins_with_a_slip_are_not_read_in_silence(text):
-    with pytest.raises((ValueError, tr.OrientationWarning), match="Delete every summary"):
+    with pytest.raises(ValueError, match="Delete every summary"):
         from_text(text)

@@ -91,7 +91,7 @@ def test_ctrl_c_stops_both_directions(monkeypatch):
 
 def test_an_order_that_time_cuts_short_is_undecided():
     with pytest.warns(tr.AccuracyWarning, match="time_limit"):
-        assert tr.dominates(*PAIR, time_limit=0) is None
+        assert tr.dominates(*PAIR[::-1], time_limit=0) is None
     with pytest.warns(tr.AccuracyWarning):
         c = tr.compare(dict(zip("ab", PAIR, strict=True)), time_limit=0)
     assert c.relation("a", "b") == "undecided" and not c.incomparable and "Undecided" in repr(c)

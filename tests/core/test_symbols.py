@@ -1,8 +1,10 @@
 """Transitions that hold symbols, against the same operations on numbers."""
 
 import pickle
+from decimal import Decimal
 from fractions import Fraction
 
+import numpy as np
 import pytest
 import sympy
 
@@ -87,3 +89,11 @@ def test_display():
     assert "1/3" in repr(tr.Loss([[Fraction(1, 3), 0]]))
     latex = C.symmetric(["a", r"}\input{x", "$"], t)._repr_latex_()
     assert r"\frac{t}{2}" in latex and r"\input" not in latex and latex.count("$") == 2
+
+
+@pytest.mark.parametrize("value", [Decimal("0.1"), np.float32(0.1), np.float16(0.1), np.int64(1)])
+def test_subs_takes_a_number_as_a_channel_would(value):
+    t = sympy.Symbol("t")
+    given, direct = tr.channels.symmetric(3, t).subs({t: value}), tr.channels.symmetric(3, value)
+    assert given.is_exact == direct.is_exact
+    np.testing.assert_allclose(given.matrix, direct.matrix, rtol=1e-15)

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import os
 from fractions import Fraction
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 import transitions as tr
-from transitions.core import inputs_of, outputs_of, resolution
+from transitions.core import inputs_of, is_sampled, outputs_of, resolution
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -44,6 +45,14 @@ def saved(T, folder):
     "T",
     [
         COUNTED,
+        C.symmetric(COUNTED.outputs, 0.1) @ COUNTED,
+        COUNTED.replicate(2),
+        *(
+            tr.Transition.from_counts([[5, 0], [0, 0]], inputs_on="rows", smoothing=x).restrict(
+                [1, 0]
+            )
+            for x in (1, 0.1, Fraction(1, 3))
+        ),
         tr.Transition(RANDOM),
         tr.Transition(RANDOM.astype(np.float32)),
         tr.Transition([[0.7, 0.2, 0.1], [0.1, 0.7, 0.2], [0.2, 0.1, 0.7]]),
@@ -63,8 +72,9 @@ def test_a_transition_comes_back(T, tmp_path):
     back = saved(T, tmp_path)
     assert back == T and back.is_exact == T.is_exact and resolution(back) == resolution(T)
     assert_array_equal(back.counts, T.counts)
-    for axis in (inputs_of, outputs_of):
-        assert (axis(back), axis(back).loose) == (axis(T), axis(T).loose)
+    assert is_sampled(back) == is_sampled(T)
+    for axis in (inputs_of, is_sampled, outputs_of):
+        assert axis(back) == axis(T)
     assert list(map(type, back.inputs or ())) == list(map(type, T.inputs or ()))
 
 
@@ -76,9 +86,55 @@ def test_any_text_is_a_label(tmp_path_factory, labels, name):
     assert back == T and inputs_of(back) == inputs_of(T)
 
 
-def test_smoothed_counts_come_back_as_their_fractions(tmp_path):
-    T = tr.Transition.from_counts([[3, 0], [0, 0]], inputs_on="rows", smoothing=1)
-    assert saved(T, tmp_path).fractions[0].tolist() == [Fraction(4, 5), Fraction(1, 2)]
+def test_sampling_is_remembered_through_symbols():
+    import sympy
+
+    t = sympy.Symbol("t")
+    noise = C.symmetric(COUNTED.outputs, t)
+    for derived in (
+        noise @ COUNTED,
+        (noise @ COUNTED).restrict(["ill"]),
+        COUNTED.posterior([t, 1 - t]),
+        tr.mixture([COUNTED, COUNTED], [t, 1 - t]),
+    ):
+        assert is_sampled(derived.subs({t: 0.25}))
+    assert not is_sampled(noise.subs({t: 0.25}))
+
+
+def test_a_file_cut_anywhere_is_refused(tmp_path):
+    T = tr.Transition.from_counts([[9, 31], [4, 250]], inputs_on="rows", outputs=["# end", "b"])
+    T.to_csv(path := tmp_path / "T.csv")
+    text = path.read_text()
+    for length in range(len(text) - 1):
+        with pytest.raises(ValueError):
+            tr.read_csv(io.StringIO(text[:length]), inputs_on="columns")
+    assert tr.read_csv(io.StringIO(text.replace("# end\n", "# end,,\r\n"))) == T
+
+
+def test_version_2_is_still_read():
+    folder = Path(__file__).with_name("tables")
+    back = tr.read_csv(folder / "saved_2_counts.csv")
+    assert back.counts.tolist() == [[5, 0], [0, 6]] and back.fractions[1, 0] == Fraction(1, 12)
+    derived = tr.read_csv(folder / "saved_2_floats.csv")
+    assert is_sampled(derived) and derived.matrix.tolist() == [[0.75, 0.25], [0.25, 0.75]]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_written_to_and_stays_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), encoding="utf-8") as reader:
+        COUNTED.to_csv(pipe)
+        assert tr.read_csv(reader) == COUNTED and pipe.is_fifo()
+
+
+def test_a_file_has_ordinary_rights_and_a_read_only_one_is_refused(tmp_path):
+    (plain := tmp_path / "plain").write_text("before")
+    COUNTED.to_csv(new := tmp_path / "new")
+    assert new.stat().st_mode == plain.stat().st_mode
+    plain.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        COUNTED.to_csv(plain)
+    assert plain.read_text() == "before" and len(list(tmp_path.iterdir())) == 2
 
 
 def test_version_1_is_still_read():
@@ -86,6 +142,7 @@ def test_version_1_is_still_read():
     back = tr.read_csv(folder / "saved_1_counts.csv")
     assert back == COUNTED and "truth →" in repr(back)
     assert_array_equal(back.counts, COUNTED.counts)
+    assert tr.read_csv(folder / "saved_1_bins.csv").outputs == (0, 1)
     assert tr.read_csv(folder / "saved_1_fractions.csv").fractions[1, 0] == Fraction(2, 3)
     assert tr.read_csv(folder / "saved_1_floats.csv").matrix.tolist() == [[0.1, 1e-20], [0.9, 1]]
 
@@ -104,7 +161,7 @@ def test_what_cannot_be_held_leaves_the_file_alone(tmp_path):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("transitions-csv 2 floats,a\nx,1.0", "Upgrade"),
+        ("transitions-csv 3 floats,a\nx,1.0", "Upgrade"),
         ("transitions-csv 1 floats,a\nx,0.5", "sum to 1"),
         ("transitions-csv 1 floats,a,b\nx,1.0", "line 2 has 2 cell"),
         ("transitions-csv 1 fractions,a\nx,02-Jan", "line 2, column 2"),

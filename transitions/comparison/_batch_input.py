@@ -233,7 +233,7 @@ def _listed(
         *sides, _each(priors, shape, np.asarray, 1), strict=True
     ):
         axis, other = inputs_of(source), inputs_of(target)
-        if axis != other or axis.hint != other.hint:
+        if axis != other or axis.stand_for != other.stand_for:
             source, target = aligned({source_name(): source, target_name(): target})
             axis = inputs_of(source)
         if prior is not None and (id(prior), axis) not in known:

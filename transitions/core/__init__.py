@@ -14,6 +14,7 @@ from transitions.core._access import (
     sufficient_classes,
     with_items,
 )
+from transitions.core._algebra import compositions, count_compositions, multinomial
 from transitions.core._axis import (
     Axis,
     as_samples,
@@ -25,7 +26,8 @@ from transitions.core._axis import (
     shared_axis,
 )
 from transitions.core._bounds import TOLERANCE, Bounded, Certified, Interval, describe, verdict
-from transitions.core._counts import from_count_table
+from transitions.core._count_labels import count_labels
+from transitions.core._csv import is_saved
 from transitions.core._display import (
     Corner,
     Shown,
@@ -84,7 +86,9 @@ from transitions.core._transition import (
     as_transition,
     entries_of,
     exact_matrix,
+    from_count_table,
     from_numbers,
+    from_saved,
     indicator,
     trusted,
 )

@@ -6,7 +6,7 @@ from typing import Any
 from lp.numerics.types import Array, Operator
 from transitions.core._axis import Axis
 from transitions.core._loss import Loss
-from transitions.core._transition import Transition
+from transitions.core._transition import Transition, noted
 
 
 def inputs_of(transition: Transition) -> Axis:
@@ -54,9 +54,7 @@ def items_of(transition: Transition) -> Any:
 def with_items(transition: Transition, items: Any) -> Transition:
     """A copy that remembers its items. ``items.select(rows, columns)`` follows a reordering of
     the outputs and a selection of the inputs, each an array of positions or a slice."""
-    copy = Transition(transition)
-    copy.__dict__["_items"] = items
-    return copy
+    return noted(Transition(transition), _items=items)
 
 
 def sufficient_classes(transition: Transition) -> Array:

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from lp.numerics.types import Array
-from transitions.core._errors import OrientationWarning, warn
 
 
 def listing(labels: Iterable[Any], most: int = 8) -> str:
@@ -107,20 +106,25 @@ def _is_shuffled(a: Sequence[Any], b: Sequence[Any]) -> bool:
     return first != second and Counter(first) == Counter(second)
 
 
+def _is_displaced(numbers: Sequence[Any], labels: Sequence[Any]) -> bool:
+    """Whether one of the numbers is also among the labels, in another place."""
+    places = _find(numbers, labels), _find(list(map(str, numbers)), labels)
+    return any(j not in (i, None) for found in places for i, j in enumerate(found))
+
+
 @dataclass(frozen=True)
 class Axis:
     """``size`` positions, with a label for each or for none.
 
-    An axis without labels matches by position, but may have a ``hint`` of what its positions
-    stand for (pandas' 0, 1, ...; a binomial's probabilities), so that it can warn where those
-    disagree. ``loose`` labels describe positions, and match by position any that differ from them.
+    An axis without labels matches by position. Its positions may still ``stand_for`` values that
+    its user could take for labels, such as pandas' 0, 1, ... or a binomial's probabilities. A match
+    that those values contradict is refused.
     """
 
     size: int
     labels: Sequence[Hashable] | None = None
     name: str | None = None
-    hint: Sequence[Hashable] | None = field(default=None, compare=False)
-    loose: bool = field(default=False, compare=False)
+    stand_for: Sequence[Hashable] | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, labels: Any, size: int | None, argument: str) -> "Axis":
@@ -138,7 +142,7 @@ class Axis:
         if size is not None and len(values) != size:
             raise ValueError(f"{argument} has {len(values)} labels, but {size} are needed.")
         if is_default_index(labels):
-            return cls(len(values), None, name, hint=range(len(values)))
+            return cls(len(values), None, name, stand_for=range(len(values)))
         try:
             counts = Counter(values)
         except TypeError:
@@ -159,26 +163,26 @@ class Axis:
     @property
     def binds(self) -> bool:
         """Whether it has labels that another axis's must match."""
-        return self.labels is not None and not self.loose
+        return self.labels is not None
 
     def index(self) -> pd.Index:
         if self.labels is None:
             return pd.RangeIndex(self.size, name=self.name)
-        dtype = object if self.loose else None
-        return pd.Index(tuple(self.labels), dtype, name=self.name, tupleize_cols=False)
+        return pd.Index(tuple(self.labels), name=self.name, tupleize_cols=False)
 
     def take(self, positions: Iterable[int]) -> "Axis":
         positions = list(positions)
-        labels, hint = (x and tuple(x[i] for i in positions) for x in (self.labels, self.hint))
-        return replace(self, size=len(positions), labels=labels, hint=hint)
+        labels, values = (
+            x and tuple(x[i] for i in positions) for x in (self.labels, self.stand_for)
+        )
+        return replace(self, size=len(positions), labels=labels, stand_for=values)
 
     def times(self, other: "Axis") -> "Axis":
         """The axis of pairs, in Kronecker order."""
         name = f"{self.name}, {other.name}" if self.name and other.name else None
         unlabelled = self.labels is None and other.labels is None
         pairs = None if unlabelled else tuple(itertools.product(self.keys, other.keys))
-        loose = not (self.binds or other.binds or unlabelled)
-        return Axis(self.size * other.size, pairs, name, loose=loose)
+        return Axis(self.size * other.size, pairs, name)
 
     def locate(self, values: Any, name: str, where: str) -> Array:
         """The position of each of ``values``; ``where`` names this axis in the error."""
@@ -197,8 +201,6 @@ class Axis:
             return np.arange(self.size)
         if (order := _order(self.labels, other.labels)) is not None:
             return order
-        if self.loose or other.loose:
-            return self._by_position(other, mine, theirs)
         extras = {
             side: [label for label, i in zip(a, _find(a, b), strict=True) if i is None]
             for side, a, b in (
@@ -218,18 +220,22 @@ class Axis:
             raise ValueError(
                 f"{mine} and {theirs} must match, but there are {self.size} and {other.size}."
             )
-        a, b = self.labels or self.hint, other.labels or other.hint
-        if a and b and a != b and _is_shuffled(a, b):
+        a, b = self.labels or self.stand_for, other.labels or other.stand_for
+        if not (a and b) or a == b:
+            return np.arange(self.size)
+        if (isinstance(a, range) and other.labels) or (isinstance(b, range) and self.labels):
+            clash = _is_displaced(a, b) if isinstance(a, range) else _is_displaced(b, a)
             remedy = (
-                "A RangeIndex counts as no labels: to match by label, set that index to "
-                "pd.Index(np.arange(n))."
-                if isinstance(a, range) or isinstance(b, range)
-                else "List them in one order, or label both with Transition(T, inputs=...)."
+                "pandas' default index may mean either. To match by position, give .to_numpy(); "
+                "to match by label, set the index to pd.Index(np.arange(n))."
             )
-            warn(
-                f"{mine} and {theirs} were matched by position, although they stand for "
-                f"{listing(a)} and for {listing(b)}. {remedy}",
-                OrientationWarning,
+        else:
+            clash = _is_shuffled(a, b)
+            remedy = "List them in one order, or label both with Transition(T, inputs=...)."
+        if clash:
+            raise ValueError(
+                f"{mine} and {theirs} stand for {listing(a)} and for {listing(b)}, so matching by "
+                f"position and by label would differ. {remedy}"
             )
         return np.arange(self.size)
 
@@ -241,9 +247,9 @@ class Axis:
 
     def merged(self, other: "Axis") -> "Axis":
         """This axis, with the other's labels and name where it has none."""
-        lead = self if self.labels else other
-        hint = None if lead.labels else self.hint or other.hint
-        return Axis(self.size, lead.labels, self.name or other.name, hint, lead.loose)
+        labels = self.labels or other.labels
+        values = None if labels else self.stand_for or other.stand_for
+        return Axis(self.size, labels, self.name or other.name, values)
 
 
 def shared_axis(axes: dict[str, Axis], what: str) -> tuple[Axis, list[Array]]:

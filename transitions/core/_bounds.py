@@ -33,7 +33,9 @@ def describe(lower: Any, upper: Any) -> str:
     if lower == 0:
         return f"≤ {_outward(upper, 2, ROUND_CEILING)}"
     if upper - lower <= 1e-6 * abs(lower):
-        return f"{float(lower + upper) / 2:.6g}"
+        for digits in (6, 5, 4):  # Close bounds may still lie on two sides of a rounding.
+            if (text := f"{float(lower):.{digits}g}") == f"{float(upper):.{digits}g}":
+                return text
     return f"between {_outward(lower, 6, ROUND_FLOOR)} and {_outward(upper, 6, ROUND_CEILING)}"
 
 

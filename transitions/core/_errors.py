@@ -21,7 +21,7 @@ class TooLargeError(ValueError):
 
 
 class OrientationWarning(UserWarning):
-    """Input could be laid out in two ways, by rows or columns or by label or position."""
+    """Part of the input, such as a column or a row of a file, was left out or set aside."""
 
 
 class AccuracyWarning(UserWarning):

@@ -67,7 +67,7 @@ def mixture(
         _symbols.check_symbolic_size(inputs.size * outputs.size)
         matrices = (_symbols.expressions(entries_of(part)) for part in parts)
         entries = mix(symbolic_prior(*read, over="transitions"), *matrices)
-        return from_numbers(_symbols.tidied(entries), inputs, outputs)
+        return from_numbers(_symbols.tidied(entries), inputs, outputs, parts=parts)
     shares, exact = prior_both_ways(*read, over="transitions")
     return trusted(
         mix(shares, *(part.matrix for part in parts)),

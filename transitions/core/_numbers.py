@@ -141,7 +141,8 @@ def read_table(
         if isinstance(matrix, pd.DataFrame):
             where = f"{name}'s {('row', 'column')[side]} labels"
             own = Axis.of(matrix.axes[side], array.shape[side], where)
-            array = array.take(axis.order_of(own, argument, where), axis=side)
+            if own.labels is not None or set(axis.keys) == set(own.keys):  # Or they rename it.
+                array = array.take(axis.order_of(own, argument, where), axis=side)
             axis = axis.merged(own)
         axes.append(axis)
 

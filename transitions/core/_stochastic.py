@@ -9,9 +9,8 @@ import pandas as pd
 
 from lp.numerics.types import Array
 from transitions.core import _symbols
-from transitions.core._axis import Axis, listing, refuse_masked
+from transitions.core._axis import Axis, refuse_masked
 from transitions.core._distribution import axis_of
-from transitions.core._errors import OrientationWarning, warn
 from transitions.core._numbers import Table, dimensions, fractions, read_table
 
 
@@ -63,35 +62,13 @@ def distributions(table: Table, side: str) -> Array:
     )
 
 
-def _passed_on(carried: Axis, axis: Axis, name: str, over: str) -> Axis:
-    """The labels by which to match a distribution that the library returned.
-
-    Its user never wrote them, so where they do not fit but nothing speaks against position, it is
-    matched as the plain array that it also is.
-    """
-    if not (carried.binds and axis.binds) or carried.size != axis.size:
-        return carried
-    known = set(axis.keys)
-    try:
-        axis.order_of(carried, over, name)
-    except ValueError:
-        if all(a == b or a not in known for a, b in zip(carried.keys, axis.keys, strict=True)):
-            warn(
-                f"{name} is over {listing(carried.keys)}, and the {over} are {listing(axis.keys)}, "
-                "so they were matched by position. To say that you mean it, use np.array(...).",
-                OrientationWarning,
-            )
-            return Axis(carried.size)
-    return carried
-
-
 def _read_prior(
     prior: Any, axis: Axis, name: str, over: str, symbols: bool = False
 ) -> tuple[Table, Array]:
     """A vector as a table of one column, and the order that lines it up with ``axis``."""
     read = partial(read_table, symbols=symbols)
     if (carried := axis_of(prior)) is not None:
-        table = read(prior[:, None], name, (name, _passed_on(carried, axis, name, over)))
+        table = read(prior[:, None], name, (name, carried))
     elif isinstance(prior, Mapping) and prior:
         # Not through a Series: pandas turns the keys 0, 1, ... into an index without labels.
         table = read([[value] for value in prior.values()], name, (name, list(prior)))

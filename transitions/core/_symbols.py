@@ -3,13 +3,15 @@
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
 from functools import cache
 from typing import Any, NoReturn
 
 import numpy as np
 
 from lp.numerics.types import Array
-from transitions.core._axis import Axis, listing
+from transitions.core._axis import Axis, listing, plain
 from transitions.core._errors import check_size
 
 _MOST = 50_000  # entries, each of which takes sympy about a millisecond
@@ -127,7 +129,8 @@ def substituted(entries: Array, symbols: frozenset[Any], values: Any) -> Array:
                 f"Use that one, or its name {str(key)!r}."
             )
         try:
-            rule[symbol] = sympy.sympify(value, strict=True)
+            number = Fraction(value) if isinstance(value, Decimal) and value.is_finite() else value
+            rule[symbol] = sympy.sympify(plain(number), strict=True)
         except sympy.SympifyError:
             raise ValueError(f"{key} needs a number or an expression; got {value!r}.") from None
     if symbols and rule and not symbols & rule.keys():

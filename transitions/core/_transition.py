@@ -10,26 +10,27 @@ import pandas as pd
 
 from lp.deficiency.certificate import merge_rows
 from lp.numerics.types import Array, Operator
-from transitions.core import _algebra, _exact, _stochastic, _symbols
-from transitions.core._axis import Axis, as_samples, plain, shared_axis, tabulate
+from transitions.core import _algebra, _counts, _csv, _exact, _stochastic, _symbols
+from transitions.core._axis import Axis, as_samples, plain, shared_axis
 from transitions.core._count_labels import count_labels
 from transitions.core._display import Corner, Shown, clipped, html_view, latex_view, table_text
 from transitions.core._distribution import axis_of, labelled
 from transitions.core._errors import (
-    OrientationWarning,
     as_generator,
     check_choice,
     check_integer,
+    check_number,
     check_size,
-    warn,
 )
 from transitions.core._exact import Deferred, defer
+from transitions.core._files import write_whole
 from transitions.core._numbers import (
     EPSILON,
     Table,
     dimensions,
     fractions,
     frozen,
+    rational,
     read_table,
 )
 from transitions.core._symbols import Symbolic
@@ -75,6 +76,7 @@ class Transition(Shown):
     _counts: Array | None
     _epsilon: float  # of the coarsest dtype that went into it
     _sampled: bool  # whether whole counts went into it
+    _smoothing: Any = 0  # what was added to each of its counts
     _items: Any = None  # the record of each item that was counted, which makes comparisons paired
 
     def __init__(self, matrix: TransitionLike, *, inputs: Any = None, outputs: Any = None) -> None:
@@ -139,7 +141,7 @@ class Transition(Shown):
         margins : bool, optional
             True leaves out all first or last lines that are the sum of the others or score the
             diagonal, and False none. By default they are left out where that is beyond doubt,
-            and a doubt gets a warning.
+            and a doubt is refused.
 
         Returns
         -------
@@ -152,12 +154,10 @@ class Transition(Shown):
         >>> tr.Transition.from_counts([[3, 1, 0], [1, 1, 3]], inputs_on="rows").fractions[0]
         array([Fraction(3, 4), Fraction(1, 5)], dtype=object)
         """
-        from transitions.core._counts import from_count_table, without_margins
-
         check_choice(inputs_on, "inputs_on", ("rows", "columns"))
         sides = [("outputs", outputs), ("inputs", inputs)]
         table = read_table(counts, "counts", *(sides[::-1] if inputs_on == "rows" else sides))
-        return from_count_table(without_margins(table, margins), inputs_on, smoothing)
+        return from_count_table(_counts.without_margins(table, margins), inputs_on, smoothing)
 
     @classmethod
     def from_samples(
@@ -170,7 +170,8 @@ class Transition(Shown):
         x, y : sequence of labels
             Of one length.
         inputs, outputs : sequence of labels, optional
-            By default those seen, sorted.
+            By default those seen, sorted. Floats that seldom repeat are refused unless they are
+            listed: for scores, see :func:`from_predictions`.
         smoothing : float
             Added to every count.
 
@@ -179,21 +180,7 @@ class Transition(Shown):
         Transition
             It remembers the ``counts``.
         """
-        from transitions.core._counts import from_count_table
-
-        (in_axis, columns), (out_axis, rows) = (
-            tabulate(x, inputs, "x", "inputs"),
-            tabulate(y, outputs, "y", "outputs"),
-        )
-        if len(rows) != len(columns):
-            raise ValueError(
-                f"x and y must pair up, but have {len(columns)} and {len(rows)} entries."
-            )
-        check_size(out_axis.size * in_axis.size, "The table of x against y", "Bin the values.")
-        counts = np.zeros((out_axis.size, in_axis.size), dtype=np.int64)
-        np.add.at(counts, (rows, columns), 1)
-        table = read_table(counts, "The sample", ("outputs", out_axis), ("inputs", in_axis))
-        return from_count_table(table, "columns", smoothing)
+        return from_count_table(_counts.count_pairs(x, y, inputs, outputs), "columns", smoothing)
 
     @property
     def matrix(self) -> Array:
@@ -264,7 +251,8 @@ class Transition(Shown):
             return self
         entries = _symbols.substituted(entries_of(self), self.free_symbols, values)
         name, sides = f"The transition at {values}", (("outputs", self._out), ("inputs", self._in))
-        return _from_table(read_table(entries, name, *sides, symbols=True), "columns")
+        at_values = _from_table(read_table(entries, name, *sides, symbols=True), "columns")
+        return noted(at_values, _sampled=self._sampled)
 
     def to_frame(self) -> pd.DataFrame:
         """The matrix as a DataFrame.
@@ -285,9 +273,20 @@ class Transition(Shown):
         path : str or Path
             The file, which is replaced whole or not at all.
         """
-        from transitions.io import write_csv
-
-        write_csv(self, path)
+        if not isinstance(path, str | PathLike):
+            raise ValueError(f"path must be the path of a file; got a {type(path).__name__}.")
+        if self.free_symbols:
+            raise ValueError("A CSV file cannot hold symbols. Give them values with subs first.")
+        # Counts without their groups would pass for independent items.
+        counted = self._sampled and not getattr(self._items, "grouped", False)
+        if counted and self._counts is not None and self._counts.dtype.kind == "i":
+            kind, entries = "counts", self._counts
+        elif self.is_exact:
+            kind, entries = "fractions", self.fractions
+        else:
+            kind, entries = "floats", np.abs(self.matrix)  # There is no -0.0.
+        facts = self._epsilon, self._sampled, self._smoothing if kind == "counts" else 0
+        write_whole(path, _csv.text_of(_csv.Saved(kind, entries, self._in, self._out, *facts)))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.matrix, dtype=dtype, copy=copy)
@@ -422,7 +421,7 @@ class Transition(Shown):
         if self.free_symbols or _symbols.holds_symbols(prior):
             shares = _stochastic.symbolic_prior(prior, self._in, "prior")
             entries = _algebra.posterior(_symbols.expressions(entries_of(self)), shares)
-            return from_numbers(_symbols.tidied(entries), self._out, self._in)
+            return from_numbers(_symbols.tidied(entries), self._out, self._in, parts=[self])
         weights, exact = _stochastic.prior_both_ways(prior, self._in)
         matrix = _algebra.posterior(self.matrix, weights)
         return trusted(
@@ -571,14 +570,14 @@ class Transition(Shown):
         self, rows: Array | slice, columns: Array | slice, inputs: Axis, outputs: Axis
     ) -> "Transition":
         if self.free_symbols:
-            return from_numbers(_algebra.select(entries_of(self), rows, columns), inputs, outputs)
+            entries = _algebra.select(entries_of(self), rows, columns)
+            return from_numbers(entries, inputs, outputs, parts=[self])
         counts = None if self._counts is None else _algebra.select(self._counts, rows, columns)
         matrix = _algebra.select(self.matrix, rows, columns)
         exact = self._exactly(rows, columns)
         selected = trusted(matrix, inputs, outputs, exact, self._epsilon, counts, parts=[self])
-        if self._items is not None:
-            selected.__dict__["_items"] = self._items.select(rows, columns)
-        return selected
+        items = None if self._items is None else self._items.select(rows, columns)
+        return noted(selected, _items=items, _smoothing=self._smoothing)
 
     def _has_fractions(self) -> bool:
         return self._exact is not None and math.prod(self.shape) <= _exact.most_entries(self._exact)
@@ -618,15 +617,60 @@ def trusted(
     return transition
 
 
-def from_numbers(matrix: Array, inputs: Axis, outputs: Axis) -> Transition:
+def noted(transition: Transition, **facts: Any) -> Transition:
+    """Complete a transition that was just made, before anyone else holds it."""
+    transition.__dict__.update(facts)
+    return transition
+
+
+def from_numbers(
+    matrix: Array, inputs: Axis, outputs: Axis, *, parts: Sequence[Transition] = ()
+) -> Transition:
     """As ``trusted``, but a matrix of Fractions or integers is also kept exactly, and one with
     symbols is kept as it is."""
     if symbols := _symbols.symbols_in(matrix):
-        return trusted(Symbolic(frozen(_symbols.expressions(matrix)), symbols), inputs, outputs)
+        symbolic = Symbolic(frozen(_symbols.expressions(matrix)), symbols)
+        return trusted(symbolic, inputs, outputs, parts=parts)
     if matrix.dtype == object and not _symbols.are_rational(matrix):
         matrix = matrix.astype(float)
     exact = None if matrix.dtype.kind == "f" else Deferred(fractions, matrix)
-    return trusted(np.asarray(matrix, dtype=float), inputs, outputs, exact)
+    return trusted(np.asarray(matrix, dtype=float), inputs, outputs, exact, parts=parts)
+
+
+def from_count_table(table: Table, inputs_on: str, smoothing: Any) -> Transition:
+    """Normalise counts or other weights, which the result remembers."""
+    amount = check_number(smoothing, "smoothing", 0)
+    table.refuse(table.values < 0, "a count cannot be negative")
+    table = table.transposed() if inputs_on == "rows" else table
+    whole = bool((table.values % 1 == 0).all() and table.values.max() < 2**53)
+    counts = table.values.astype(np.int64) if whole else table.values
+    added = rational(int(amount) if amount.is_integer() else smoothing)
+    rationals = counts if whole and table.rationals is None else table.rationals
+    exact = defer(_exact.frequencies, rationals, added)
+    matrix, epsilon = _counts.frequencies(table, amount), EPSILON if whole else table.epsilon
+    transition = trusted(matrix, table.columns, table.rows, exact, epsilon, counts)
+    return noted(transition, _smoothing=amount if added is None else added)
+
+
+def from_saved(text: str, sep: str | None, smoothing: Any) -> Transition:
+    """What ``to_csv`` wrote. ``smoothing`` adds to any that it had."""
+    saved = _csv.parsed(text, sep or ",")
+    sides = ("outputs", saved.outputs), ("inputs", saved.inputs)
+    table = read_table(saved.entries, "the table", *sides)
+    if saved.kind == "counts":
+        return from_count_table(
+            table, "columns", saved.smoothing + (rational(smoothing) or smoothing)
+        )
+    if smoothing:
+        raise ValueError(
+            f"smoothing is added to counts, but the table has {saved.kind}. Leave it out."
+        )
+    matrix = _stochastic.distributions(table, "columns")
+    if np.allclose(matrix, table.values, rtol=1e-12, atol=0):
+        matrix = table.values  # Normalising again would move the last bits.
+    exact = defer(fractions, table.rationals)
+    transition = trusted(matrix, saved.inputs, saved.outputs, exact, saved.epsilon)
+    return noted(transition, _sampled=saved.sampled)
 
 
 def indicator(rows: Array, inputs: Axis, outputs: Axis) -> Transition:
@@ -641,7 +685,7 @@ def combined(
     if any(part.free_symbols for part in parts):
         _symbols.check_symbolic_size(inputs.size * outputs.size)
         entries = function(*(_symbols.expressions(entries_of(part)) for part in parts), *more)
-        return from_numbers(_symbols.tidied(entries), inputs, outputs)
+        return from_numbers(_symbols.tidied(entries), inputs, outputs, parts=parts)
     matrix = function(*(part.matrix for part in parts), *more)
     exact = defer(function, *(part._exact for part in parts), *more)
     return trusted(
@@ -671,10 +715,10 @@ def as_transition(value: TransitionLike, name: str) -> Transition:
     M, slack = transition.matrix, transition._epsilon**0.5
     square = M.shape[0] == M.shape[1]
     if square and np.abs(M.sum(axis=1) - 1).max() <= slack and np.abs(M - M.T).max() > slack:
-        warn(
-            f"Both the rows and the columns of {name} sum to 1; it was read by columns. "
-            "State which you mean with Transition(...) or Transition.from_rows(...).",
-            OrientationWarning,
+        raise ValueError(
+            f"Both the rows and the columns of {name} sum to 1, so it can be read in two ways. "
+            "Give Transition(matrix) if the inputs (the true classes) are on its columns, or "
+            "Transition.from_rows(matrix) if they are on its rows."
         )
     return transition
 

@@ -16,7 +16,7 @@ import pandas as pd
 
 from lp.numerics.types import Array
 from transitions.core import _algebra
-from transitions.core._axis import Axis, as_samples, tabulate
+from transitions.core._axis import Axis, as_samples, listing, tabulate
 from transitions.core._errors import check_integer, check_number, check_size
 from transitions.core._loss import classes
 from transitions.core._numbers import rational
@@ -282,6 +282,7 @@ def binomial(n: int, p: Sequence[Any] | Array) -> Transition:
         The number of trials.
     p : sequence of numbers
         One for each parameter. They match by position, unless ``p`` is a labelled Series.
+        Matching them with the same numbers in another order is refused.
 
     Returns
     -------
@@ -302,7 +303,7 @@ def binomial(n: int, p: Sequence[Any] | Array) -> Transition:
     check_size((n + 1) * len(chances), f"binomial({n}, ...)", "Use fewer trials.")
     axis = Axis.of(p.index if isinstance(p, pd.Series) else None, len(p), "p's index")
     if axis.labels is None:
-        axis = Axis(len(p), hint=tuple(q if is_symbolic(q) else float(q) for q in chances))
+        axis = Axis(len(p), stand_for=tuple(q if is_symbolic(q) else float(q) for q in chances))
     trial = from_numbers(np.array([[1 - q for q in chances], chances], dtype=object), axis, Axis(2))
     successes = np.arange(n + 1)
     counts = np.column_stack([n - successes, successes])
@@ -328,7 +329,7 @@ def discretised(family: Callable[[Any], Any], parameters: Any, edges: Any) -> Tr
     Returns
     -------
     Transition
-        Its outputs are the bins' numbers, which print as their intervals.
+        Its outputs are the bins' numbers, from 0.
 
     Examples
     --------
@@ -354,33 +355,32 @@ def discretised(family: Callable[[Any], Any], parameters: Any, edges: Any) -> Tr
     columns = []
     for parameter in axis.keys:
         law = _law(family, parameter)
-        below = np.r_[0.0, law.cdf(cuts), 1.0]
-        above = np.r_[1.0, (law.sf if hasattr(law, "sf") else law.ccdf)(cuts), 0.0]
-        if np.isnan(below).any():
-            raise ValueError(f"family({parameter!r}) is not a distribution: its cdf is NaN.")
+        points = _on_support(law, cuts)
+        below = np.r_[0.0, law.cdf(points), 1.0]
+        above = np.r_[1.0, (law.sf if hasattr(law, "sf") else law.ccdf)(points), 0.0]
+        if not (np.diff(below) > -1e-9).all():
+            raise ValueError(
+                f"family({parameter!r}) is not a distribution on the line: at the edges its cdf is "
+                f"{listing(below[1:-1].round(6).tolist())}, which does not rise from 0 to 1."
+            )
         # Differences of the cdf near 1 would lose the upper tail.
         columns.append(np.where(below[1:] <= 0.5, np.diff(below), -np.diff(above)))
-    ends = itertools.pairwise([-math.inf, *cuts.tolist(), math.inf])
-    bins = Axis(len(cuts) + 1, tuple(_Bin(i, *x) for i, x in enumerate(ends)), loose=True)
+    bins = Axis(len(cuts) + 1, tuple(range(len(cuts) + 1)), "bin")
     return Transition(np.column_stack(columns), inputs=axis, outputs=bins)
 
 
-class _Bin(int):
-    """The position of a bin, which prints as its interval."""
-
-    left: float
-    right: float
-
-    def __new__(cls, position: int, left: float, right: float) -> "_Bin":
-        self = super().__new__(cls, position)
-        self.left, self.right = left, right
-        return self
-
-    def __getnewargs__(self) -> Any:
-        return int(self), self.left, self.right
-
-    def __repr__(self) -> str:
-        return f"({self.left:.12g}, {self.right:.12g}{']' if self.right < math.inf else ')'}"
+def _on_support(law: Any, cuts: Array) -> Array:
+    """Each cut, lowered to the lattice of a discrete law, between whose points scipy's cdf may
+    interpolate."""
+    if not hasattr(law, "pmf") or hasattr(getattr(law, "dist", law), "xk"):  # or listed atoms
+        return cuts
+    first = float(law.support()[0])
+    origin = first if math.isfinite(first) else float(law.median())
+    if not (math.isfinite(origin) and law.pmf(np.r_[origin, law.median()]).any()):
+        return cuts
+    # Off the integers, taking the shift away again may round a point to just below itself.
+    nudge = 4 * np.spacing(np.abs(cuts) + abs(origin) + 1) * bool(origin % 1)
+    return origin + np.floor(cuts - origin + nudge) + nudge
 
 
 def _law(family: Callable[[Any], Any], parameter: Any) -> Any:

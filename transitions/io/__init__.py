@@ -2,11 +2,10 @@
 
 ``read_csv`` takes these steps: ``_cells`` splits the text, ``_layout`` tells labels from data,
 ``_values`` reads the numbers, ``_summaries`` leaves out margins, and ``_reader`` finds the
-orientation. ``_predictions`` counts a list of samples, and ``_saved`` is our own format.
+orientation. ``_predictions`` counts a list of samples.
 """
 
 from transitions.io._predictions import read_predictions
 from transitions.io._reader import read_csv, read_oriented
-from transitions.io._saved import write_csv
 
-__all__ = ["read_csv", "read_oriented", "read_predictions", "write_csv"]
+__all__ = ["read_csv", "read_oriented", "read_predictions"]

@@ -131,7 +131,7 @@ def _from_the_corner(sheet: Sheet) -> tuple[bool | None, bool | None]:
         return True, True
     if is_number(corner):
         if corner == "0" and top == left and _ascending(top) and len(top) > 1:
-            _ambiguous(sheet, "rows", "columns")
+            refuse_doubtful_edge(sheet, "rows", "columns")
         numbered = corner == "0" and counts_up([corner, *top]) and len(left) == len(top) + 1
         if numbered and not distribution_sides(_values(sheet)):
             return True, False  # A square table under pandas' default header.
@@ -206,7 +206,7 @@ def _holds_labels(sheet: Sheet, side: str, *, beside_labels: bool) -> bool:
     if _numeric_edge(numbers, side):
         return True
     if beside_labels and _fits_better_as_labels(along(side, _values(numbers)), _integers(edge)):
-        _ambiguous(numbers, side)
+        refuse_doubtful_edge(numbers, side)
     return False
 
 
@@ -244,11 +244,11 @@ def _numeric_edge(numbers: Sheet, side: str) -> bool:
     # A program that wrote 0, 1 as labels would write 0.0 and 1.0 as data.
     by_hand = with_it and (not without_it or any(map(_INTEGER.fullmatch, rest.cells.flat)))
     if suspect and not by_hand:
-        _ambiguous(numbers, side)
+        refuse_doubtful_edge(numbers, side)
     return False
 
 
-def _ambiguous(sheet: Sheet, *sides: str) -> NoReturn:
+def refuse_doubtful_edge(sheet: Sheet, *sides: str) -> NoReturn:
     edge = clipped(", ".join(along(sides[0], sheet.cells)[0]))
     yes, no = (" and ".join(option(LABELS_OF[other(s)], x) for s in sides) for x in (True, False))
     raise ValueError(

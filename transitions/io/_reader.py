@@ -13,14 +13,15 @@ from transitions.core import (
     check_choice,
     from_count_table,
     from_numbers,
+    from_saved,
+    is_saved,
     listing,
     read_table,
 )
 from transitions.core.margins import SIDES, along, is_whole, other
 from transitions.io._cells import split
-from transitions.io._layout import Layout, counts_up, find_layout
+from transitions.io._layout import Layout, counts_up, find_layout, refuse_doubtful_edge
 from transitions.io._options import FOR_LISTS, LABELS_OF, Options, Source, option, read_file
-from transitions.io._saved import is_saved, read_saved
 from transitions.io._sheet import Sheet
 from transitions.io._summaries import without_margins
 from transitions.io._values import (
@@ -35,6 +36,7 @@ from transitions.io._values import (
 
 _FOUR_CELLS = ("tn", "fp", "fn", "tp")
 _CELL_NAME = re.compile(r"(t|f)(?:rue|alse)?[ _.-]?(p|n)(?:os|eg|ositives?|egatives?)?")
+_CELL = re.compile(r"pred.*(ref|tru|act|obs)|(ref|tru|act|obs).*pred", re.IGNORECASE)
 
 
 class Reading(NamedTuple):
@@ -61,8 +63,8 @@ def read_csv(
 ) -> Transition:
     """Read a table of counts, probabilities or percentages.
 
-    Titles and margins are left out. A table that can be read in two ways gets an
-    ``OrientationWarning`` or is refused, with the option that settles it.
+    Titles and margins are left out. A table that can be read in two ways is refused, with the
+    option that settles it.
 
     Parameters
     ----------
@@ -112,37 +114,34 @@ def read_oriented(path: Source, inputs_on: str | None, **keywords: Any) -> Readi
     check_choice(inputs_on, "inputs_on", (*SIDES, None))
     options = Options(**keywords)
 
-    def read(text: str, doubts: list[str]) -> Reading:
+    def read(text: str, _: list[str]) -> Reading:
         if is_saved(text):
-            return Reading(read_saved(text, options), "columns")
+            return Reading(from_saved(text, options.sep, options.smoothing), "columns")
         sheet = split(text, options.sep)
         try:
-            return _read_sheet(sheet, inputs_on, options, doubts)
+            return _read_sheet(sheet, inputs_on, options)
         except ValueError as error:
-            if _may_be_a_list(sheet):
+            if _may_be_a_list(sheet) and FOR_LISTS not in str(error):
                 error.args = (f"{error} {FOR_LISTS}",)
             raise
 
     return read_file(path, options.encoding, read)
 
 
-def _read_sheet(
-    sheet: Sheet, inputs_on: str | None, options: Options, doubts: list[str]
-) -> Reading:
+def _read_sheet(sheet: Sheet, inputs_on: str | None, options: Options) -> Reading:
     layout = find_layout(sheet, options)
     if (cells := _four_cells(layout)) is not None:
         values = read_values(cells, options.decimal)
         cells.refuse(np.isnan(values), ". Write 0 if that is meant.")
         return _oriented(Layout(cells, {}, ""), values.reshape(2, 2), "rows", options)
     values = read_values(layout.body, options.decimal)
-    layout, values, margins = without_margins(layout, values, options.margins, doubts)
+    if not are_shares(np.nan_to_num(values)) and options.index is None:
+        _refuse_list(layout)
+    layout, values, margins = without_margins(layout, values, options.margins)
     refuse_mixed_percentages(layout.body, values)
+    if not are_shares(values):
+        _refuse_unlabelled(layout, values, options)
     reading = _oriented(layout, values, inputs_on or _only(distribution_sides(values)), options)
-    if remedy := _layout_doubt(layout, values, options):
-        outcomes, inputs = reading.transition.shape
-        doubts.append(
-            f"read as {inputs} inputs on {reading.side} and {outcomes} outcomes. {remedy}"
-        )
     return reading._replace(margins=tuple(margins))
 
 
@@ -153,28 +152,38 @@ def _may_be_a_list(sheet: Sheet) -> bool:
     return not is_table and any(len(set(x)) < len(x) for x in columns)
 
 
-def _layout_doubt(layout: Layout, values: Array, options: Options) -> str | None:
-    """What would settle a table, unless it is square, labelled on both sides, or of shares."""
-    if are_shares(values):
-        return None
-    if options.index is None and "columns" in layout.labels and _has_classes(layout.body):
-        return f"{FOR_LISTS} If it is a table, give {option('index', 'rows' in layout.labels)}."
-    unlabelled = [side for side in SIDES if side not in layout.labels]
-    if not unlabelled or len(set(values.shape)) == 1:
-        return None
-    side = unlabelled[0] if values.shape[0] < values.shape[1] else unlabelled[-1]
-    if getattr(options, name := LABELS_OF[side]) is not None:
-        return None
-    return (
-        f"Give {option(name, True)} if the first {other(side)[:-1]} holds labels, or "
-        f"{option(name, False)} if it holds data."
-    ) + (f" {FOR_LISTS}" if side == "rows" and len(values) > values.shape[1] else "")
+def _refuse_list(layout: Layout) -> None:
+    """Refuse counts that are a list of samples, or a table strung out along one line."""
+    cells, header = layout.body.cells, layout.labels.get("columns", [])
+    if len(cells) == 1 < cells.shape[1] or sum(map(bool, map(_CELL.search, header))) > 3:
+        raise ValueError(
+            f"{layout.body.place('rows', 0)} seems to hold all the cells of a table. Write a line "
+            "for each true class and a column for each answer, without scores."
+        )
+    # Lists of classes repeat 0, 1, ... or 1, 2, ...
+    columns = (sorted(set(x), key=lambda cell: (len(cell), cell)) for x in cells.T[:3])
+    if sum(counts_up(x) and len(x) < len(cells) for x in columns) > 1:
+        if header and not set(header) & set(layout.labels.get("rows", ())):
+            if_table = option("index", "rows" in layout.labels)
+            raise ValueError(
+                f"its columns repeat a few classes. {FOR_LISTS} If it is a table, give {if_table}."
+            )
+        if not layout.labels and len(cells) > cells.shape[1]:
+            raise ValueError(
+                "its columns repeat a few classes, and have no names. Add a first line such as "
+                f"truth,model. {FOR_LISTS} If it is a table, label its rows and columns."
+            )
 
 
-def _has_classes(body: Sheet) -> bool:
-    """Whether two of the first columns repeat 0, 1, ... or 1, 2, ..., as lists of classes do."""
-    columns = (sorted(set(x), key=lambda cell: (len(cell), cell)) for x in body.cells.T[:3])
-    return sum(counts_up(x) and len(x) < len(body.cells) for x in columns) > 1
+def _refuse_unlabelled(layout: Layout, values: Array, options: Options) -> None:
+    """Refuse an oblong table whose first row or column of numbers could be labels."""
+    for side in SIDES if len(set(values.shape)) > 1 else ():
+        edge = along(side, values)[:, 0]
+        is_open = side not in layout.labels and getattr(options, LABELS_OF[side]) is None
+        # Where neither side has labels, only the longer one can have lost them among its data.
+        is_longer = along(side, values).shape[1] > len(edge) or layout.labels
+        if is_open and is_longer and is_whole(edge) and len(set(edge)) == len(edge):
+            refuse_doubtful_edge(layout.body, other(side))
 
 
 def _four_cells(layout: Layout) -> Sheet | None:

@@ -1,5 +1,6 @@
 """Leaving out a file's margins, and refusing summaries that no arithmetic accounts for."""
 
+import itertools
 import re
 
 import numpy as np
@@ -22,7 +23,7 @@ from transitions.io._values import are_shares, distribution_sides, sums_to
 
 _SUMMARY = re.compile(
     r"count|freq(uency)?|support|precision|recall|accuracy|f1(.score)?|class\.error|mean|average"
-    r"|overall|marginal|sensitivity|specificity",
+    r"|overall|marginal|sensitivity|specificity|kappa",
     re.IGNORECASE,
 )
 _IF_DATA = f"give {option('margins', False)} if it is data."
@@ -30,14 +31,15 @@ _DELETE = f"Delete every summary row and column, or {_IF_DATA}"
 
 
 def without_margins(
-    layout: Layout, values: Array, margins: bool | None, doubts: list[str]
+    layout: Layout, values: Array, margins: bool | None
 ) -> tuple[Layout, Array, list[str]]:
     """The table proper, with 0 for its blanks, and the places of the lines that were left out."""
-    found = [] if margins is False else _settled(layout, values, margins, doubts)
+    found = [] if margins is False else _settled(layout, values, margins)
     left_out = [layout.describe(margin.side, margin.position) for margin in found]
     layout, values = _without(found, layout, values)
     blank, values = np.isnan(values), np.nan_to_num(values)
     if blank.any() and not (any(margin.is_total for margin in found) or are_shares(values)):
+        _refuse_footer(layout, blank)
         layout.body.fail(
             blank, ". Write 0 if that is meant, keep to one header row, and delete notes."
         )
@@ -47,7 +49,7 @@ def without_margins(
         if not distribution_sides(values):
             for side in SIDES:
                 _refuse_unlike(layout, along(side, values), side)
-            doubts += _inexact_margins(layout, values)[: not doubts]
+            _refuse_inexact(layout, values)
     return layout, values, left_out
 
 
@@ -56,9 +58,7 @@ def _without(margins: list[Margin], layout: Layout, values: Array) -> tuple[Layo
     return layout.take(rows, columns), values[np.ix_(rows, columns)]
 
 
-def _settled(
-    layout: Layout, values: Array, margins: bool | None, doubts: list[str]
-) -> list[Margin]:
+def _settled(layout: Layout, values: Array, margins: bool | None) -> list[Margin]:
     """The margins to leave out. An outcome may well have half of every input's probability."""
     found = find_margins(values, {side: layout.labels.get(side) for side in SIDES})
     sure = [margin for margin in found if margin.is_sure]
@@ -67,13 +67,10 @@ def _settled(
         return found
     if not distribution_sides(np.nan_to_num(_without(sure, layout, values)[1])):
         first = doubtful[0]
-        doubt = (
+        raise ValueError(
             f"{layout.describe(first.side, first.position)} {first.cause}. "
             f"Give {option('margins', True)} to leave it out, or {_IF_DATA}"
         )
-        if len(doubtful) == 1 or any(margin.is_total for margin in doubtful):
-            raise ValueError(doubt)
-        doubts.append(doubt)
     return sure
 
 
@@ -81,6 +78,19 @@ def _is_class(layout: Layout, side: str, i: int) -> bool:
     return side in layout.labels and is_class(
         layout.labels[side][i], layout.labels.get(other(side))
     )
+
+
+def _refuse_footer(layout: Layout, blank: Array) -> None:
+    """Refuse last lines that hold one number each, and are no classes."""
+    lines = itertools.takewhile(
+        lambda i: (~blank[i]).sum() <= 1 and not _is_class(layout, "rows", i),
+        range(len(blank) - 1, 0, -1),
+    )
+    if "rows" in layout.labels and (footer := [layout.describe("rows", i) for i in lines]):
+        raise ValueError(
+            f"the footer in {' and '.join(footer[:3][::-1])} has a number that does not follow "
+            "from the table. Check the counts above it, and delete it."
+        )
 
 
 def _refuse_named(layout: Layout, side: str) -> None:
@@ -118,22 +128,17 @@ def _refuse_unlike(layout: Layout, lines: Array, side: str) -> None:
         raise ValueError(f"{layout.describe(side, i)} {cause}. {_DELETE}")
 
 
-def _inexact_margins(layout: Layout, values: Array) -> list[str]:
-    """A doubt about last lines that would be margins but for a slip, or are unknown scores."""
+def _refuse_inexact(layout: Layout, values: Array) -> None:
+    """Refuse last lines that would be margins but for a slip, or are unknown scores."""
     if min(values.shape) < 3:
-        return []
-    n, m = values.shape
-    causes = {}
+        return
     for side in SIDES:
         *rest, last = along(side, values)
         adds_up = (np.sum(rest, axis=0) == last) & (last > np.max(rest, axis=0))
         if adds_up.sum() > len(last) / 2:
-            causes[side] = f"is, in most cells, the sum of the other {side}"
-    corners = (values[:-k, :-k] for k in (1, 2, 3) if min(n, m) > k + 1)
+            cause = f"is, in most cells, the sum of the other {side}"
+            raise ValueError(f"{layout.describe(side, -1)} {cause}. {_DELETE}")
+    corners = (values[:-k, :-k] for k in (1, 2, 3) if min(values.shape) > k + 1)
     if (values[-1] % 1).any() and any(is_whole(x) and x.max() > 1 for x in corners):
-        causes["rows"] = "has decimals, and borders a block of counts"
-    return [
-        f"{layout.describe(side, -1)} {cause}. The table was taken as {n} rows and {m} columns. "
-        f"{_DELETE}"
-        for side, cause in causes.items()
-    ]
+        cause = "has decimals, and borders a block of counts"
+        raise ValueError(f"{layout.describe('rows', -1)} {cause}. {_DELETE}")

@@ -76,7 +76,7 @@ def spelling(value: Any) -> str:
 
 def described(axis: Axis) -> dict[str, Any]:
     """What an axis has besides its labels."""
-    match = "label" if axis.binds else "position" if axis.labels is None else "either"
+    match = "label" if axis.binds else "position"
     return {"name": axis.name, "match": match}
 
 
@@ -87,4 +87,4 @@ def axis_from(values: list[Any], description: Any, where: str) -> Axis:
     if note.get("match") == "position" and values == list(range(len(values))):
         return Axis(len(values), None, name)
     labels = Axis.of([_decoded(value) for value in values], None, where).labels
-    return Axis(len(values), labels, name, loose=note.get("match") == "either")
+    return Axis(len(values), labels, name)
