@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from lp.deficiency import certificate
+from lp.numerics.clock import Clock
 from lp.numerics.types import Array, OutOfTime
+from transitions.core import _algebra
+from transitions.core._axis import Axis
 from transitions.core._display import Shown, html_view
 from transitions.core._distribution import labelled
 from transitions.core._errors import AccuracyWarning, check_size, warn
-from transitions.core._loss import Loss, LossLike, as_loss
+from transitions.core._loss import Loss, LossLike
 from transitions.core._run import Run
 from transitions.core._stochastic import as_prior
 from transitions.core._transition import (
@@ -22,6 +25,9 @@ from transitions.core._transition import (
     indicator,
     trusted,
 )
+from transitions.core.entropies import PROPER_LOSSES, FunctionEntropy, ProperLoss, read_loss
+
+_PATIENCE = 300  # steps towards a least favourable prior that do not narrow the gap by 1%
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +37,8 @@ class DecisionRule(Shown):
     Attributes
     ----------
     rule : Transition
-        From outcomes to actions.
+        From outcomes to actions. Under a proper loss an action is a forecast of the parameter,
+        and each outcome's column is the forecast to give.
     risk : float
         The rule's Bayes risk, or its largest risk if it is minimax.
     risks : array
@@ -52,18 +59,29 @@ class DecisionRule(Shown):
         return html_view(self._text(), tables={"Outcome → action": self.rule.to_frame()})
 
 
-def _problem(experiment: TransitionLike, loss: LossLike) -> tuple[Transition, Loss]:
+def _problem(
+    experiment: TransitionLike, loss: LossLike
+) -> tuple[Transition, Loss | ProperLoss, Axis]:
+    """The checked arguments, and the parameters, with the loss's labels if only it has some."""
     experiment = as_transition(experiment, "experiment")
-    return experiment, as_loss(loss, experiment._in)
+    checked = read_loss(loss, experiment._in)
+    parameters = checked._table.columns if isinstance(checked, Loss) else experiment._in
+    return experiment, checked, parameters
 
 
 def _risks(rule: Array, E: Array, L: Array) -> Array:
     return (L * (rule @ E)).sum(axis=0)
 
 
-def _decided(rule: Transition, risk: Any, risks: Array, prior: Array, loss: Loss) -> DecisionRule:
-    parameters = loss._table.columns
-    return DecisionRule(rule, float(risk), labelled(risks, parameters), labelled(prior, parameters))
+def _forecasts(E: Array, loss: ProperLoss, prior: Array) -> tuple[Array, Array]:
+    """The posteriors as a rule, and its risks. A loss may be infinite where it is never paid."""
+    rule = _algebra.posterior(E, prior)
+    losses = loss.losses(np.maximum(rule.T, 1e-300 * (prior > 0)))  # A posterior can underflow.
+    return rule, (np.where(E > 0, losses, 0) * E).sum(axis=0)
+
+
+def _decided(rule: Transition, risk: Any, risks: Array, prior: Array, axis: Axis) -> DecisionRule:
+    return DecisionRule(rule, float(risk), labelled(risks, axis), labelled(prior, axis))
 
 
 def bayes_risk(
@@ -71,12 +89,18 @@ def bayes_risk(
 ) -> Any:
     """The least expected loss, Σ_x min_a Σ_θ prior[θ] loss[a,θ] experiment[x,θ].
 
+    Under a proper loss, such as log loss, the actions are all forecasts of the parameter. The best
+    is the posterior, and the risk is the mean of its entropy.
+
     Parameters
     ----------
     experiment : Transition, shape (outcomes, parameters)
         What is observed.
-    loss : Loss, shape (actions, parameters)
-        What each action costs.
+    loss : Loss, {"log", "brier", "zero_one"} or callable
+        What each action costs, ``loss[action, parameter]``. Log loss is in nats. The Brier loss
+        sums the squared errors over all parameters, so with two it is twice (forecast − truth)².
+        A function ``entropy(p)`` gives the least expected loss under a posterior p, an array in
+        the order of the parameters. It must be concave.
     prior : "uniform", vector, Series or dict
         Over the parameters.
     exact : bool
@@ -92,40 +116,50 @@ def bayes_risk(
     >>> import transitions as tr
     >>> round(tr.bayes_risk([[0.3, 0], [0.5, 0.4], [0.2, 0.6]], tr.Loss.zero_one(2)), 6)
     0.3
+    >>> round(tr.bayes_risk(tr.channels.erasure(2, 0.5), "log"), 6)
+    0.346574
+    >>> round(tr.bayes_risk(tr.channels.erasure(2, 0.5), lambda p: 1 - (p**2).sum()), 6)
+    0.25
     """
-    experiment, loss = _problem(experiment, loss)
-    weights = as_prior(prior, loss._table.columns, exact=exact)
-    if exact:
-        return certificate.bayes_risk(
-            exact_matrix(experiment, "experiment"), loss.fractions, weights
-        )
-    return float(certificate.bayes_risk(experiment.matrix, loss.matrix, weights))
+    experiment, loss, parameters = _problem(experiment, loss)
+    weights = as_prior(prior, parameters, exact=exact)
+    E = exact_matrix(experiment, "experiment") if exact else experiment.matrix
+    if isinstance(loss, Loss):
+        risk = certificate.bayes_risk(E, loss.fractions if exact else loss.matrix, weights)
+    else:
+        risk = loss.shares(E * weights).sum()
+    return risk if exact else float(risk)
 
 
 def bayes_rule(experiment: TransitionLike, loss: LossLike, prior: Any = "uniform") -> DecisionRule:
-    """A deterministic rule that attains the Bayes risk.
+    """A deterministic rule that attains the Bayes risk: under a proper loss, the posterior.
 
     Parameters
     ----------
     experiment : Transition, shape (outcomes, parameters)
         What is observed.
-    loss : Loss, shape (actions, parameters)
-        What each action costs.
+    loss : Loss, str or callable
+        As in :func:`bayes_risk`.
     prior : "uniform", vector, Series or dict
         Over the parameters.
 
     Returns
     -------
     DecisionRule
-        Ties go to the first action.
+        Ties go to the first action. For an entropy function, ``risks`` come from its numerical
+        derivatives.
     """
-    experiment, loss = _problem(experiment, loss)
-    weights = as_prior(prior, loss._table.columns)
-    E, L = experiment.matrix, loss.matrix
+    experiment, loss, parameters = _problem(experiment, loss)
+    E, weights = experiment.matrix, as_prior(prior, parameters)
+    if isinstance(loss, ProperLoss):
+        forecasts, risks = _forecasts(E, loss, weights)
+        rule = trusted(forecasts, experiment._out, parameters)
+        return _decided(rule, loss.shares(E * weights).sum(), risks, weights, parameters)
+    L = loss.matrix
     check_size(len(L) * len(E), "The decision rule", "Use bayes_risk for the risk alone.")
     rule = indicator(((L * weights) @ E.T).argmin(axis=0), experiment._out, loss._table.rows)
     risks = _risks(rule.matrix, E, L)
-    return _decided(rule, risks @ weights, risks, weights, loss)
+    return _decided(rule, risks @ weights, risks, weights, parameters)
 
 
 def minimax_rule(
@@ -135,17 +169,18 @@ def minimax_rule(
     time_limit: float | None = None,
     progress: bool = True,
 ) -> DecisionRule:
-    """A randomised rule whose largest risk is least, by linear programming.
+    """A rule whose largest risk is least. For a loss matrix it may have to be randomised.
 
     The result is checked: the Bayes risk under its prior must reach the rule's largest risk, to
-    within 1e-8 of the range of the loss.
+    within 1e-8 of the range of the loss, or of the entropy of a proper loss. For an entropy
+    function, whose losses are numerical derivatives, that share is 1e-5.
 
     Parameters
     ----------
     experiment : Transition, shape (outcomes, parameters)
         What is observed.
-    loss : Loss, shape (actions, parameters)
-        What each action costs.
+    loss : Loss, str or callable
+        As in :func:`bayes_risk`.
     time_limit : float, optional
         Seconds. When they run out, or on Ctrl-C, the best rule so far is returned, with an
         :class:`AccuracyWarning` that says how far from minimax it may be.
@@ -157,31 +192,74 @@ def minimax_rule(
     DecisionRule
         With a least favourable prior.
     """
+    experiment, loss, parameters = _problem(experiment, loss)
+    E = experiment.matrix
+    with Run("minimax", time_limit, progress) as run:
+        if isinstance(loss, Loss):
+            rule, risks, prior, gap = _minimax_actions(E, loss.matrix, run)
+        else:
+            rule, risks, prior, gap = _minimax_forecasts(E, loss, run)
+    if gap:
+        message = f"{run.cause}: the rule is only known to be within {gap:.2g} of minimax."
+        warn(message, AccuracyWarning)
+    actions = loss._table.rows if isinstance(loss, Loss) else parameters
+    return _decided(trusted(rule, experiment._out, actions), risks.max(), risks, prior, parameters)
+
+
+def _minimax_actions(E: Array, L: Array, clock: Clock) -> tuple[Array, Array, Array, float]:
+    """The rule, its risks, the prior, and their gap if it is more than is allowed."""
     from lp import minimax
 
-    experiment, loss = _problem(experiment, loss)
-    E, L = experiment.matrix, loss.matrix
     check_size(E.size * len(L), "The minimax program", "Reduce the experiment first.")
     prior = np.full(E.shape[1], 1 / E.shape[1])
     rule = 1.0 * (((L * prior) @ E.T).argmin(axis=0) == np.arange(len(L))[:, None])
 
     def gap() -> float:
-        return _risks(rule, E, L).max() - certificate.bayes_risk(E, L, prior)
+        apart = _risks(rule, E, L).max() - certificate.bayes_risk(E, L, prior)
+        return apart if apart > 1e-8 * np.ptp(L) + 1e-13 * np.abs(L).max() else 0.0
 
-    allowed = 1e-8 * np.ptp(L) + 1e-13 * np.abs(L).max()
-    with Run("minimax", time_limit, progress) as run, run.interruptible(), suppress(OutOfTime):
+    with clock.interruptible(), suppress(OutOfTime):
         for solver in ("simplex", "ipm"):
-            found = minimax.solve(E, L, solver, run)
+            found = minimax.solve(E, L, solver, clock)
             rule = min(found[0], rule, key=lambda rule: _risks(rule, E, L).max())
             prior = max(found[1], prior, key=lambda prior: certificate.bayes_risk(E, L, prior))
-            if gap() <= allowed or not run.time_left:
+            if not gap() or not clock.time_left:
                 break
-    if gap() > allowed:
-        message = f"{run.cause}: the rule is only known to be within {gap():.2g} of minimax."
-        warn(message, AccuracyWarning)
-    risks = _risks(rule, E, L)
-    transition = trusted(rule, experiment._out, loss._table.rows)
-    return _decided(transition, risks.max(), risks, prior, loss)
+    return rule, _risks(rule, E, L), prior, gap()
+
+
+def _minimax_forecasts(
+    E: Array, loss: ProperLoss, clock: Clock
+) -> tuple[Array, Array, Array, float]:
+    """The same under a proper loss, by multiplicative ascent of the Bayes risk.
+
+    That is concave in the prior, and its gradient is the risks of the posterior.
+    """
+    k = E.shape[1]
+    prior = np.full(k, 1 / k)
+    values = loss(np.vstack([prior, np.eye(k)]))
+    unit = np.ptp(values) + 1e-5 * np.abs(values).max()
+    (rule, risks), step, idle = _forecasts(E, loss, prior), 1.0, 0
+    best, least = (rule, risks, prior), risks.max() - risks @ prior
+    with clock.interruptible():
+        while least > loss.accuracy * unit and idle < _PATIENCE and clock.time_left:
+            idle += 1
+            moved = np.maximum(prior * np.exp(step * (risks - risks.max()) / unit), 1e-200)
+            moved /= moved.sum()
+            rule, after = _forecasts(E, loss, moved)
+            if (after - risks @ prior) @ (moved - prior) < 0:  # It went past the top.
+                step /= 2
+                continue
+            prior, risks, step = moved, after, min(1.5 * step, 1e12)
+            if (gap := risks.max() - risks @ prior) < 0.99 * least:
+                best, least, idle = (rule, risks, prior), gap, 0
+            clock.tick(gap=least)
+    if idle == _PATIENCE and isinstance(loss, FunctionEntropy):
+        raise ValueError(
+            "No forecasts were found to be minimax. Where an entropy has a kink, the rule must "
+            "randomise between actions, so give the loss as a matrix."
+        )
+    return *best, least if least > loss.accuracy * unit else 0.0
 
 
 def minimax_risk(
@@ -197,8 +275,8 @@ def minimax_risk(
     ----------
     experiment : Transition, shape (outcomes, parameters)
         What is observed.
-    loss : Loss, shape (actions, parameters)
-        What each action costs.
+    loss : Loss, str or callable
+        As in :func:`bayes_risk`.
     time_limit, progress
         As in :func:`minimax_rule`. Out of time, the risk is an upper bound.
 
@@ -231,8 +309,6 @@ def mutual_information(experiment: TransitionLike, prior: Any = "uniform") -> fl
     float
         In nats.
     """
-    from scipy.special import entr
-
     experiment = as_transition(experiment, "experiment")
-    E, weights = experiment.matrix, as_prior(prior, experiment._in)
-    return max(float(entr(E @ weights).sum() - entr(E).sum(axis=0) @ weights), 0.0)
+    E, weights, entropy = experiment.matrix, as_prior(prior, experiment._in), PROPER_LOSSES["log"]
+    return max(float(entropy(E @ weights) - entropy(E.T) @ weights), 0.0)
