@@ -1,35 +1,57 @@
-"""Le Cam's deficiency: several methods, which all work on one ``Search``."""
+"""Le Cam's deficiency: several methods, which all work on one ``Search``, as ``plan`` orders."""
 
-from contextlib import suppress
+import math
+from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
-from itertools import zip_longest
 from typing import Any
 
-import numpy as np
-
-from lp.deficiency.methods import METHODS, ranked
+from lp.deficiency.plan import METHODS, Attempt, Shape, planned, work
 from lp.deficiency.search import Search
-from lp.numerics.types import Array, OutOfTime
-
-
-def plan(search: Search) -> list[str]:
-    """The methods worth trying, in order."""
-    return [] if search.done else list(ranked(search.shape))
-
-
-def run(search: Search, methods: list[str], **options: Any) -> None:
-    """Try the methods in turn until the search is done."""
-    for method, following in zip_longest(methods, methods[1:]):
-        if search.done:
-            return
-        search._running = method
-        search.fallback = METHODS[following].cost(search.shape) if following else np.inf
-        with suppress(np.linalg.LinAlgError, OutOfTime):  # The bounds found so far stand.
-            import_module(f"{__name__}.{METHODS[method].module}").solve(search, **options)
+from lp.numerics.bounds import Ending
+from lp.numerics.types import Array
 
 
 def solve(E: Array, F: Array, prior: Array | None, **goal: Any) -> Search:
     """Bound the deficiency by the planned methods; ``goal`` holds the options of ``Search``."""
     search = Search(E, F, prior, **goal)
-    run(search, plan(search))
+    run(search)
     return search
+
+
+def run(search: Search, method: str = "auto", **options: Any) -> None:
+    """Narrow the bounds by the plan, or by one method with its options."""
+    with search.without_empty_outcomes() as part:
+        attempts = planned(shape_of(part)) if method == "auto" else [Attempt(method)]
+        _follow(part, attempts, **options)
+
+
+def shape_of(search: Search) -> Shape:
+    problem, deciding = search.problem, search.threshold is not None
+    return Shape(*problem.sizes, problem.worst, problem.exact, search.tol, deciding)
+
+
+def _follow(search: Search, attempts: Sequence[Attempt], **options: Any) -> None:
+    """Make each attempt in turn. If none succeeds, those that ran out of work go on freely."""
+    endings = [(x.method, _attempt(search, *x, **options)) for x in attempts]
+    for name, ending in endings:
+        if ending is Ending.OUT_OF_WORK:
+            _attempt(search, name, math.inf, **options)
+
+
+def _attempt(search: Search, name: str, budget: float, **options: Any) -> Ending:
+    if search.done:  # A module is not loaded before it is needed.
+        return Ending.FINISHED
+    method = METHODS[name]
+    if method.reduces:
+        options["solver"] = _solve_part
+    module = import_module(f"{__name__}.{method.module}")
+    return search.attempt(name, partial(module.solve, **options), budget)
+
+
+def _solve_part(search: Search) -> float:
+    """The ``Solver`` of the methods that reduce a problem. It reduces nothing further."""
+    shape = shape_of(search)
+    if work(shape) < math.inf:
+        _follow(search, [x for x in planned(shape) if not METHODS[x.method].reduces])
+    return work(shape)

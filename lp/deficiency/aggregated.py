@@ -14,10 +14,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lp.deficiency import interior_point, smoothed
+from lp.deficiency import smoothed
 from lp.deficiency.certificate import blocks, merge_rows
-from lp.deficiency.methods import METHODS
-from lp.deficiency.search import Search
+from lp.deficiency.search import Search, Solver
+from lp.numerics.bounds import Ending
 from lp.numerics.types import Array, dense
 
 _MOST_ROUNDS = 6
@@ -89,24 +89,26 @@ def _sorted_out(search: Search) -> Array:
     return keys
 
 
-def solve(search: Search) -> None:
+def solve(search: Search, budget: float, solver: Solver) -> Ending:
     E, F = search.E, search.F
     keys = _sorted_out(search)
     for _ in range(_MOST_ROUNDS):
         classes = np.unique(keys, return_inverse=True)[1]
         size = classes.max() + 1
-        if search.done or size > len(E) / 2 or not METHODS["interior_point"].fits(size, *F.shape):
-            return
+        if search.done or size > len(E) / 2:
+            break
         merged = merge_rows(E, classes)
         small = Search(merged, F, search.weights, tol=search.tol / 2, clock=search.clock.share(1))
-        interior_point.solve(small)
+        if solver(small) == np.inf:
+            break
         U = (1 - small.loss) * small.prior
         search.offer_multipliers(U)
         G = dense(small.garbling)
         search.offer_garbling(Merged(G, classes))
         if len(U) != len(F):  # No loss tells the small source from the target.
-            return
+            break
         leads = _leads(E, U, G.argmax(axis=0)[classes])[2]
         leads[keys < 0] = np.inf
         freed = np.argsort(leads)[: min(2 * (leads < 0).sum(), size) + F.size // 2]
         keys[freed] = -1 - freed
+    return Ending.FINISHED

@@ -2,17 +2,18 @@
 
 import itertools
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
-import highspy
 import numpy as np
 
-from lp.deficiency import simplex
 from lp.deficiency.certificate import merge_rows
 from lp.deficiency.garblings import Entries
+from lp.deficiency.linear_program import guessed_basis, inequalities
 from lp.deficiency.search import Search
 from lp.numerics import highs, rational
-from lp.numerics.exact_simplex import Simplex, Vector
+from lp.numerics.bounds import Ending
+from lp.numerics.exact_simplex import Vector, optimum
 from lp.numerics.types import Array
 
 _ZERO: Any = Fraction(0)
@@ -40,44 +41,23 @@ def _columns(search: Search, A: highs.Columns) -> list[Vector]:
     return columns + [{i: rational.to_flint(-1)} for i in range(A.shape[0])]
 
 
-def _starting_bases(search: Search) -> list[list[int]]:
-    """HiGHS's basis, whose rounded solution is offered too, then one that cannot be singular."""
-    E, F = search.E.astype(float), search.F.astype(float)
-    floats = simplex.program(E, F, None if search.weights is None else search.weights.astype(float))
-    n_rows, n_columns = floats.A.shape
-    slacks = list(range(n_columns, n_columns + n_rows))
-    for model in simplex.models(search, floats):
-        x, y = (np.nan_to_num(part).clip(0, 1) for part in highs.run(model, search.clock))
-        used = np.flatnonzero(x)
-        _offer(search, dict(zip(used, rational.rounded(x[used]), strict=True)), rational.rounded(y))
-        if model.getModelStatus() == highspy.HighsModelStatus.kOptimal:
-            basis = model.getBasis()
-            statuses = enumerate([*basis.col_status, *basis.row_status])
-            return [[j for j, s in statuses if s == highspy.HighsBasisStatus.kBasic], slacks]
-    return [slacks]
+def _offer_rounded(search: Search, *solution: Array) -> None:
+    x, y = (np.nan_to_num(part).clip(0, 1) for part in solution)
+    used = np.flatnonzero(x)
+    _offer(search, dict(zip(used, rational.rounded(x[used]), strict=True)), rational.rounded(y))
 
 
-def solve(search: Search) -> None:
-    bases = _starting_bases(search)
+def solve(search: Search, budget: float) -> Ending:
+    E, F, weights = search.problem
+    prior = None if weights is None else weights.astype(float)
+    floats = inequalities(E.astype(float), F.astype(float), prior)
+    guess = guessed_basis(floats, search.clock, partial(_offer_rounded, search))
     if search.done:
-        return
-    cost, A, b = simplex.program(search.E, search.F, search.weights)
-    columns = _columns(search, A)
-    costs = [rational.to_flint(c) for c in [*cost, *[0] * len(b)]]
-    for basis in bases:
-        try:
-            vertex = Simplex(
-                costs, columns, list(map(rational.to_flint, b)), basis, search.clock.check
-            )
-            break
-        except ZeroDivisionError:  # Rounding made a singular basis look regular.
-            continue
-
-    def has_no_error() -> bool:
-        return not any(costs[j] for j in vertex.x) and min(vertex.x.values()) >= 0
-
-    vertex.make_feasible(has_no_error)
-    vertex.make_optimal(has_no_error)
+        return Ending.FINISHED
+    cost, A, b = inequalities(E, F, weights)
+    costs, right = ([rational.to_flint(x) for x in part] for part in ([*cost, *[0] * len(b)], b))
+    vertex = optimum(costs, _columns(search, A), right, guess, search.clock.check)
     x = {j: rational.to_fraction(value) for j, value in vertex.x.items()}
     y = [rational.to_fraction(vertex.y[i]) if i in vertex.y else _ZERO for i in range(len(b))]
     _offer(search, x, np.array(y, dtype=object))
+    return Ending.FINISHED

@@ -1,13 +1,13 @@
 """Garblings of floats or Fractions that take less space than their entries."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from lp.deficiency.certificate import merge_rows
-from lp.numerics.types import Array
+from lp.numerics.types import Array, Operator, dense
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class Entries:
         return cls(np.r_[rows, np.zeros_like(idle)], np.r_[columns, idle], values, shape)
 
     def __matmul__(self, other: Array) -> Array:
+        if object not in (self.values.dtype, other.dtype):
+            return self.tocoo() @ other
         return merge_rows((other[self.columns].T * self.values).T, self.rows, self.shape[0])
 
     def toarray(self) -> Array:
@@ -62,3 +64,40 @@ class Entries:
 
     def astype(self, dtype: type) -> "Entries":
         return Entries(self.rows, self.columns, self.values.astype(dtype), self.shape)
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """A garbling from the ``columns`` to the ``rows``, which sends the rest to the first row."""
+
+    G: Array | Operator
+    rows: Array
+    columns: Array
+    shape: tuple[int, int]
+
+    def __matmul__(self, other: Array) -> Array:
+        part = self.G @ other[self.columns]
+        whole = np.zeros((self.shape[0], *other.shape[1:]), part.dtype)
+        whole[self.rows] = part
+        whole[self.rows[0]] += np.delete(other, self.columns, axis=0).sum(axis=0)
+        return whole
+
+    def toarray(self) -> Array:
+        part = dense(self.G)
+        whole = np.zeros(self.shape, part.dtype)
+        whole[self.rows[0]] = 1
+        whole[np.ix_(self.rows, self.columns)] = part
+        return whole
+
+
+def embedded(G: Any, rows: Array, columns: Array, shape: tuple[int, int]) -> Operator:
+    """``Embedded``, or the same as a list of non-zeros if G is one."""
+    if not (sparse.issparse(G) or isinstance(G, Entries)):
+        return Embedded(G, rows, columns, shape)
+    if sparse.issparse(G):
+        listed = G.tocoo()
+        i, j, values = listed.row, listed.col, listed.data
+    else:
+        i, j, values = G.rows, G.columns, G.values
+    whole = Entries.normalised(rows[i], columns[j], values, shape)
+    return whole.tocoo().tocsr() if sparse.issparse(G) else whole

@@ -10,21 +10,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import dasum
-from scipy.linalg.lapack import dgesv
 
-from lp.deficiency import costs
 from lp.deficiency.certificate import normalised
-from lp.deficiency.methods import expected_seconds
 from lp.deficiency.search import Search
-from lp.numerics.threads import one_thread
+from lp.numerics.bounds import Ending
 from lp.numerics.types import Array
 
 _MOST_REFLECTIONS = 300
 _PROBED = 16  # parameters whose pairs are compared before any projection
-_LARGEST_SQUARE = 64
-_THREADED_SOLVE = 10_000  # entries of F, from which scipy starts threads that compete with numpy's
-_ONES = np.ones(30 * _LARGEST_SQUARE)
 
 
 @dataclass(frozen=True)
@@ -63,29 +56,6 @@ def _inverse(E: Array, F: Array) -> Array | None:
     return inverse if misses.max() <= 1e-6 else None
 
 
-def is_small_square(E: Array, F: Array) -> bool:
-    return len(E) == E.shape[1] <= _LARGEST_SQUARE and len(F) <= len(_ONES)
-
-
-def is_quotient(E: Array, F: Array, tol: float) -> bool:
-    """Whether E is small and square, and FE⁻¹ gives each entry of F to within a share ``tol``.
-
-    E must be stochastic. F may hold any floats: a yes shows that it is stochastic to that share.
-    """
-    if not is_small_square(E, F):
-        return False
-    with one_thread(F.size >= _THREADED_SOLVE):
-        _, _, solution, singular = dgesv(E.T, F.T)
-    G = solution.T
-    if singular or not dasum(G.ravel()) < 1e100:
-        return False
-    np.maximum(G, 1e-200, out=G)
-    G /= _ONES[: len(G)].dot(G)
-    miss = G.dot(E)
-    miss -= F
-    return bool(np.count_nonzero(np.abs(miss, out=miss) <= tol * F) == F.size)
-
-
 def _is_plainly_worse(E: Array, F: Array) -> bool:
     """Whether some pair of parameters overlaps more in E, which no garbling could undo."""
     step = math.ceil(E.shape[1] / _PROBED)  # Neighbours on a fine grid overlap fully in both.
@@ -98,17 +68,16 @@ def _has_no_interior(F: Array) -> bool:
     return bool(((F == 0).any(axis=1) & F.any(axis=1)).any())
 
 
-def solve(search: Search) -> None:
+def solve(search: Search, budget: float) -> Ending:
     E, F = search.E, search.F
     if _is_plainly_worse(E, F) or (inverse := _inverse(E, F)) is None:
-        return
+        return Ending.FINISHED
     # A reflection changes a few rows, and all rows share the cost of keeping the sums at 1.
     G, shares, drift = F @ inverse, F @ np.full(E.shape[1], 1 / E.shape[1]), np.zeros(len(E))
     lows, record = G.min(axis=1), np.inf
-    shape = search.shape
-    affordable = (1 if shape.deciding else 0.05) * expected_seconds(shape) / costs.reflection(shape)
-    if not shape.deciding and _has_no_interior(F):  # More would seldom repay their time.
-        affordable = 1
+    # Without an interior, reflections end too late to be worth it, unless a yes is all we need.
+    hopeless = search.threshold is None and _has_no_interior(F)
+    affordable = 1 if hopeless else budget / (2 * E.size * len(F))
     for count in range(math.ceil(min(affordable, _MOST_REFLECTIONS))):
         (rows,) = (lows < shares * drift.max()).nonzero()  # No other has a negative entry.
         part = G[rows]
@@ -118,7 +87,7 @@ def solve(search: Search) -> None:
             break
         if count % 10 == 9:
             if lowest < -0.7 * record:
-                return
+                return Ending.FINISHED
             record = -lowest
         change = 2.5 * (deficit @ E @ inverse - deficit)  # E takes it to 0, so GE stays as it is.
         part += change
@@ -127,3 +96,4 @@ def solve(search: Search) -> None:
     garbling = _Shifted(G, shares, drift)
     stochastic = lowest == 0 and np.abs(np.ones(len(G)) @ G - drift - 1).max() <= 1e-13
     search.offer_garbling(garbling if stochastic else garbling.toarray())
+    return Ending.FINISHED

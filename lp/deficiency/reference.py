@@ -7,8 +7,9 @@ from typing import Any
 import cvxpy as cp
 
 from lp.deficiency.search import Search
-from lp.numerics.background import awaited
+from lp.numerics.bounds import Ending
 from lp.numerics.highs import PRECISE
+from lp.numerics.threads import awaited
 from lp.numerics.types import Array
 
 # Each solver's name for its limit in seconds. Others run to their end.
@@ -54,7 +55,7 @@ def _solution(search: Search, solver: str, options: dict[str, Any]) -> tuple[Arr
     return G.value, shortfall.dual_value.reshape(F.shape)
 
 
-def solve(search: Search, solver: str | None = None, **options: Any) -> None:
+def solve(search: Search, budget: float, solver: str | None = None, **options: Any) -> Ending:
     """Solve with any solver that cvxpy has; by default HiGHS, at its tightest tolerances."""
     solver = (solver or cp.HIGHS).upper()
     # cvxpy changes the dicts that it is given.
@@ -63,3 +64,4 @@ def solve(search: Search, solver: str | None = None, **options: Any) -> None:
     limited = solver in _LIMITS and math.isfinite(search.clock.time_left)
     if found := awaited(work, search.clock) if limited else work():
         search.offer_solution(*found)
+    return Ending.FINISHED

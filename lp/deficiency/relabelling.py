@@ -11,6 +11,7 @@ import numpy as np
 from lp.deficiency.certificate import blocks
 from lp.deficiency.garblings import Entries
 from lp.deficiency.search import Search
+from lp.numerics.bounds import Ending
 from lp.numerics.types import Array
 
 _TURNS = 2
@@ -27,10 +28,9 @@ def _best_reply(search: Search, U: Array) -> tuple[Array, float]:
     return labels, total
 
 
-def solve(search: Search) -> None:
-    E, F, worst = search.E, search.F, search.weights is None
-    (n, k), m = E.shape, len(F)
-    prior = np.full(k, 1 / k) if search.weights is None else search.weights
+def solve(search: Search, budget: float) -> Ending:
+    E, F, worst, prior = search.E, search.F, search.problem.worst, search.problem.prior
+    n, m = len(E), len(F)
     weighted = F * prior
     lengths = np.sqrt(np.einsum("yt,yt->y", weighted, F)) + 1e-300
     labels, _ = _best_reply(search, weighted / lengths[:, None])
@@ -40,10 +40,11 @@ def solve(search: Search) -> None:
         errors = np.maximum(shortfall, 0).sum(axis=0)
         error = errors @ prior
         if worst and errors.max() - error > search.tol:
-            return  # The witness has a uniform prior, which proves no more than the mean.
+            break  # The witness has a uniform prior, which proves no more than the mean.
         U = ((shortfall >= 0) & (F > 0)) * prior
         labels, score = _best_reply(search, U)
         if error - max(np.vdot(U, F) - score, 0) <= search.tol:
             search.offer_multipliers(U)
             search.offer_garbling(garbling)
-            return
+            break
+    return Ending.FINISHED

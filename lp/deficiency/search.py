@@ -1,16 +1,14 @@
 """The best certificate found so far, which every method tries to improve."""
 
-import time
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from lp.deficiency import costs
 from lp.deficiency.certificate import normalised
-from lp.deficiency.garblings import Constant
+from lp.deficiency.garblings import Constant, embedded
 from lp.deficiency.problem import Problem
-from lp.deficiency.shape import Shape, traits
 from lp.numerics.bounds import Bounds
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, Operator
@@ -38,9 +36,6 @@ class Search(Bounds[Array | Operator, tuple[Array, Array]]):
     ) -> None:
         self.problem = problem = Problem(E, F, weights)
         self.E, self.F, self.weights = problem
-        self.exact = problem.exact
-        self._checked = time.monotonic()
-        self.fallback = np.inf  # the expected seconds of the next method in the plan
         zero, prior = E[0, 0] * 0, problem.prior
         constant = Constant(F @ prior, len(E))
         super().__init__(
@@ -51,15 +46,6 @@ class Search(Bounds[Array | Operator, tuple[Array, Array]]):
             threshold=threshold,
             clock=clock,
         )
-
-    @cached_property
-    def shape(self) -> Shape:
-        (n, k), m = self.E.shape, len(self.F)
-        worst, deciding = self.weights is None, self.threshold is not None
-        shape = Shape(n, m, k, self.exact, worst, self.tol, deciding)
-        if costs.depends_on_tables(shape):
-            return shape._replace(traits=traits(self.E, self.F))
-        return shape
 
     @property
     def garbling(self) -> Array | Operator:
@@ -77,21 +63,35 @@ class Search(Bounds[Array | Operator, tuple[Array, Array]]):
     def time_left(self) -> float:
         return self.clock.time_left
 
-    def is_due(self, estimated_gap: float) -> bool:
-        """Whether an iterate is worth checking: it may be the last, or progress is overdue."""
-        overdue = time.monotonic() > self._checked + 0.5 or not self.clock.time_left
-        return overdue or self.threshold is not None or estimated_gap <= 10 * self.tol
+    @contextmanager
+    def without_empty_outcomes(self) -> Iterator["Search"]:
+        """The same search on the outcomes that can occur. What it finds is offered to this one."""
+        E, F, weights = self.problem
+        xs, ys = (np.flatnonzero(T.any(axis=1)) for T in (E, F))
+        if len(xs) == len(E) and len(ys) == len(F):
+            yield self
+            return
+        goal = {"tol": self.tol, "rtol": self.rtol, "threshold": self.threshold}
+        part = Search(E[xs], F[ys], weights, clock=self.clock, **goal)
+        try:
+            yield part
+        finally:
+            loss, self._running = part.loss, part.method
+            if len(loss) == len(ys) and len(self.prior) > 2:  # It has an action for each outcome.
+                loss = np.full(F.shape, E[0, 0] * 0 + 1)
+                loss[ys] = part.loss
+            self.offer_lower(part.lower, (loss, part.prior))
+            self.offer_upper(part.upper, embedded(part.garbling, ys, xs, (len(F), len(E))))
 
     def offer_garbling(self, G: Array | Operator, error: Any = None) -> None:
         """G must be column-stochastic. ``error`` is for a G that is not yet worked out."""
         self.offer_upper(self.problem.error(G) if error is None else error, G)
-        self._checked = time.monotonic()
 
     def offer_witness(self, loss: Array, prior: Array) -> None:
         """The loss must lie in [0, 1]. A weighted search keeps its own prior."""
         prior = prior if self.weights is None else self.weights
         gap = self.problem.risk_gap(loss, prior)
-        if self.exact or gap > ROUNDING:
+        if self.problem.exact or gap > ROUNDING:
             self.offer_lower(gap, (loss, prior))
 
     def offer_multipliers(self, U: Array) -> None:
@@ -100,7 +100,7 @@ class Search(Bounds[Array | Operator, tuple[Array, Array]]):
         In the worst case π is the least prior with U ≤ π, which can only do better than the
         solver's own.
         """
-        if not self.exact:
+        if not self.problem.exact:
             U = np.where(np.isfinite(U) & (U > 0), U, 0.0)
         scale = U.max(axis=0) if self.weights is None else self.weights
         if scale.any():
@@ -111,3 +111,8 @@ class Search(Bounds[Array | Operator, tuple[Array, Array]]):
         """A floating-point solver's garbling and multipliers, however inexact."""
         self.offer_multipliers(U)
         self.offer_garbling(normalised(G))
+
+
+# For a method that reduces its problem to smaller ones. It solves one, and returns the count of
+# multiplications that such a problem takes: infinite, with nothing done, if it is too large.
+Solver: TypeAlias = Callable[[Search], float]

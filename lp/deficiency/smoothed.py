@@ -13,21 +13,59 @@ A point is one array: the rows of U, then π.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from lp.deficiency.cholesky import diagonals, inverse_factors
-from lp.deficiency.normal_equations import gram_blocks
+from lp.deficiency.certificate import blocks
+from lp.deficiency.interior.systems import gram_blocks
 from lp.deficiency.search import Search
-from lp.deficiency.softmax import Softmax
 from lp.numerics import conjugate_gradients
+from lp.numerics.bounds import Ending
+from lp.numerics.cholesky import diagonals, inverse_factors
 from lp.numerics.types import Array
 
 _COOLING = 0.5
 _MOST_NEWTON_STEPS = 20  # at one temperature
 _MOST_GRADIENTS = 100  # in one Newton step
 _SETTLED = 1e-4  # An outcome whose other shares sum to less adds no curvature worth keeping.
+
+
+@dataclass(frozen=True)
+class Softmax:
+    """G[y,x] ∝ exp(left[y]·right[x]), worked out a block of source outcomes at a time."""
+
+    left: Array
+    right: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.left), len(self.right)
+
+    def columns(self, dtype: type = float) -> Iterator[tuple[slice, Array, Array]]:
+        """For each block: its outcomes, its columns of G, and the logs of their normalisers."""
+        left: Array = self.left.astype(dtype)
+        for xs in blocks(len(self.right), len(left)):
+            G = left @ self.right[xs].T.astype(dtype)
+            top = G.max(axis=0)
+            G -= top
+            np.exp(np.maximum(G, -40, out=G), out=G)  # Subnormal numbers are very slow.
+            totals = G.sum(axis=0)
+            G /= totals
+            yield xs, G, top + np.log(totals, dtype=float)
+
+    def __matmul__(self, other: Array) -> Array:
+        total = np.zeros((len(self.left), *other.shape[1:]))
+        for xs, G, _ in self.columns():
+            total += G @ other[xs]
+        return total
+
+    def toarray(self) -> Array:
+        dense = np.empty(self.shape)
+        for xs, G, _ in self.columns():
+            dense[:, xs] = G
+        return dense
 
 
 class _Value(NamedTuple):
@@ -177,7 +215,8 @@ def path(search: Search, dtype: type) -> Iterator[tuple[Array, float]]:
         state.cool()
 
 
-def solve(search: Search) -> None:
+def solve(search: Search, budget: float) -> Ending:
     for _ in path(search, np.float32 if search.tol >= 1e-4 else float):
         if search.done:
-            return
+            break
+    return Ending.FINISHED

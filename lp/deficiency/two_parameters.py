@@ -7,16 +7,98 @@ touches g give the witness. For the garbling, F is moved by (ε₀, ε₁) to an
 dominates, and that one is coupled with E.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from lp.deficiency.certificate import total_variation
-from lp.deficiency.coupling import Coupling, ascending, transported
+from lp.deficiency.garblings import Entries
 from lp.deficiency.search import Search
+from lp.numerics.bounds import Ending
 from lp.numerics.types import Array
 
 _CHECKED_AT_ONCE = 100_000  # With more outcomes, the coupling waits until it is used.
+
+
+def ascending(E: Array) -> tuple[Array, Array]:
+    """The outcomes that can occur, by ascending posterior of parameter 1, and those posteriors."""
+    masses = E[:, 0] + E[:, 1]
+    live = np.flatnonzero(masses)
+    posteriors = E[live, 1] / masses[live]
+    order = np.argsort(posteriors)
+    return live[order], posteriors[order]
+
+
+def transported(E: Array, F: Array, check: Callable[[], None] = lambda: None) -> Entries:
+    """The garbling with GE = F, which sends each target outcome its own posterior.
+
+    Targets go from left to right. Each draws on the nearest unspent source on either side, in
+    the proportion that averages to its posterior (the left-curtain coupling). Every step spends
+    a source or fills a target.
+    """
+    (xs, p_), (ys, q) = ascending(E), ascending(F)
+    sources, p, unspent = xs.tolist(), p_.tolist(), E[xs].sum(axis=1).tolist()
+    rows, columns, masses = [], [], []
+    left: list[int] = []
+    right, n = 0, len(p)
+    for y, mean, need in zip(ys.tolist(), q.tolist(), F[ys].sum(axis=1).tolist(), strict=True):
+        while need > 0:
+            check()
+            while right < n and (p[right] <= mean or unspent[right] <= 0):
+                left.append(right)
+                right += 1
+            while left and unspent[left[-1]] <= 0:
+                left.pop()
+            if left and right < n and p[left[-1]] < mean:
+                i = left[-1]
+                share = (mean - p[i]) / (p[right] - p[i])
+                draws = [(i, 1 - share), (right, share)]
+            elif left or right < n:  # An exact match, or rounding has left one side empty.
+                draws = [(left[-1] if left else right, 1)]
+            else:
+                break
+            amount, spent = need, None
+            for i, share in draws:
+                if amount * share >= unspent[i]:
+                    amount, spent = unspent[i] / share, i
+            for i, share in draws:
+                mass = unspent[i] if i == spent else amount * share
+                unspent[i] -= mass
+                rows.append(y)
+                columns.append(sources[i])
+                masses.append(mass)
+            need -= amount
+    places = np.array([rows, columns], dtype=int)
+    return Entries.normalised(places[0], places[1], np.array(masses, E.dtype), (len(F), len(E)))
+
+
+@dataclass(frozen=True)
+class Coupling:
+    """That garbling, worked out when it is first used."""
+
+    E: Array
+    F: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.F), len(self.E)
+
+    @cached_property
+    def _entries(self) -> Entries:
+        return transported(self.E, self.F)
+
+    def __matmul__(self, other: Array) -> Array:
+        return self._entries @ other
+
+    def toarray(self) -> Array:
+        return self._entries.toarray()
+
+    def tocoo(self) -> sparse.coo_array:
+        return self._entries.tocoo()
 
 
 def _running(values: Array) -> Array:
@@ -70,7 +152,7 @@ def _moved(F: Array, e0: Any, e1: Any) -> Array:
     return np.maximum(moved, 0)
 
 
-def solve(search: Search) -> None:
+def solve(search: Search, budget: float) -> Ending:
     E, F, weights = search.E, search.F, search.weights
     (xs, p), (ys, q) = ascending(E), ascending(F)
     zero, one = E[0, 0] * 0, E[0, 0] * 0 + 1
@@ -93,15 +175,16 @@ def solve(search: Search) -> None:
         search.offer_witness(np.clip(np.array([[zero, one], middle, [one, zero]]), 0, 1), weights)
         slope = (g[j] - g[i]) / (high - low)
     else:  # One parameter has all the weight, and the constant garbling is best.
-        return
+        return Ending.FINISHED
     search.clock.check()
     e1 = (g - slope * points).max()
     target = F * 0
     target[ys] = _moved(F[ys], max(e1 + slope, zero), max(e1, zero))
 
-    if search.exact or len(E) + len(F) <= _CHECKED_AT_ONCE:
+    if search.problem.exact or len(E) + len(F) <= _CHECKED_AT_ONCE:
         search.offer_garbling(transported(E, target, search.clock.check))
     else:
         errors = total_variation(target, F)
         error = errors.max() if weights is None else errors @ weights
         search.offer_garbling(Coupling(E, target), error)
+    return Ending.FINISHED

@@ -7,6 +7,7 @@ method. It may leave a step unfinished by raising ``OutOfTime`` or numpy's ``Lin
 """
 
 import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
@@ -19,6 +20,7 @@ from lp.numerics.types import OutOfTime
 
 _Above = TypeVar("_Above")
 _Below = TypeVar("_Below")
+_OVERDUE = 0.5  # seconds
 
 
 class Ending(Enum):
@@ -51,6 +53,7 @@ class Bounds(Generic[_Above, _Below]):
         self._upper, self._lower = upper, lower
         self.tol, self.rtol, self.threshold = tol, rtol, threshold
         self.clock = clock or Clock()
+        self._checked = time.monotonic()
         self.method = self._running = "trivial"  # the last to improve a bound; the one at work
 
     @property
@@ -89,9 +92,16 @@ class Bounds(Generic[_Above, _Below]):
     def done(self) -> bool:
         return self.converged or not self.clock.time_left
 
+    def is_due(self, estimated_gap: float) -> bool:
+        """Whether an iterate is worth checking: it may be the last, or progress is overdue."""
+        if self.threshold is not None or self.rtol is not None or estimated_gap <= 10 * self.tol:
+            return True
+        return time.monotonic() > self._checked + _OVERDUE or not self.clock.time_left
+
     def offer_upper(self, value: Any, proof: _Above) -> None:
         if value < self.upper:
             self._upper, self.method = (value, proof), self._running
+        self._checked = time.monotonic()
         self.clock.tick(gap=float(self.gap))
 
     def offer_lower(self, value: Any, proof: _Below) -> None:

@@ -1,8 +1,9 @@
 """The simplex method in rationals, to finish from a basis that floating point found.
 
 The program is min cost·x over x ≥ 0 with Ax = b. A column is a dict from row to entry, and every
-number is a FLINT rational. The starting basis is usually optimal already, so each pivot solves
-afresh rather than keep a factorisation up to date.
+number is a FLINT rational. The last columns are slacks, one for each row, and no cost is negative.
+The starting basis is usually optimal already, so each pivot solves afresh rather than keep a
+factorisation up to date.
 """
 
 from collections import defaultdict
@@ -29,9 +30,7 @@ def _transposed(vectors: dict[int, Vector]) -> dict[int, Vector]:
     return result
 
 
-def _solve(
-    equations: dict[int, Vector], right: Vector, check: Callable[[], None] = lambda: None
-) -> Vector:
+def _solve(equations: dict[int, Vector], right: Vector, check: Callable[[], None]) -> Vector:
     """The non-zeros of the solution of a square system. ZeroDivisionError if it is singular.
 
     An equation with one unknown is solved at once, and an unknown in one equation at the end.
@@ -75,7 +74,7 @@ def _solve(
     return {j: value for j, value in x.items() if value}
 
 
-class Simplex:
+class Vertex:
     """A basis, with its solution ``x`` and multipliers ``y``. The program must have an optimum.
 
     ``check`` is called often, and may raise to leave a step unfinished.
@@ -87,7 +86,7 @@ class Simplex:
         columns: list[Vector],
         b: list[Any],
         basis: list[int],
-        check: Callable[[], None] = lambda: None,
+        check: Callable[[], None],
     ):
         self.check = check
         self.cost, self.columns, self.b = cost, columns, dict(enumerate(b))
@@ -115,7 +114,7 @@ class Simplex:
         self.basis[entering] = self.columns[entering]
         self.x, self.y = self._combination(self.b), self._multipliers(cost)
 
-    def make_feasible(self, stop: Callable[[], bool]) -> None:
+    def make_feasible(self) -> None:
         """Dual pivots, under costs raised until this basis is dual feasible and not degenerate."""
         if min(self.x.values(), default=0) >= 0:
             return
@@ -123,7 +122,7 @@ class Simplex:
         for j, reduced in enumerate(self._reduced_costs(cost)):
             if reduced <= 0 and j not in self.basis:
                 cost[j] += flint.fmpq(1000 + j * 7919 % 1009, 2**50) - reduced
-        while (negative := [j for j, value in self.x.items() if value < 0]) and not stop():
+        while negative := [j for j, value in self.x.items() if value < 0]:
             leaving = min(negative, key=None if stalled > _PATIENCE else self.x.__getitem__)
             row = _solve(self.basis, {leaving: flint.fmpq(1)}, self.check)
             ratio, entering = min(
@@ -135,10 +134,10 @@ class Simplex:
             self._pivot(leaving, entering, cost)
         self.y = self._multipliers(self.cost)
 
-    def make_optimal(self, stop: Callable[[], bool]) -> None:
-        """Primal pivots from a feasible basis."""
+    def make_optimal(self) -> None:
+        """Primal pivots from a feasible basis. At a cost of 0, ``y`` need not be feasible."""
         stalled = 0
-        while not stop():
+        while any(self.cost[j] for j in self.x):
             reduced = self._reduced_costs(self.cost)
             if not (improving := [j for j, value in enumerate(reduced) if value < 0]):
                 return
@@ -147,3 +146,21 @@ class Simplex:
             ratio, leaving = min((self.x.get(j, _ZERO) / d, j) for j, d in change.items() if d > 0)
             stalled = 0 if ratio else stalled + 1
             self._pivot(leaving, entering, self.cost)
+
+
+def optimum(
+    cost: list[Any],
+    columns: list[Vector],
+    b: list[Any],
+    guess: list[int] | None,
+    check: Callable[[], None],
+) -> Vertex:
+    """An optimal vertex, from a basis that floating point found or else from that of the slacks."""
+    slacks = list(range(len(cost) - len(b), len(cost)))
+    try:
+        vertex = Vertex(cost, columns, b, guess or slacks, check)
+    except ZeroDivisionError:  # Rounding made a singular basis look regular.
+        vertex = Vertex(cost, columns, b, slacks, check)
+    vertex.make_feasible()
+    vertex.make_optimal()
+    return vertex

@@ -8,8 +8,8 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from lp.numerics.background import awaited
 from lp.numerics.clock import Clock
+from lp.numerics.threads import awaited
 from lp.numerics.types import Array
 
 # The least that HiGHS accepts. By default it takes violations of 1e-7 and entries of 1e-9 for 0.
@@ -118,3 +118,14 @@ def run(model: Model, clock: Clock | None = None) -> tuple[Array, Array]:
         model.run()
     solution = model.getSolution()
     return np.array(solution.col_value), np.array(solution.row_dual)
+
+
+def is_optimal(model: Model) -> bool:
+    return bool(model.getModelStatus() == highspy.HighsModelStatus.kOptimal)
+
+
+def basis(model: Model) -> list[int]:
+    """The basic variables after a run. The rows' slacks are numbered after the columns."""
+    found = model.getBasis()
+    statuses = enumerate([*found.col_status, *found.row_status])
+    return [j for j, status in statuses if status == highspy.HighsBasisStatus.kBasic]

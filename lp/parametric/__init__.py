@@ -10,13 +10,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from lp.deficiency import simplex
+from lp.deficiency.linear_program import unpack
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, OutOfTime
 from lp.parametric.functions import ZERO, Function
 from lp.parametric.proof import Proof
 from lp.parametric.roots import Real, Span
-from lp.parametric.vertex import Program, Solution, Special
+from lp.parametric.vertex import ParametricProgram, Solution, Special
 
 
 class Cover:
@@ -24,7 +24,7 @@ class Cover:
 
     def __init__(self, E: Array, F: Array, weights: Array | None, span: Span, clock: Clock) -> None:
         self._E, self._F, self._weights, self._clock = E, F, weights, clock
-        self._program = Program(E, F, weights, span, clock)
+        self._program = ParametricProgram(E, F, weights, span, clock)
         self._primals: dict[Function, list[Solution]] = defaultdict(list)
         self._duals: dict[Function, list[Solution]] = defaultdict(list)
         self._duals[ZERO].append(self._program.trivial_dual())
@@ -73,7 +73,7 @@ class Cover:
         return sorted(found, key=lambda proof: proof.span.low)
 
     def _proof(self, span: Span, primal: Solution, dual: Solution) -> Proof:
-        G, U = simplex.unpack(primal.vector.copy(), dual.vector, self._E, self._F)
+        G, U = unpack(primal.vector.copy(), dual.vector, self._E, self._F)
         G[0] += 1 - G.sum(axis=0)  # Unused mass may go anywhere.
         k = U.shape[1]
         if self._weights is not None:

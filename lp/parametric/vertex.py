@@ -1,7 +1,7 @@
 """One optimal vertex of the deficiency's program, followed as its entries move with t.
 
-The program of ``lp.deficiency.simplex`` is solved exactly at a rational point. Its basis is then
-solved over ℚ(t), for the primal x and for the dual y, and each stays feasible until a sign changes.
+The program of ``lp.deficiency.linear_program`` is solved exactly at a rational point. Its basis is
+then solved over ℚ(t), for the primal x and the dual y, and each is feasible until a sign changes.
 """
 
 from collections import defaultdict
@@ -9,14 +9,12 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
-import highspy
 import numpy as np
 
-from lp.deficiency import simplex
-from lp.numerics import highs
+from lp.deficiency.linear_program import guessed_basis, inequalities
 from lp.numerics.clock import Clock
-from lp.numerics.exact_simplex import Simplex, Vector
-from lp.numerics.types import Array, OutOfTime
+from lp.numerics.exact_simplex import Vector, Vertex, optimum
+from lp.numerics.types import Array
 from lp.parametric.functions import ZERO, Function, functions
 from lp.parametric.roots import Real, Span, sign_changes
 
@@ -35,8 +33,7 @@ class Solution(NamedTuple):
 
 def _watch(clock: Clock) -> None:
     clock.tick()
-    if not clock.time_left:
-        raise OutOfTime
+    clock.check()
 
 
 def _dot(sparse: Vector, values: Vector) -> Function:
@@ -84,12 +81,12 @@ def _solve(equations: list[tuple[Vector, Function]], clock: Clock) -> Vector:
     return x
 
 
-class Program:
+class ParametricProgram:
     """min cost·x over x ≥ 0 with Ax = b, for t in ``span``. The slacks are the last columns."""
 
     def __init__(self, E: Array, F: Array, weights: Array | None, span: Span, clock: Clock) -> None:
         self._tables, self._span, self._clock = (E, F, weights), span, clock
-        cost, A, b = simplex.program(E, F, weights)
+        cost, A, b = inequalities(E, F, weights)
         entries = list(zip(A.indices.tolist(), functions(A.data), strict=True))
         self._columns = [
             {i: entry for i, entry in entries[start:end] if entry}
@@ -97,34 +94,22 @@ class Program:
         ] + [{i: Function.of(-1)} for i in range(len(b))]
         self._cost, self._b = [*functions(cost), *[ZERO] * len(b)], list(functions(b))
 
-    def _guessed_basis(self, point: Any) -> list[int]:
-        floats = np.vectorize(lambda f: int((x := f(point)).p) / int(x.q), otypes=[float])
-        E, F, weights = self._tables
-        cost, A, b = simplex.program(
-            floats(E), floats(F), None if weights is None else floats(weights)
-        )
-        most = 100 * len(b)  # On near-identical experiments it can cycle.
-        model = highs.load(cost, A, (b, np.inf), presolve="off", simplex_iteration_limit=most)
-        highs.run(model, self._clock)
-        basis = model.getBasis()
-        statuses = enumerate([*basis.col_status, *basis.row_status])
-        return [j for j, status in statuses if status == highspy.HighsBasisStatus.kBasic]
-
-    def optimum(self, point: Any) -> Simplex:
+    def optimum(self, point: Any) -> Vertex:
         """An optimal basis at a rational, with its solution there."""
         watch = partial(_watch, self._clock)
-        watch()
-        columns = [{i: x for i, f in c.items() if (x := f(point))} for c in self._columns]
-        cost, b = ([f(point) for f in part] for part in (self._cost, self._b))
-        try:
-            vertex = Simplex(cost, columns, b, self._guessed_basis(point), watch)
-        except ZeroDivisionError:  # Rounding made a singular basis look regular.
-            vertex = Simplex(cost, columns, b, list(range(len(cost) - len(b), len(cost))), watch)
-        vertex.make_feasible(lambda: False)
-        vertex.make_optimal(lambda: False)
-        return vertex
 
-    def primal(self, vertex: Simplex, point: Any) -> Solution:
+        def exactly(f: Function) -> Any:
+            watch()
+            return f(point)
+
+        floats = np.vectorize(lambda f: int((x := exactly(f)).p) / int(x.q), otypes=[float])
+        E, F, weights = self._tables
+        program = inequalities(floats(E), floats(F), None if weights is None else floats(weights))
+        columns = [{i: x for i, f in c.items() if (x := exactly(f))} for c in self._columns]
+        cost, b = ([f(point) for f in part] for part in (self._cost, self._b))
+        return optimum(cost, columns, b, guessed_basis(program, self._clock), watch)
+
+    def primal(self, vertex: Vertex, point: Any) -> Solution:
         """Basic variables that are 0 at the point are taken to be 0 for all t, and left out."""
         rows: list[Vector] = [{} for _ in self._b]
         for j in vertex.x:
@@ -133,7 +118,7 @@ class Program:
         x = _solve(list(zip(rows, self._b, strict=True)), self._clock)
         return self._solution(x, self._cost, x.values(), point)
 
-    def dual(self, vertex: Simplex, point: Any) -> Solution:
+    def dual(self, vertex: Vertex, point: Any) -> Solution:
         equations = [
             ({i: entry for i, entry in self._columns[j].items() if i in vertex.y}, self._cost[j])
             for j in vertex.basis

@@ -92,13 +92,13 @@ def test_degenerate_members_agree_with_single_solves(certified, sizes, seed, wei
 
 def test_a_member_that_overflows_spoils_no_other(monkeypatch, certified):
     E, F = stack((40,), 4, 3), stack((40,), 3, 3, seed=1)
-    clean, minimise = tr.deficiencies(E, F), lp.deficiency.batch.program.minimise
+    clean, minimise = tr.deficiencies(E, F), lp.deficiency.batch.minimise
 
     def spoiled(T):
         T[2, :, 7], T[:, 1, 9] = np.nan, 1e308
         return minimise(T)
 
-    monkeypatch.setattr(lp.deficiency.batch.program, "minimise", spoiled)
+    monkeypatch.setattr(lp.deficiency.batch, "minimise", spoiled)
     b = tr.deficiencies(E, F)
     alone = [i for i, d in enumerate(b) if d.method != "batch"]
     assert 7 in alone and set(alone) <= {7, 9}
@@ -220,7 +220,7 @@ def test_other_mistakes_are_named():
 
 def test_orientation_is_in_doubt_only_if_every_table_allows_both():
     cycle = np.array([[0.7, 0, 0.3], [0.3, 0.7, 0], [0, 0.3, 0.7]])
-    with pytest.warns(tr.OrientationWarning, match=r"sources\[1\]"):
+    with pytest.raises(ValueError, match=r"sources\[1\] sum to 1"):
         tr.deficiencies([np.eye(3), cycle], np.eye(3))
     assert tr.deficiencies([cycle, stack((), 3, 3)], np.eye(3)).value[0] == pytest.approx(0.3)
 

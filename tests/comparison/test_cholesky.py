@@ -1,4 +1,4 @@
-"""The factorisations give the same answers whichever LAPACK the threads allow."""
+"""The factorisations give the same answers whatever the threads."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from lp.deficiency.cholesky import cholesky, inverse_factors, solve
-from lp.numerics.threads import is_one_thread, one_thread
+from lp.numerics.cholesky import cholesky, inverse_factors, solve
+from lp.numerics.threads import one_thread
 
 
 @pytest.fixture(params=[False, True], ids=["all threads", "one thread"])
@@ -41,14 +41,19 @@ def test_a_plainly_indefinite_matrix_is_refused(threads):
         cholesky(np.diag([1.0, -1.0]), np.ones(2))
 
 
-def test_the_limit_is_the_main_threads_alone_and_ends_with_an_error():
+def blas_threads():
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+
+def test_any_thread_may_set_the_limit_and_an_error_lifts_it():
     def held():
         with one_thread(True):
-            return is_one_thread()
+            return blas_threads()
 
-    before = threadpool_info()
+    before = blas_threads()
     with ThreadPoolExecutor(1) as pool:
-        assert held() and not pool.submit(held).result()
-    with pytest.raises(KeyboardInterrupt), one_thread(True):
-        raise KeyboardInterrupt
-    assert not is_one_thread() and threadpool_info() == before
+        assert held() == pool.submit(held).result() and 1 in held()
+        with pytest.raises(KeyboardInterrupt), one_thread(True):
+            pool.submit(held).result()
+            raise KeyboardInterrupt
+    assert blas_threads() == before

@@ -16,7 +16,9 @@ from transitions import channels
 def test_exact_value_has_an_exact_certificate(plain_program, seed, k, weighted):
     rng = np.random.default_rng(seed)
     E, F = (
-        tr.Transition.from_counts(rng.integers(0, 4, (n, k)) + np.eye(n, 1), inputs_on="columns")
+        tr.Transition.from_counts(
+            rng.integers(0, 4, (n, k)) + np.eye(n, 1), inputs_on="columns", margins=False
+        )
         for n in rng.integers(1, 7, 2)
     )
     weights = rng.integers(0, 4, k) + np.eye(k, dtype=int)[0]
@@ -40,7 +42,7 @@ def test_1e_30_is_told_from_zero(k):
     assert tr.deficiency(target, source, exact=True).value == 0
     assert not tr.dominates(source, target, exact=True)
     assert tr.dominates(target, source, exact=True)
-    assert tr.dominates(source, target)
+    assert not tr.dominates(source, target) and tr.dominates(source, target, tol=1e-8)
 
 
 def test_150_trials_do_not_dominate_151():

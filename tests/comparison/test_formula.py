@@ -15,7 +15,6 @@ import transitions as tr
 from lp.parametric import Cover
 from lp.parametric.functions import VARIABLE
 from lp.parametric.roots import Real, Span, negative_cell, real_roots
-from lp.parametric.vertex import Program
 
 C, t, x, HALF = tr.channels, sympy.Symbol("t"), sympy.Symbol("x"), R(1, 2)
 
@@ -109,7 +108,7 @@ def test_a_merged_piece_has_one_proof_from_end_to_end(cubic):
 
 
 def test_verify_needs_no_solver_and_survives_pickling(cubic, monkeypatch):
-    monkeypatch.delattr(Program, "optimum")
+    monkeypatch.delattr("lp.parametric.vertex.optimum")
     copy = pickle.loads(pickle.dumps(cubic))
     assert copy.verify() and copy.formula == cubic.formula
 
@@ -200,7 +199,7 @@ def test_a_sample_on_a_breakpoint(monkeypatch, point):
 
 
 def test_a_poor_starting_basis_is_repaired(monkeypatch, cubic):
-    monkeypatch.setattr(Program, "_guessed_basis", lambda *_: 1 / 0)
+    monkeypatch.setattr("lp.parametric.vertex.guessed_basis", lambda *_: [0])
     f = tr.deficiency_formula(cubic.source, cubic.target, (t, 0, HALF))
     assert f.verify() and f.formula == cubic.formula
 

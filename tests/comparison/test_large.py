@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import transitions as tr
-from lp.deficiency import Search, interior_point, simplex
+from lp.deficiency import Search, interior, linear_program
 from transitions.core import Run, _run
 
 
@@ -83,26 +83,19 @@ def test_ctrl_c_in_a_quick_solve_reaches_the_callers_loop(monkeypatch, random_pa
 def test_a_failing_method_hands_over_and_a_lying_one_is_not_believed(
     monkeypatch, random_pair, certified
 ):
-    def fail(search):
+    def fail(search, budget):
         raise np.linalg.LinAlgError
 
-    def lie(search):
+    def lie(search, budget):
         search.offer_solution(np.full((30, 30), np.nan), 5 * np.ones((30, 5)))
 
     pair = random_pair(30, 30, 5)
     value = tr.deficiency(*pair).value
-    monkeypatch.setattr(interior_point, "solve", fail)
+    monkeypatch.setattr(interior, "solve", fail)
     d = tr.deficiency(*pair)
     assert d.method == "highs" and certified(d) == pytest.approx(value, abs=1e-8)
-    monkeypatch.setattr(simplex, "solve", lie)
+    monkeypatch.setattr(linear_program, "solve", lie)
     with pytest.warns(tr.AccuracyWarning, match="no closer"):
         d = tr.deficiency(*pair)
     certified(d, gap=1)
     assert d.lower <= value <= d.upper and not d.converged
-
-
-@pytest.mark.parametrize("prior", [None, "uniform"])
-@pytest.mark.parametrize("shape", [(30, 10, 3), (50, 6, 3), (107, 2, 4), (26, 9, 5), (8, 36, 4)])
-def test_small_programs_go_to_highs_whatever_the_tables(shape, prior, random_pair):
-    for seed in range(5):
-        assert tr.deficiency(*random_pair(*shape, seed), prior).method == "highs"

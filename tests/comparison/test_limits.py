@@ -13,8 +13,8 @@ import pytest
 import lp.deficiency
 import transitions as tr
 from lp.deficiency import Search
-from lp.numerics.background import awaited
 from lp.numerics.clock import Clock
+from lp.numerics.threads import awaited
 from lp.numerics.types import OutOfTime
 from transitions.core import Run, _exact, _run
 
@@ -40,7 +40,7 @@ def test_bounds_are_valid_wherever_time_runs_out(method, random_pair):
     truth = lp.deficiency.solve(E, F, None)
     for readings in (2, 3, 5, 10, 30, 100):
         search = Search(E, F, None, clock=Countdown(readings))
-        lp.deficiency.run(search, [method])
+        lp.deficiency.run(search, method)
         assert search.lower <= truth.upper and truth.lower <= search.upper
         assert search.clock.readings > -10
 

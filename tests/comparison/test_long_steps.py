@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lp.deficiency import Search, interior_point
-from lp.deficiency.long_steps import LongSteps
+from lp.deficiency import Search
+from lp.deficiency.interior.points import LongSteps
+from lp.numerics.interior import iterate
 
 
 def located(law, size, k):
@@ -34,7 +35,7 @@ def steps_taken(search):
             super().offer()
 
     search.is_due = lambda _: True
-    interior_point.iterate(Counted(search))
+    iterate(Counted(search))
     return len(gaps)
 
 

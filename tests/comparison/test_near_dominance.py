@@ -5,10 +5,8 @@ import pytest
 
 import transitions as tr
 from lp.deficiency import Search, run
-from lp.deficiency.many_parameters import OnGarblingSide
-from lp.deficiency.near_dominance import precise
-from lp.deficiency.normal_equations import OnSourceSide
-from lp.deficiency.program import Dense
+from lp.deficiency.interior.points import Dense
+from lp.deficiency.interior.systems import OnGarblingSide, OnSourceSide, precise
 
 
 def binomial(trials, k):
@@ -52,7 +50,7 @@ def test_a_failed_factor_leaves_the_bounds_that_were_reached(monkeypatch):
 
     monkeypatch.setattr(Dense, "factor", failing)
     search = Search(binomial(8, 12), binomial(5, 12), None)
-    run(search, ["interior_point"])
+    run(search, "interior_point")
     assert 1e-8 < search.upper < 1e-4
 
 

@@ -53,5 +53,5 @@ def test_a_direction_on_a_fine_grid(plain_program, certified):
 def test_other_problems_are_left_as_they_were(prior, random_pair):
     search = Search(*random_pair(12, 12, 10), prior)
     before = search.lower, search.upper
-    relabelling.solve(search)
+    relabelling.solve(search, np.inf)
     assert (search.lower, search.upper) == before

@@ -166,7 +166,7 @@ def _tables(value: Any, name: str) -> _Argument:
     # One table that can be read in only one way settles the orientation of them all.
     if n == k and all(np.abs(x.sum(axis=2) - 1).max(initial=0) <= slack for x in (flat[:1], flat)):
         for i in np.flatnonzero((np.abs(flat - flat.mT) > slack).any(axis=(1, 2)))[:1]:
-            as_transition(flat[i], name + subscript(i, own))  # It warns.
+            as_transition(flat[i], name + subscript(i, own))  # It refuses.
     return read
 
 

@@ -7,9 +7,8 @@ import numpy as np
 
 import lp.deficiency
 from lp.deficiency.garblings import Constant
-from lp.deficiency.methods import METHODS, mainstay
+from lp.deficiency.plan import METHODS, Shape, planned
 from lp.deficiency.search import Search
-from lp.deficiency.shape import Shape
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, Operator
 from transitions.comparison._dominance import bounded, decide
@@ -56,7 +55,7 @@ class Finite(Kind):
     ) -> None:
         self.method, self.exact = method, check_flag(exact, "exact")
         if method != "auto":
-            named = (name for name, x in METHODS.items() if x.public and (x.exact or not exact))
+            named = ["closed_form"] if exact else [name for name, x in METHODS.items() if x.public]
             check_choice(method, "method", ["auto", *sorted(named)])
         super().__init__(**_solver_options(method, solver, solver_options))
 
@@ -85,19 +84,27 @@ class Finite(Kind):
 
     def admit(self, source: Transition, target: Transition, prior: Any) -> None:
         (n, k), m = source.shape, target.shape[0]
-        method = self.method
-        if method == "auto":
-            method = mainstay(Shape(n, m, k, self.exact, worst=prior is None))
-            smaller = "Keep fewer parameters." if k > max(n, m) else "Merge outcomes first."
-            remedy = "Work in floating point." if self.exact else smaller
-        else:
-            remedy = 'Use method="auto".'
-        size, limit = METHODS[method].size(n, m, k), METHODS[method].limit
-        if size > limit:
-            sizes = f"{n:,} source and {m:,} target outcomes and {k:,} parameters"
-            check_size(size, f"The {method} method, for {sizes},", remedy, limit)
+        shape = Shape(n, m, k, prior is None, self.exact)
+        if not self._has_room(shape):
+            self._refuse(shape)
         if self.exact:
             check_size(n * m, "The exact garbling", "Work in floating point.")
+
+    def _has_room(self, shape: Shape) -> bool:
+        return bool(planned(shape)) if self.method == "auto" else METHODS[self.method].fits(shape)
+
+    def _refuse(self, shape: Shape) -> None:
+        n, m, k = shape[:3]
+        if self.method != "auto":
+            name, remedy = self.method, 'Use method="auto".'
+        elif self.exact:
+            name, remedy = "closed_form" if k == 2 else "exact", "Work in floating point."
+        else:  # the method that holds the least
+            name = "closed_form" if k == 2 else "smoothed"
+            remedy = "Keep fewer parameters." if k > max(n, m) else "Merge outcomes first."
+        sizes = f"{n:,} source and {m:,} target outcomes and {k:,} parameters"
+        what = f"The {name} method, for {sizes},"
+        check_size(METHODS[name].size(shape), what, remedy, METHODS[name].limit)
 
     def perfect(self, experiment: Transition) -> Transition:
         k = experiment.shape[1]
@@ -108,7 +115,8 @@ class Finite(Kind):
     def solve(
         self, source: Transition, target: Transition, prior: Any, tol: float, clock: Clock
     ) -> Deficiency:
-        return result(self._searched(source, target, prior, clock, tol=tol), source, target)
+        search = self._searched(source, target, prior, clock, tol=tol, rtol=self.rtol)
+        return result(search, source, target)
 
     def decide(
         self,
@@ -138,9 +146,8 @@ class Finite(Kind):
         else:
             E, F = source.matrix, target.matrix
         search = Search(E, F, weights, clock=clock, **goal)
-        methods = lp.deficiency.plan(search) if self.method == "auto" else [self.method]
         with clock.interruptible():
-            lp.deficiency.run(search, methods, **self.options)
+            lp.deficiency.run(search, self.method, **self.options)
         return search
 
 
@@ -172,7 +179,7 @@ def _garbling(
 
 
 def result(search: Search, source: Transition, target: Transition) -> Deficiency:
-    number: Any = rational if search.exact else float
+    number: Any = rational if search.problem.exact else float
     parameters = inputs_of(source)
     # With two parameters the witness has actions of its own; otherwise they are the outcomes.
     guesses = len(search.loss) == len(search.F) and parameters.size > 2
@@ -180,7 +187,7 @@ def result(search: Search, source: Transition, target: Transition) -> Deficiency
     return Deficiency(
         lower=number(search.lower),
         upper=number(search.upper),
-        garbling=_garbling(search.garbling, source, target, search.exact),
+        garbling=_garbling(search.garbling, source, target, search.problem.exact),
         witness=Loss(search.loss, actions=actions, parameters=parameters),
         prior=labelled(search.prior, parameters),
         weighted=search.weights is not None,

@@ -1,15 +1,18 @@
-"""Steps of a primal-dual interior-point method: Mehrotra's, with Gondzio's correctors.
+"""The primal-dual interior-point method: Mehrotra's steps, with Gondzio's correctors.
 
 The program has X ≥ 0 with image(X) = b. Its dual slack Z starts feasible and stays so.
+A subclass of ``Iterate`` states a program, and ``iterate`` drives it.
 """
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lp.numerics.bounds import Bounds
 from lp.numerics.types import Array
 
+_MOST_ITERATIONS = 200
 _TO_BOUNDARY = 0.9995  # the largest share of the way that a step goes
 
 
@@ -38,6 +41,7 @@ class Step(NamedTuple):
 class Iterate(ABC):
     """A point inside the orthant. A subclass lays out the variables and solves the systems."""
 
+    search: Bounds[Any, Any]
     X: Array
     Z: Array
     b: Array
@@ -58,6 +62,19 @@ class Iterate(ABC):
     @abstractmethod
     def correction(self, residual: Array) -> Array:
         """The least change in X, as the scaling measures it, whose image is the residual."""
+
+    @abstractmethod
+    def offer(self) -> None:
+        """Give the search what this point proves."""
+
+    def renewed(self) -> "Iterate":
+        """The point from which to take the next step."""
+        return self
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether rounding has stopped the certificate from following the iterates."""
+        return bool(self.gap < max(1e-4 * self.search.gap, 1e-17))
 
     def _refine(self, X: Array) -> bool:
         """Restore X's feasibility by conjugate residuals, with the factor as the preconditioner.
@@ -137,3 +154,26 @@ class Iterate(ABC):
             step = trial
         self.move(step, sigma, min(1 - sigma, _TO_BOUNDARY))
         self.gap = float(np.vdot(self.X, self.Z))
+
+
+def iterate(point: Iterate, patience: int = 30) -> None:
+    """Until the search is done, or a small gap has not halved in ``patience`` steps."""
+    search, gaps = point.search, [np.inf] * patience
+    with np.errstate(all="ignore"):
+        for _ in range(_MOST_ITERATIONS):
+            try:
+                point.advance()
+            except np.linalg.LinAlgError:
+                point.offer()  # It has not moved, and may never have been due.
+                raise
+            if not np.isfinite(gap := point.gap):
+                return
+            gaps.append(gap)
+            stalled = gaps[-1 - patience] / 2 < gap < 1e-6
+            if due := stalled or search.is_due(gap):
+                point.offer()
+                if stalled or search.done:
+                    return
+            point = point.renewed()
+            if due and point.is_spent:
+                return

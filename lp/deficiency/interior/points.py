@@ -10,19 +10,19 @@ so the worst case treats S as k more columns with a sum constraint. U multiplies
 sums. The last block of the dual slack Z = cost − UAᵀ − v is U itself.
 """
 
-from abc import abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from lp.deficiency.certificate import normalised
-from lp.deficiency.mehrotra import Iterate
-from lp.deficiency.near_dominance import precise
-from lp.deficiency.normal_equations import OnSourceSide, Side
+from lp.deficiency.interior.systems import OnGarblingSide, OnSourceSide, Side, precise
 from lp.deficiency.search import Search
+from lp.numerics.interior import Iterate, Step, room
 from lp.numerics.types import Array
 
 _NEAR = 1e-4  # the mean of S + W below which a point is near a dominance
+_KEPT = 0.3  # of what the nearest straight step would leave of a slack
 
 
 def softened(masses: Array) -> Array:
@@ -31,8 +31,10 @@ def softened(masses: Array) -> Array:
     return roots / roots.sum()
 
 
-class Program(Iterate):
+class Point(Iterate):
     """What does not depend on how the garbling is held."""
+
+    search: Search
 
     def __init__(self, search: Search) -> None:
         self.search, weights = search, search.weights
@@ -70,21 +72,8 @@ class Program(Iterate):
         whole[:, self.kept] = U
         self.search.offer_multipliers(whole)
 
-    @abstractmethod
-    def offer(self) -> None:
-        """Give the search this point's garbling and multipliers."""
 
-    def renewed(self) -> "Program":
-        """The point from which to take the next step."""
-        return self
-
-    @property
-    def is_spent(self) -> bool:
-        """Whether rounding has stopped the certificate from following the iterates."""
-        return self.gap < max(1e-4 * self.search.gap, 1e-17)
-
-
-class Dense(Program):
+class Dense(Point):
     def __init__(self, search: Search, side: Side = OnSourceSide) -> None:
         super().__init__(search)
         (n, k), m, target = self.E.shape, len(self.F), self.target[:, None]
@@ -119,3 +108,78 @@ class Dense(Program):
         n, k = self.E.shape
         self.offer_multipliers(self.Z[:, -k:])
         self.search.offer_garbling(normalised(self.X[:, :n]))
+
+
+def _length(bound: Callable[[float], float], longest: float, straight: float) -> float:
+    """Halve the longest step until its bound beats those of its half and of the straight step."""
+    if longest <= straight:
+        return longest
+    length, value, plain = longest, bound(longest), bound(straight)
+    while (half := length / 2) > straight:
+        if value <= (following := bound(half)) and value < plain:
+            break
+        length, value = half, following
+    return length if value < plain else straight
+
+
+class LongSteps(Dense):
+    """Steps past the kinks of |F − GE|, for the weighted form with many parameters.
+
+    A straight step must stop where the first of the mk misses changes sign. On a fine grid that is
+    almost at once, and a solve takes a hundred steps. Here each side follows its direction while
+    its own bound improves, and is then put back inside the orthant, feasible as before.
+    """
+
+    most_centring, most_curvature = 0.05, 3.0
+
+    def __init__(self, search: Search) -> None:
+        super().__init__(search, OnGarblingSide)
+        self.correctors = 0
+        # With equal shares, a heavy parameter would drown the others in the Newton system.
+        self.shares[:, len(self.E) :] *= np.tile(len(self.prior) * softened(self.prior), 2)
+
+    def _move_garbling(self, step: Step, share: float) -> float:
+        n, k = self.E.shape
+        change = self.X * step.x
+        miss, turn = (X[:, n:-k] - X[:, -k:] for X in (self.X, change))
+        longest = min(share * room(step.x[:, :n]), 1)
+        length = _length(
+            lambda a: (np.abs(miss + a * turn) @ self.prior).sum(), longest, share * step.primal
+        )
+        self.X += length * change
+        return length
+
+    def _move_multipliers(self, step: Step, share: float) -> float:
+        n, k = self.E.shape
+        change, least = self.Z * step.z, _KEPT * (1 - share) * self.Z
+        U, turn = self.Z[:, -k:], change[:, -k:]
+        low, high = least[:, -k:], self.prior - least[:, n:-k]
+
+        def loss(length: float) -> float:
+            clipped = np.minimum(np.maximum(U + length * turn, low), high)
+            return float((clipped @ self.E.T).max(axis=0).sum() - np.vdot(clipped, self.F))
+
+        longest = min(share * room(step.z[:, :n]), 1)
+        length = _length(loss, longest, share * step.dual)
+        Z = self.Z + length * change
+        # U and π − U are clipped apart, as a subtraction would lose the smaller.
+        excess = np.minimum(Z[:, -k:] - low, 0) - np.minimum(Z[:, n:-k] - least[:, n:-k], 0)
+        Z[:, n:-k] = np.maximum(Z[:, n:-k] + excess, least[:, n:-k])
+        Z[:, -k:] = np.maximum(Z[:, -k:] - excess, low)
+        # That moves the garbling's slacks, up to a constant in each column.
+        shift = excess @ self.E.T
+        shift -= (shift * self.X[:, :n]).sum(axis=0)
+        floor = _KEPT * np.minimum(Z[:, :n], self.gap * self.source)
+        Z[:, :n] += shift
+        Z[:, :n] = np.maximum(Z[:, :n] + np.maximum((floor - Z[:, :n]).max(axis=0), 0), floor)
+        self.Z = Z
+        return length
+
+    def move(self, step: Step, sigma: float, share: float) -> None:
+        n, k = self.E.shape
+        length = min(self._move_garbling(step, share), self._move_multipliers(step, share))
+        # Raising S and W alike keeps their difference. The smaller gets what is central for it.
+        S, W = self.X[:, n:-k], self.X[:, -k:]
+        central = 2 * (sigma + 1 - length) * self.gap * self.shares[:, -k:] / self.prior
+        miss, smaller = S - W, np.maximum(np.minimum(S, W), central)
+        S[:], W[:] = np.maximum(miss, 0) + smaller, np.maximum(-miss, 0) + smaller

@@ -6,9 +6,10 @@ from scipy import stats
 from threadpoolctl import threadpool_info
 
 import transitions as tr
-from lp.deficiency import candidates, interior_point
-from lp.deficiency.program import Dense
+from lp.deficiency.interior import pricing
+from lp.deficiency.interior.points import Dense
 from lp.deficiency.search import Search
+from lp.numerics.interior import iterate
 
 
 def located(law, size, k):
@@ -31,12 +32,12 @@ def test_pricing_finds_what_the_first_support_lacks(family, seed, prior, monkeyp
     E, F = pair(family, seed)
     # A first support that is chosen at random.
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr(candidates, "_directions", lambda T: rng.random((len(T), 1), np.float32))
+    monkeypatch.setattr(pricing, "_directions", lambda T: rng.random((len(T), 1), np.float32))
     whole, priced, unpriced = (Search(E, F, prior) for _ in range(3))
-    interior_point.iterate(Dense(whole))
-    interior_point.iterate(candidates.Sparse(priced))
-    monkeypatch.setattr(candidates.Sparse, "renewed", lambda self: self)
-    interior_point.iterate(candidates.Sparse(unpriced))
+    iterate(Dense(whole))
+    iterate(pricing.Priced(priced))
+    monkeypatch.setattr(pricing.Priced, "renewed", lambda self: self)
+    iterate(pricing.Priced(unpriced))
     assert whole.converged and priced.converged
     assert priced.upper == pytest.approx(whole.upper, abs=1e-8)
     assert unpriced.upper > whole.upper + 1e-5
@@ -46,18 +47,18 @@ def test_pricing_finds_what_the_first_support_lacks(family, seed, prior, monkeyp
 def test_pricing_restores_what_was_wrongly_pruned(prior, monkeypatch):
     E, F = pair("flat", 0)
     whole, pruned, sizes = Search(E, F, prior), Search(E, F, prior), []
-    interior_point.iterate(Dense(whole))
-    prune = candidates.Sparse._prune
+    iterate(Dense(whole))
+    prune = pricing.Priced._prune
 
     def reckless(self, G, Z):
         if not sizes:
             prune(self, G, Z)
         sizes.append(len(self.support.flat) / len(G))
 
-    monkeypatch.setattr(candidates, "_FADED", 100)
-    monkeypatch.setattr(candidates, "_SAFE_MOVES", 0)
-    monkeypatch.setattr(candidates.Sparse, "_prune", reckless)
-    interior_point.iterate(candidates.Sparse(pruned))
+    monkeypatch.setattr(pricing, "_FADED", 100)
+    monkeypatch.setattr(pricing, "_SAFE_MOVES", 0)
+    monkeypatch.setattr(pricing.Priced, "_prune", reckless)
+    iterate(pricing.Priced(pruned))
     assert sizes[0] < 0.5 and pruned.converged
     assert pruned.upper == pytest.approx(whole.upper, abs=1e-8)
 

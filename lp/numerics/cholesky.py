@@ -1,13 +1,18 @@
-"""Cholesky factors of matrices that are positive definite only just, or only up to rounding."""
+"""Cholesky factors of matrices that are positive definite only just, or only up to rounding.
+
+scipy brings a second pool of BLAS threads, which competes with numpy's. So large work keeps to
+numpy, and scipy's routines, which copy less, run on one thread.
+"""
 
 import numpy as np
 from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from lp.numerics.threads import is_one_thread, one_thread
+from lp.numerics.threads import one_thread
 from lp.numerics.types import Array
 
-_UNTHREADED = 64  # the order up to which scipy inverts a triangle without waking its threads
+_UNTHREADED = 64  # the order up to which scipy does not wake its threads
+_SMALL = 600  # the order up to which threads gain a factorisation little
 
 
 def diagonals(M: Array) -> Array:
@@ -17,9 +22,10 @@ def diagonals(M: Array) -> Array:
 
 def _factor(M: Array) -> Array:
     """From the upper triangle. numpy's copies take longer than a small factorisation itself."""
-    if M.ndim > 2 or not is_one_thread():
+    if M.ndim > 2 or len(M) > _SMALL:
         return np.linalg.cholesky(M.mT)
-    L, failed = dpotrf(M.T, lower=True)
+    with one_thread(len(M) > _UNTHREADED):
+        L, failed = dpotrf(M.T, lower=True)
     if failed:
         raise np.linalg.LinAlgError
     return L

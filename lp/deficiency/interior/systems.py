@@ -10,18 +10,30 @@ constraint matrix, and the scaling d (m×k) of the other variables, the system i
 In the worst case e marks the last k columns, and t is the free variable. In the weighted form
 there is no e, no t and no last line. Each class factors it in its own way, and ``change`` gives
 the step in X = [G S W] that a right side (f, g) asks for.
+
+Where GE all but equals F, the scalings of S and W are as small as the gap, and those of G as large
+as its inverse. If E is ill-conditioned, rounding loses the one beside the other at a gap near 1e-7.
+In the basis of E's singular vectors they fall on different rows, and a Cholesky factor is not
+harmed by rows of different scales. ``precise`` gives the systems in that basis.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
-from lp.deficiency.cholesky import cholesky, diagonals, inverse_factors, solve
+from lp.numerics.cholesky import cholesky, diagonals, inverse_factors, solve
 from lp.numerics.types import Array
 
 Check = Callable[[], None]  # raises if the time is up
+_ILL = 1e3  # the condition number of E from which this is worth its cost
+# A block that rounding has made too small takes too much in the subtraction, and leaves a matrix
+# that is far from positive definite. Shifting that matrix much would ruin the step, so the blocks'
+# diagonals are raised first. These are the shares, each with the number of shifts that it may try.
+_MARGINS = (1e-15, 4), (1e-14, 4), (1e-13, 4), (1e-12, 4), (1e-11, 12)
 
 
 class System(Protocol):
@@ -169,3 +181,129 @@ class OnTargetSide(_ByMultipliers):
         A, D = self.A, self.D
         U = solve(self.L, (f - D @ (self._diagonal(g)[:, None] * A)).ravel()).reshape(f.shape)
         return U, self._diagonal(g - _scores(A, D, U))
+
+
+class OnGarblingSide:
+    """For many parameters: eliminates U first, which leaves blocks of order n and not k.
+
+    With d the sum of the scalings of S and W, ρ the share of S in it, and v = (v_G, v_S), row y
+    of the garbling changes by H⁻¹ (E (f[y] / d[y]) + C v), where
+
+        H = diag(1 / D[y]) + E diag(1 / d[y]) Eᵀ        C = [I, −E diag(ρ[y])]
+
+    Given an orthonormal ``basis`` for the source's outcomes, H is formed and solved in that.
+    """
+
+    def __init__(
+        self, E: Array, D: Array, e: Array | None, check: Check, basis: Array | None = None
+    ) -> None:
+        (n, k), m, N = E.shape, len(D), len(E if e is None else e)
+        self.basis, self.E = basis, (E := E if basis is None else basis.T @ E)
+        self.d = D[:, n : n + k] + D[:, n + k :]
+        self.rho, self.rest = D[:, n : n + k] / self.d, D[:, n + k :] / self.d
+        self.series = self.rho * D[:, n + k :]
+        H = gram_blocks(self.E.T, 1 / self.d)
+        self.stiffness = 1 / D[:, :n]
+        if basis is None:
+            diagonals(H)[:] += self.stiffness
+            condition = (diagonals(H) * D[:, :n]).max()
+            self.steps = 1 + int(condition > 1e8) + int(condition > 1e14)
+        else:
+            H += gram_blocks(basis, self.stiffness)
+            self.steps = 3
+        self.R = inverse_factors(H)
+        s = np.r_[np.zeros(n), self.series.sum(axis=0)][:N]
+
+        def factor(ys: slice) -> Array:
+            check()
+            Y = self.R[ys] if basis is None else self.R[ys] @ basis.T
+            if e is not None:
+                Y = np.concatenate([Y, (self.R[ys] @ E) * -self.rho[ys, None]], axis=2)
+            return Y.reshape(-1, N)
+
+        M = np.diag(s)
+        for Y in map(factor, chunks(m, N * n, N)):
+            M += Y.T @ Y
+        self.M = Bordered(M, M.diagonal().copy(), e)
+
+    def _add(self, G: Array, miss: Array, U: Array, pull: Array) -> None:
+        """Change G by H⁻¹ (EU + pull), row by row, and ``miss`` with it."""
+        Q = self.basis
+        change = blockwise(self.R, U @ self.E.T + (pull if Q is None else pull @ Q))
+        G += change if Q is None else change @ Q.T
+        miss -= change @ self.E
+
+    def _improve(self, G: Array, v: Array, miss: Array, g: Array) -> None:
+        """One step of refinement, since rounding here would leave Z infeasible for good.
+
+        ``miss`` is f − GE. It is updated and never recomputed, as 1 / d magnifies its rounding.
+        """
+        n = len(self.E)
+        self._add(G, miss, miss / self.d - self.rho * v[n:], v[:n] - G * self.stiffness)
+        S = self.series * v[n:] + self.rho * miss
+        step = np.zeros_like(v)
+        step[: len(g)] = self.M.solve(g - np.concatenate([G.sum(axis=0), S.sum(axis=0)])[: len(g)])
+        self._add(G, miss, self.rho * -step[n:], step[:n])
+        v += step
+
+    def change(self, f: Array, g: Array) -> Array:
+        n, k = self.E.shape
+        G, v, miss = np.zeros((len(f), n)), np.zeros(n + k), f.copy()
+        for _ in range(self.steps):
+            self._improve(G, v, miss, g)
+        both = self.series * v[n:]
+        return np.hstack([G, both + self.rho * miss, both - self.rest * miss])
+
+
+class Deflated:
+    """``OnSourceSide``, with the parameters in another ``basis``.
+
+    Where S and W vanish, GE = F all but implies k of the sums, and their part of the matrix is
+    lost in a subtraction. So the sums of the remaining variables join as k more constraints. Those
+    k directions are then exactly redundant, and can be given any weight.
+    """
+
+    def __init__(self, E: Array, D: Array, e: Array | None, check: Check, basis: Array) -> None:
+        k, N = len(basis), len(E if e is None else e)
+        self.basis, self.whole, self.summed = basis, D, np.vstack([E, np.eye(k)])[:N]
+        self.A = A = np.vstack([E @ basis, basis, -basis])[: N + k]
+        self.D = D = np.hstack([D[:, :N], D[:, N:].reshape(len(D), -1, k).sum(axis=1)])
+        self.worst = e is not None  # Then the sums are of W, and t is in them as well.
+        e = None if e is None else np.r_[e, np.ones(k)]
+        totals = D.sum(axis=0)
+        roots = np.sqrt(totals)[:, None]
+        redundant = roots * np.linalg.qr(roots * A)[0]
+        for margin, tries in _MARGINS:
+            self.R = inverse_factors(gram_blocks(A, D), margin)
+            M = np.diag(totals) + redundant @ redundant.T
+            for ys in chunks(len(D), len(A) * k, len(A)):
+                check()
+                Y = (self.R[ys] @ A.T * D[ys, None]).reshape(-1, len(A))
+                M -= Y.T @ Y
+            with suppress(np.linalg.LinAlgError):
+                self.M = Bordered(M, totals, e, tries)
+                return
+        raise np.linalg.LinAlgError("the normal equations are not positive definite")
+
+    def change(self, f: Array, g: Array) -> Array:
+        implied = f.sum(axis=0) - g @ self.summed
+        f, g = f @ self.basis, np.r_[g, -implied if self.worst else implied]
+        U, v = multipliers(self.A, self.D, self.R, self.M, f, g)
+        change = U @ self.A.T + v
+        if not self.worst:  # S and W were one variable.
+            change = np.hstack([change, -change[:, -len(self.basis) :]])
+        return change * self.whole
+
+
+def precise(side: Side, E: Array, prior: Array) -> Side:
+    """What takes this side's place near a dominance. ``OnTargetSide`` is accurate as it is."""
+    if side not in (OnSourceSide, OnGarblingSide):
+        return side
+    weighed = E * prior  # A light parameter's S and W stay large, and must not mix with the rest.
+    turned = weighed.T if side is OnSourceSide else weighed
+    basis, values, _ = np.linalg.svd(turned, full_matrices=len(turned) > turned.shape[1])
+    if values[0] < _ILL * values[-1]:
+        return side
+    if side is OnSourceSide:
+        return partial(Deflated, basis=prior[:, None] * basis)
+    return partial(OnGarblingSide, basis=basis)

@@ -1,0 +1,132 @@
+"""Which methods to try on a problem, in what order, and on what budgets.
+
+``planned`` is a pure function of a problem's ``Shape``. The interior-point method does most of the
+problems. Before it come the methods that are either quick or give up, and after it those that are
+slow but sure. Work is counted in multiplications.
+"""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from lp.deficiency import interior
+
+_STEP = 10**7  # multiplications that take as long as the interpreter's share of a Newton step
+_FEW_PIVOTS = 400_000  # rows times non-zeros, up to which the simplex method is over sooner
+_TINY = 800  # nmk, below which no short cut pays
+_ROUNDS, _ATOMS = 8, 40  # of a typical exchange, and the parameters in each
+_LOOSE = 1e-4  # the least gap that smoothing reaches quickly
+
+
+class Shape(NamedTuple):
+    """All that the plan knows of a problem with n source and m target outcomes and k parameters."""
+
+    n: int
+    m: int
+    k: int
+    worst: bool = True
+    exact: bool = False
+    tol: float = 1e-8
+    deciding: bool = False  # whether only the side of a threshold is wanted
+
+    @property
+    def coefficients(self) -> int:
+        """Of G, in the dense program."""
+        return self.n * self.m * self.k
+
+
+class Method(NamedTuple):
+    """A module of this package, whose ``solve`` keeps the contract of ``lp.numerics.bounds``."""
+
+    module: str
+    size: Callable[[Shape], int]  # the entries of its largest arrays
+    limit: int  # on the size, which keeps it within a few GiB
+    public: bool = False  # whether users may ask for it by name
+    reduces: bool = False  # whether it takes a ``Solver``, for smaller problems
+
+    def fits(self, shape: Shape) -> bool:
+        return self.size(shape) <= self.limit
+
+
+class Attempt(NamedTuple):
+    method: str
+    budget: float = math.inf
+
+
+def _smoothed_size(s: Shape) -> int:
+    return s.m * (s.n + 8 * s.k**2)
+
+
+METHODS = {
+    "closed_form": Method("two_parameters", lambda s: s.n + s.m, 50_000_000, public=True),
+    "exact": Method("exact", lambda s: (s.n + s.m * s.k) ** 2, 3000**2),
+    "relabelling": Method("relabelling", lambda s: s.coefficients, 10**9),
+    "projection": Method("projection", lambda s: max(s.m * s.n, min(s.n, s.k) ** 2), 30_000_000),
+    "exchange": Method("exchange", lambda s: (s.n + s.m) * s.k, 100_000_000, reduces=True),
+    "aggregated": Method("aggregated", _smoothed_size, 400_000_000, reduces=True),
+    "interior_point": Method("interior", lambda s: interior.entries(*s[:3]), 30_000_000, True),
+    "highs": Method("linear_program", lambda s: s.coefficients, 20_000_000, public=True),
+    "smoothed": Method("smoothed", _smoothed_size, 400_000_000, public=True),
+    "cvxpy": Method("reference", lambda s: s.coefficients, 20_000_000, public=True),
+}
+
+
+def work(s: Shape) -> float:
+    """The multiplications of the interior-point method, by which the others are rationed."""
+    if not METHODS["interior_point"].fits(s):
+        return math.inf
+    return interior.STEPS * (_STEP + interior.multiplications(s.n, s.m, s.k, s.worst))
+
+
+def _short_cuts(s: Shape) -> list[Attempt]:
+    """Guesses at a garbling, which settle some problems for the price of a few products."""
+    attempts = []
+    if not s.deciding and s.coefficients >= _TINY:
+        attempts.append(Attempt("relabelling"))
+    if s.deciding:
+        attempts.append(Attempt("projection", work(s)))
+    elif s.coefficients >= _TINY and (s.n <= s.k or s.m * s.n <= 250_000):
+        attempts.append(Attempt("projection", work(s) / 200))
+    return attempts
+
+
+def _is_worth_exchanging(s: Shape) -> bool:
+    """A least favourable prior has at most mn atoms, and on a smooth family far fewer."""
+    return s.worst and _ROUNDS * work(s._replace(k=min(s.k, _ATOMS))) < work(s)
+
+
+def _favourites(s: Shape) -> list[Attempt]:
+    """The methods that beat the interior-point method on a shape like this."""
+    n, m, k = s[:3]
+    attempts = []
+    if s.coefficients < _TINY or (m * k + n) * s.coefficients < _FEW_PIVOTS:
+        return [Attempt("highs", 10 * _FEW_PIVOTS)]
+    if _is_worth_exchanging(s):
+        attempts.append(Attempt("exchange", work(s)))
+    # Smoothing takes about 100 passes over the garbling for each step of the other method.
+    if s.tol >= _LOOSE and interior.multiplications(n, m, k, s.worst) > 100 * m * k * (n + k * k):
+        attempts.append(Attempt("smoothed"))
+    # An optimal garbling splits at most mk of the source's outcomes.
+    if not s.deciding and n >= 8 * m * k and m * n >= 50_000:
+        attempts.append(Attempt("aggregated"))
+    return attempts
+
+
+@lru_cache(maxsize=1024)
+def planned(s: Shape) -> tuple[Attempt, ...]:
+    """The attempts to make until one succeeds. There are none if the problem is too large."""
+    if s.exact:
+        attempts = [Attempt("closed_form" if s.k == 2 else "exact")]
+        return tuple(x for x in attempts if METHODS[x.method].fits(s))
+    whole = [Attempt("interior_point", 10 * work(s)), Attempt("highs")]
+    if not any(METHODS[x.method].fits(s) for x in whole):
+        whole = [Attempt("exchange")] * _is_worth_exchanging(s) + [Attempt("smoothed")]
+    if s.k == 2:
+        whole.insert(0, Attempt("closed_form"))
+    if not any(METHODS[x.method].fits(s) for x in whole):
+        return ()
+    first: dict[str, Attempt] = {}
+    for attempt in whole if s.k == 2 else _short_cuts(s) + _favourites(s) + whole:
+        first.setdefault(attempt.method, attempt)
+    return tuple(x for x in first.values() if METHODS[x.method].fits(s))
