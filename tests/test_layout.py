@@ -1,6 +1,7 @@
 """The direction of imports, what an import loads, and the API page."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -11,42 +12,81 @@ import pytest
 import transitions as tr
 
 ROOT = Path(__file__).parent.parent
-LEAVES = {"theorems", "plot", "cli"}
-TOPICS = {"comparison", "features", "labels", "mcf", "mean", "pacbayes"}
-TOPICS |= {"dichotomy", "models", "orders"}
+
+# Each package, and all that it imports. A package of ``transitions`` may also use any of ``lp``.
+GRAPH = {
+}
 
 
-def imported_parts(path):
-    """The parts of ``transitions`` that a file imports; "" stands for the whole package."""
-    package = path.relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def name_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+FILES = [p for top in ("lp", "transitions") for p in sorted((ROOT / top).rglob("*.py*"))]
+FILES = [path for path in FILES if path.suffix in (".py", ".pyi")]
+MODULES = {name_of(path) for path in FILES}
+
+
+def imports(text, package):
+    """Each module and name that the text imports, inside functions too."""
+    for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.Import):
-            names = [alias.name.split(".") for alias in node.names]
+            yield from ((alias.name, "") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = package[: len(package) + 1 - node.level] if node.level else ()
-            module = node.module.split(".") if node.module else []
-            names = [[*base, *module, alias.name] for alias in node.names]
-        else:
-            continue
-        yield from ("".join(name[1:2]) for name in names if name[0] == "transitions")
+            module = ".".join([*base, *filter(None, [node.module])])
+            yield from ((module, alias.name) for alias in node.names)
 
 
-@pytest.mark.parametrize(
-    ("folder", "allowed"),
-    [
-        ("lp", set()),
-        ("transitions/core", {"core"}),
-        *(
-            (f"transitions/{topic}", {"core", "io", "learning", *TOPICS})
-            for topic in sorted(TOPICS)
-        ),
-    ],
-)
-def test_imports_point_one_way(folder, allowed):
-    paths = [path for pattern in ("*.py", "*.pyi") for path in (ROOT / folder).rglob(pattern)]
-    found = {(path.name, part) for path in paths for part in imported_parts(path)}
-    assert paths and bool(found) == bool(allowed)
-    assert not {(name, part) for name, part in found if part not in allowed}
+def imports_of(path):
+    return imports(path.read_text("utf-8"), path.relative_to(ROOT).parts[:-1])
+
+
+# A name that a package loads on first use is an import of the module that defines it.
+LAZY = {
+    (name_of(path), name): module
+    for path in FILES
+    if path.suffix == ".pyi"
+    for module, name in imports_of(path)
+}
+
+
+def home(module, name):
+    if f"{module}.{name}" in MODULES:
+        return f"{module}.{name}"
+    return home(LAZY[module, name], name) if (module, name) in LAZY else module
+
+
+EDGES = {
+    name_of(path): {home(*x) for x in imports_of(path)} & MODULES - {name_of(path)}
+    for path in FILES
+    if path.suffix == ".py"
+}
+
+
+def package_of(module):
+    return ".".join(module.split(".")[:2]).removeprefix("transitions.")
+
+
+def test_an_import_inside_a_function_is_seen():
+    text = "def f():\n    from ..core import channels"
+    assert list(imports(text, ("transitions", "io"))) == [("transitions.core", "channels")]
+
+
+def test_the_graph_between_packages():
+    found = {}
+    for module, imported in EDGES.items():
+        others = {package_of(x) for x in imported} - {package_of(module)}
+        if module.startswith("transitions."):
+            others = {x for x in others if not x.startswith("lp")}
+        if "." in module:
+            found.setdefault(package_of(module), set()).update(others)
+    assert found == {package: set(imported.split()) for package, imported in GRAPH.items()}
+    graphlib.TopologicalSorter(found).prepare()
+
+
+def test_no_circle_between_modules():
+    graphlib.TopologicalSorter(EDGES).prepare()
 
 
 def private(name):
@@ -88,11 +128,6 @@ def test_no_package_imports_anothers_underscore_modules(part):
     ]
     foreign = [path for path in paths if path[0] == "transitions" and path[1] != part]
     assert not [".".join(path) for path in foreign if any(map(private, path))]
-
-
-def test_every_part_has_a_place_in_that_order():
-    parts = {path.stem for path in (ROOT / "transitions").glob("[a-z]*")} - {"py"}
-    assert parts == {"core", "io", "learning", *TOPICS, *LEAVES}
 
 
 def test_a_deficiency_loads_no_heavy_library():

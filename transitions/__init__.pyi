@@ -29,6 +29,7 @@ from .core import Transition as Transition
 from .core import bayes_risk as bayes_risk
 from .core import bayes_rule as bayes_rule
 from .core import channels as channels
+from .core import divergence as divergence
 from .core import minimax_risk as minimax_risk
 from .core import minimax_rule as minimax_rule
 from .core import mixture as mixture

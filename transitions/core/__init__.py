@@ -13,6 +13,7 @@ from transitions.core._access import (
     resolution,
     sufficient_classes,
     with_items,
+    with_outputs,
 )
 from transitions.core._algebra import compositions, count_compositions, multinomial
 from transitions.core._axis import (

@@ -57,6 +57,11 @@ def with_items(transition: Transition, items: Any) -> Transition:
     return noted(Transition(transition), _items=items)
 
 
+def with_outputs(transition: Transition, order: Array, outputs: Axis) -> Transition:
+    """The transition with its rows in this order, under these labels."""
+    return transition._select(order, slice(None), transition._in, outputs)
+
+
 def sufficient_classes(transition: Transition) -> Array:
     """For each output, the number of its class of proportional rows."""
     return transition._classes()

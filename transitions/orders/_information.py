@@ -11,7 +11,7 @@ import pandas as pd
 from lp.deficiency.certificate import garbling_error
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
-from lp.orders import cells, information, search
+from lp.orders import cells, information, pairs, search
 from transitions.core import (
     Run,
     Transition,
@@ -23,9 +23,10 @@ from transitions.core import (
     labelled,
     operator_of,
 )
-from transitions.orders._order import LEAST_TOL, TIME_LIMIT, Order, entries, garbling, resolved
+from transitions.orders import precision
+from transitions.orders._order import LEAST_TOL, TIME_LIMIT, Order, entries, garbling
 
-_TOL = 1e-6  # nats. Dominance to within 1e-8 in total variation proves this much.
+_SPARE = 1e-6  # the share of the source's outcomes that an order between rationals must not need
 _MOST_ENTRIES = 4_000_000
 
 
@@ -36,6 +37,7 @@ class InformationOrder(Order):
     cells: int = 0
 
     _unit = "nats"
+    _curved: ClassVar[bool]  # whether it compares the informations' curvatures
     _search: ClassVar[Callable[..., search.Finding]]
 
     @staticmethod
@@ -54,18 +56,38 @@ class InformationOrder(Order):
             "Merge outcomes or drop parameters, or try dominates, which implies this order.",
             _MOST_ENTRIES,
         )
-        if tol is None:
-            tol = max(_TOL, information.continuity(resolved(source, target), m) * (1 + 1e-6))
+        if strict := tol is None:
+            rounding = information.continuity(precision.rounding(source, target), m)
+            tol = max(LEAST_TOL, rounding * (1 + 1e-6))
         else:
             tol = check_number(tol, "tol", LEAST_TOL, 1)
         with clock.interruptible():
-            G = garbling(source, target, information.harmless(tol, m), clock)
+            G = garbling(source, target, None if strict else information.harmless(tol, m), clock)
             if G is not None:
                 return cls(True, source, target, tol, simulation=G)
             found = cls._search(source.matrix, target.matrix, tol, clock)
+            if found.holds and strict and cls._may_fail_by_less(source, target, tol, clock):
+                return cls(None, source, target, tol, cells=found.cells)
             witness = None if found.joint is None else cls._witness(found.joint, source)
             return cls(found.holds, source, target, tol, witness, cells=found.cells)
         return cls(None, source, target, tol)
+
+    @classmethod
+    def _may_fail_by_less(
+        cls, source: Transition, target: Transition, tol: float, clock: Clock
+    ) -> bool:
+        """Whether an order that holds to within ``tol`` is in doubt."""
+        E, F = source.matrix, target.matrix
+        errors = precision.rounding(source, target), precision.underflow(source, target)
+        if precision.have_underflowed(source, target):
+            return True
+        if pairs.informs_more(E, F, *errors, curved=cls._curved):
+            return True
+        if not precision.are_small_and_rational(source, target):
+            return False
+        # Rationals may differ by less than their floats show, so the order must hold with room.
+        erased = np.vstack([(1 - _SPARE) * E, np.full(E.shape[1], _SPARE)])
+        return not cls._search(erased, F, tol, clock).holds
 
     def _gap(self) -> float:
         joint = self._joint()
@@ -85,6 +107,7 @@ class InformationOrder(Order):
 class LessNoisy(InformationOrder):
     _relation = "Less noisy"
     _search = search.less_noisy
+    _curved = True
 
     @staticmethod
     def _witness(joint: Array, source: Transition) -> pd.DataFrame:
@@ -97,6 +120,7 @@ class LessNoisy(InformationOrder):
 class MoreCapable(InformationOrder):
     _relation = "More capable"
     _search = search.more_capable
+    _curved = False
 
     @staticmethod
     def _witness(joint: Array, source: Transition) -> Array:
@@ -124,8 +148,8 @@ def less_noisy(
     source, target : Transition
         With n and m outcomes, on the same k parameters. k²(n + m + k) may be up to 4,000,000.
     tol : float, optional
-        In nats: True proves I(U; Y) ≤ I(U; X) + tol for every U and every prior. The default is
-        1e-6, or more for a coarser dtype. An order that fails by less may get either answer.
+        In nats: True proves I(U; Y) ≤ I(U; X) + tol for every U and every prior. By default only
+        rounding is accepted, and an order that may fail by less than 1e-10 is undecided.
     time_limit : float, optional
         Seconds. When they run out, or on Ctrl-C, the order is undecided, with an
         :class:`AccuracyWarning`. The search can take time exponential in k.
@@ -145,7 +169,7 @@ def less_noisy(
     >>> import transitions as tr
     >>> flipped = tr.channels.symmetric(2, 0.1)
     >>> tr.orders.less_noisy(tr.channels.erasure(2, 0.35), flipped)
-    Less noisy: True, to within 1e-06 nats
+    Less noisy: True, to within 1e-10 nats
     >>> tr.orders.less_noisy(tr.channels.erasure(2, 0.37), flipped).holds
     False
     """
@@ -172,8 +196,8 @@ def more_capable(
     source, target : Transition
         With n and m outcomes, on the same k parameters. k²(n + m + k) may be up to 4,000,000.
     tol : float, optional
-        In nats: True proves I(θ; Y) ≤ I(θ; X) + tol for every prior. The default is 1e-6, or more
-        for a coarser dtype. An order that fails by less may get either answer.
+        In nats: True proves I(θ; Y) ≤ I(θ; X) + tol for every prior. By default only rounding is
+        accepted, as in :func:`less_noisy`.
     time_limit : float, optional
         Seconds. When they run out, or on Ctrl-C, the order is undecided, with an
         :class:`AccuracyWarning`. The search can take time exponential in k.

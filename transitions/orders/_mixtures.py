@@ -3,13 +3,15 @@
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import flint
 import numpy as np
 import pandas as pd
 
 from lp.deficiency.certificate import total_variation
+from lp.numerics import rational
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, OutOfTime
-from lp.orders import codes, hull
+from lp.orders import codes, hull, pairs
 from transitions.core import (
     Run,
     Transition,
@@ -23,6 +25,7 @@ from transitions.core import (
     outputs_of,
     trusted,
 )
+from transitions.orders import precision
 from transitions.orders._order import (
     LEAST_TOL,
     TIME_LIMIT,
@@ -30,7 +33,6 @@ from transitions.orders._order import (
     entries,
     garbling,
     on_shared_outputs,
-    resolved,
 )
 
 _MOST_ENTRIES = 1_000_000  # of a source, a target or a mixing, for input_degraded
@@ -93,7 +95,36 @@ class Includes(_MixtureOrder):
 
 
 def _tolerance(tol: Any, source: Transition, target: Transition) -> float:
-    return resolved(source, target) if tol is None else check_number(tol, "tol", LEAST_TOL, 1)
+    if tol is None:
+        return precision.rounding(source, target)
+    return check_number(tol, "tol", LEAST_TOL, 1)
+
+
+def _is_wider(source: Transition, target: Transition) -> bool:
+    errors = precision.rounding(source, target), precision.underflow(source, target)
+    return pairs.is_wider(source.matrix, target.matrix, *errors)
+
+
+def _is_exact_mixture(atoms: list[Array], target: Array) -> bool:
+    """Whether the rational target lies in the convex hull of these few atoms."""
+    system = np.array([x.ravel() for x in (*atoms, target)]).T
+    entries = list(map(rational.to_flint, system.flat))
+    reduced, rank = flint.fmpq_mat(*system.shape, entries).rref()
+    rows = reduced.tolist()[:rank]
+    # The columns of every atom sum to 1, so the weights do too.
+    return all(any(row[:-1]) and row[-1] >= 0 for row in rows)
+
+
+def _is_beyond_doubt(M: Array, source: Transition, target: Transition) -> bool:
+    """Whether a mixing that works to within rounding proves the input order."""
+    if precision.are_small_and_rational(source, target):
+        E, F = source.fractions, target.fractions
+        return all(_is_exact_mixture(list(E.T[w > 0]), f) for w, f in zip(M.T, F.T, strict=True))
+    E, F = source.matrix, target.matrix
+    share, floor = 1 + precision.rounding(source, target), precision.underflow(source, target)
+    above = F.max(axis=1) > share * E.max(axis=1) + floor
+    below = E.min(axis=1) > share * F.min(axis=1) + floor
+    return not (above | below).any()
 
 
 def _payoff(values: Array, target: Transition) -> pd.DataFrame:
@@ -117,7 +148,8 @@ def input_degraded(
     source, target : Transition
         With the same outputs; their inputs may differ. Each, and M, may have 1,000,000 entries.
     tol : float, optional
-        The total variation that counts as none: 1e-8, or 8 times the epsilon of a coarser dtype.
+        A total variation that you accept as none. By default only rounding is accepted, and an
+        order that may fail by less is undecided.
     time_limit : float, optional
         Seconds. When they run out, or on Ctrl-C, the order is undecided, with an
         :class:`AccuracyWarning`.
@@ -144,11 +176,11 @@ def input_degraded(
         (n, k), j = source.shape, target.shape[1]
         what = f"The input order, for {n:,} outputs and {k:,} and {j:,} inputs,"
         check_size(max(n * k, n * j, k * j), what, "Merge outputs or drop inputs.", _MOST_ENTRIES)
-        tol, run.total = _tolerance(tol, source, target), j
+        strict, tol, run.total = tol is None, _tolerance(tol, source, target), j
         answer = InputDegraded(None, source, target, tol)
         with run.interruptible(), suppress(OutOfTime):
             holds, table = hull.input_degraded(source.matrix, target.matrix, tol, run)
-            if holds:
+            if holds and (not strict or _is_beyond_doubt(table, source, target)):
                 M = trusted(table, inputs_of(target), inputs_of(source))
                 answer = InputDegraded(True, source, target, tol, simulation=M)
             elif holds is False:
@@ -172,7 +204,8 @@ def includes(
         Of any shapes (n, k) and (m, j), and with any labels. The target may have 2,500 entries,
         and the smaller of kʲ·nmj and mⁿ·nkj may be up to 10⁹, which allows two 7 × 7 tables.
     tol : float, optional
-        The total variation that counts as none: 1e-8, or 8 times the epsilon of a coarser dtype.
+        A total variation that you accept as none. By default only rounding is accepted, and an
+        order that may fail by less is undecided.
     time_limit : float, optional
         Seconds. When they run out, or on Ctrl-C, the order is undecided, with an
         :class:`AccuracyWarning`.
@@ -201,16 +234,13 @@ def includes(
         what = f"Trying every code, for the shapes {source.shape} and {target.shape},"
         check_size(min(codes.work(source.shape, target.shape)), what, remedy, _MOST_PRODUCTS)
         check_size(target.shape[0] * target.shape[1], "The target", remedy, _MOST_ROWS)
-        tol = _tolerance(tol, source, target)
-        answer = Includes(None, source, target, tol)
+        answer = Includes(None, source, target, _tolerance(tol, source, target))
         with run.interruptible(), suppress(OutOfTime):
             answer = _by_garbling(source, target, tol, run) or _by_codes(source, target, tol, run)
         return answer._reported(run)
 
 
-def _by_garbling(
-    source: Transition, target: Transition, tol: float, clock: Clock
-) -> Includes | None:
+def _by_garbling(source: Transition, target: Transition, tol: Any, clock: Clock) -> Includes | None:
     """Blackwell's order, with the inputs paired by label if they can be, and else by position."""
     mine, theirs = inputs_of(source), inputs_of(target)
     if mine.size != theirs.size:
@@ -219,23 +249,28 @@ def _by_garbling(
     order = np.arange(mine.size)
     if position.keys() == set(theirs.keys):
         order = np.array([position[key] for key in theirs.keys])
-    paired = trusted(source.matrix[:, order], theirs, outputs_of(source))
+    paired = source @ (before := indicator(order, theirs, mine))
     if (G := garbling(paired, target, tol, clock)) is None:
         return None
-    return Includes(
-        True, source, target, tol, None, (Code(1.0, indicator(order, theirs, mine), G),)
-    )
+    limit = _tolerance(tol, source, target)
+    return Includes(True, source, target, limit, simulation=(Code(1.0, before, G),))
 
 
-def _by_codes(source: Transition, target: Transition, tol: float, clock: Clock) -> Includes:
+def _by_codes(source: Transition, target: Transition, tol: Any, clock: Clock) -> Includes:
     def code(maps: Any, weight: float) -> Code:
         encoder, decoder = map(np.array, maps)
         before = indicator(encoder, inputs_of(target), inputs_of(source))
         return Code(weight, before, indicator(decoder, outputs_of(source), outputs_of(target)))
 
-    holds, weights, payoff = hull.contains(
-        target.matrix, codes.Codes(source.matrix, clock), tol, clock
-    )
-    witness = None if payoff is None else _payoff(payoff, target)
-    simulation = None if weights is None else tuple(code(*x) for x in weights.items())
-    return Includes(holds, source, target, tol, witness, simulation)
+    limit, rivals = _tolerance(tol, source, target), codes.Codes(source.matrix, clock)
+    holds, weights, payoff = hull.contains(target.matrix, rivals, limit, clock)
+    if weights is None:
+        witness = None if payoff is None else _payoff(payoff, target)
+        return Includes(holds, source, target, limit, witness)
+    simulation = tuple(code(*x) for x in weights.items())
+    if tol is None and precision.are_small_and_rational(source, target):
+        atoms = [(after @ source @ before).fractions for _, before, after in simulation]
+        holds = _is_exact_mixture(atoms, target.fractions)
+    elif tol is None:
+        holds = not _is_wider(source, target)
+    return Includes(holds or None, source, target, limit, None, simulation if holds else None)

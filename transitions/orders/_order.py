@@ -12,7 +12,6 @@ from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 from lp.orders.information import ROUNDING
 from transitions.core import (
-    TOLERANCE,
     AccuracyWarning,
     Interval,
     Run,
@@ -23,14 +22,15 @@ from transitions.core import (
     html_view,
     inputs_of,
     outputs_of,
-    resolution,
     shared_axis,
     trusted,
     warn,
+    with_outputs,
 )
+from transitions.orders import precision
 
 TIME_LIMIT = 60.0  # seconds, by default, where a search may be exponential
-LEAST_TOL = 1e-10
+LEAST_TOL = 1e-10  # as near to rounding as a search over priors gets
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +79,7 @@ class Order(Shown):
         if self.holds is None:
             raise ValueError(
                 "The order is undecided, so it is neither true nor false. Test .holds for None, "
-                "or give a longer time_limit or a larger tol."
+                "or give a longer time_limit or a tol."
             )
         return self.holds
 
@@ -108,7 +108,7 @@ class Order(Shown):
 
     def _reported(self, run: Run) -> Self:
         if self.holds is None:
-            remedy = "a larger tol" if run.time_left else "a longer time_limit"
+            remedy = "a tol that you accept as no gap" if run.time_left else "a longer time_limit"
             warn(f"{run.cause}: the order is undecided. Give {remedy}.", AccuracyWarning)
         return self
 
@@ -127,30 +127,38 @@ class Order(Shown):
         return html_view(self._text(), tables=None if table is None else {"Witness": table})
 
 
-def resolved(*experiments: Transition) -> float:
-    """The total variation that counts as none, as in ``dominates``."""
-    return max(TOLERANCE, *(8 * resolution(x) for x in experiments))
-
-
 def garbling(
-    source: Transition, target: Transition, limit: float, clock: Clock
+    source: Transition, target: Transition, limit: float | None, clock: Clock
 ) -> Transition | None:
-    """A garbling whose error is at most ``limit``, if half of the time is enough to find one."""
+    """A garbling that errs by at most ``limit``, if half of the time is enough to find one.
+
+    Without a limit it must be as good as ``dominates`` asks.
+    """
     E, F = source.matrix, target.matrix
-    search = lp.deficiency.solve(E, F, None, threshold=limit, clock=clock.share(0.5))
-    if search.upper > limit:
+    if limit is None:
+        if precision.is_refuted_on_a_pair(source, target):
+            return None
+        if precision.have_underflowed(source, target):
+            return None
+    threshold = precision.rounding(source, target) if limit is None else limit
+    found = lp.deficiency.solve(E, F, None, threshold=threshold, clock=(clock := clock.share(0.5)))
+    if found.lower > threshold:
         return None
-    return trusted(search.garbling, outputs_of(source), outputs_of(target))
+    if limit is None and precision.are_small_and_rational(source, target):
+        tables, threshold = (source.fractions, target.fractions), 0
+        found = lp.deficiency.solve(*tables, None, threshold=0, clock=clock)
+    if found.upper > threshold:
+        return None
+    G = found.garbling
+    held = G if isinstance(found.upper, float) else (G @ np.eye(len(E), dtype=int)).astype(float)
+    return trusted(held, outputs_of(source), outputs_of(target))
 
 
 def on_shared_outputs(source: TransitionLike, target: TransitionLike) -> list[Transition]:
     """Both arguments, checked, with the same outputs in the same order."""
     parts = {"source": as_transition(source, "source"), "target": as_transition(target, "target")}
     shared, orders = shared_axis({name: outputs_of(x) for name, x in parts.items()}, "outputs")
-    return [
-        trusted(x.matrix[order], inputs_of(x), shared, epsilon=resolution(x))
-        for x, order in zip(parts.values(), orders, strict=True)
-    ]
+    return [with_outputs(x, order, shared) for x, order in zip(parts.values(), orders, strict=True)]
 
 
 def entries(witness: Any, shape: tuple[int, ...]) -> Array:
