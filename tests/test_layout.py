@@ -15,6 +15,31 @@ ROOT = Path(__file__).parent.parent
 
 # Each package, and all that it imports. A package of ``transitions`` may also use any of ``lp``.
 GRAPH = {
+    "lp.deficiency": "lp.numerics",
+    "lp.dichotomy": "lp.deficiency lp.numerics",
+    "lp.features": "lp.deficiency lp.numerics",
+    "lp.minimax": "lp.deficiency lp.numerics",
+    "lp.models": "lp.deficiency lp.numerics",
+    "lp.numerics": "",
+    "lp.orders": "lp.deficiency lp.numerics",
+    "lp.parametric": "lp.deficiency lp.numerics",
+    "lp.reconstruction": "lp.numerics",
+    "lp.restricted": "lp.deficiency lp.minimax lp.numerics",
+    "cli": "comparison core io transitions",
+    "comparison": "core io orders",
+    "core": "",
+    "dichotomy": "comparison core",
+    "features": "comparison core learning",
+    "io": "core",
+    "labels": "core learning",
+    "learning": "core",
+    "mcf": "core learning",
+    "mean": "core labels learning",
+    "models": "comparison core",
+    "orders": "core",
+    "pacbayes": "core labels learning",
+    "plot": "comparison core dichotomy features labels models",
+    "theorems": "comparison core labels transitions",
 }
 
 

@@ -12,12 +12,13 @@ PAGE = (Path(__file__).parent.parent / "docs/api.rst").read_text(encoding="utf-8
 # A new function is long until it is entered here. These take a few passes over their input,
 # or solve one small program, or draw.
 QUICK = {
-    "": "bayes_risk bayes_rule contraction corrected_loss estimate_corruption "
-    "load_certificate mixture mutual_information read_csv read_predictions reconstruction",
+    "": "bayes_risk bayes_rule contraction corrected_loss divergence estimate_corruption "
+    "from_predictions load_certificate mixture mutual_information read_csv read_predictions "
+    "reconstruction",
     "features": "entropy_bound feature_gap generic_features reconstruction_error stacked_bound",
     "labels": "bernstein_factor clean_accuracy clean_accuracy_scorer corrected_targets difficulty "
-    "immunity likelihoods misspecification_bound posterior prevalence regret_lower_bound "
-    "regret_upper_bound",
+    "immunity likelihoods misspecification_bound posterior regret_lower_bound "
+    "regret_upper_bound canonical_loss immune_losses",
     "mcf": "corrupt expected_loss expected_loss_gradient",
     "mean": "merge unhinged_loss",
     "pacbayes": "annealed_bound annealed_risk bayes_posterior bounded_loss_bound certify "

@@ -1,31 +1,40 @@
-"""Every example that the first release printed still runs."""
+"""Every example that the last release printed still runs, and still gives its numbers."""
 
 import ast
 import doctest
 import io
+import math
+import re
 import subprocess
 import tarfile
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
-RELEASE = "588e098"
+RELEASE = "a2024d3"
+ROOT = Path(__file__).parent.parent
+
+# For each page or module, a piece of each example whose result has changed, with the heading of
+# the changelog's entry that says why.
+EXCUSED = {}
 
 
 def released_examples():
     """The text of each page, and of each module's docstrings, that has an example."""
     command = ["git", "archive", RELEASE, "README.md", "docs", "transitions"]
     try:
-        archive = subprocess.check_output(command, cwd=Path(__file__).parent.parent)
+        archive = subprocess.check_output(command, cwd=ROOT)
     except (OSError, subprocess.CalledProcessError):
-        return [pytest.param([], marks=pytest.mark.skip(reason="needs the git history"))]
+        return [pytest.param("", [], marks=pytest.mark.skip(reason="needs the git history"))]
     found = []
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         for member in tar:
-            text = tar.extractfile(member).read().decode() if member.isfile() else ""
+            is_text = member.name.endswith((".md", ".py"))
+            text = tar.extractfile(member).read().decode() if is_text else ""
             if ">>> " in text:
                 texts = [text] if member.name.endswith(".md") else docstrings(text)
-                found.append(pytest.param(texts, id=member.name))
+                found.append(pytest.param(member.name, texts, id=member.name))
     return found
 
 
@@ -35,19 +44,61 @@ def docstrings(source):
     return list(filter(None, map(ast.get_docstring, holders)))
 
 
-class AnyWording(doctest.OutputChecker):
-    """Printed text may improve, but an example may raise only where it did."""
+def values(text):
+    return re.findall(r"\b(?:True|False|None)\b|-?\d+(?:/\d+|\.?\d*(?:e[-+]?\d+)?)", text)
+
+
+def agree(old, new):
+    """Whether two printed values are the same, to the digits that the old one showed."""
+    if old == new or old[0].isalpha() or new[0].isalpha():
+        return old == new
+    places = len(old.partition(".")[2]) if "." in old and "e" not in old else math.inf
+    return abs(Fraction(old) - Fraction(new)) <= 10.0**-places + 1e-12
+
+
+class SameValues(doctest.OutputChecker):
+    """Printed text may improve and say more, but it must hold the old values, in order."""
 
     def check_output(self, want, got, flags):
-        return True
+        remaining = iter(values(got))
+        return all(any(agree(old, new) for new in remaining) for old in values(want))
+
+
+class Differences(doctest.DocTestRunner):
+    def __init__(self):
+        super().__init__(SameValues())
+        self.changed = {}
+
+    def report_failure(self, out, test, example, got):
+        self.changed[example.source] = f"{example.want} became {got}"
+
+    def report_unexpected_exception(self, out, test, example, exc_info):
+        self.changed[example.source] = repr(exc_info[1])
+
+
+def test_the_comparison_can_fail():
+    same = SameValues().check_output
+    assert same("0.15 True", "Now 0.1504, of 3: True", 0)
+    assert not same("0.15", "0.17", 0) and not same("True", "None", 0) and not same("1/3", "0.3", 0)
+
+
+def test_the_changelog_explains_each_excuse():
+    changelog = (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert all(f"# {heading}\n" in changelog for x in EXCUSED.values() for heading in x.values())
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("default:The source dominates.*false exactly")  # as one example is
-@pytest.mark.parametrize("texts", released_examples())
-def test_it_still_runs(texts, tmp_path, monkeypatch):
+@pytest.mark.filterwarnings("default")
+@pytest.mark.parametrize(("name", "texts"), released_examples())
+def test_it_still_gives_its_numbers(name, texts, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    runner = doctest.DebugRunner(AnyWording())
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    runner, excused = Differences(), EXCUSED.get(name, {})
     for text in texts:
-        runner.run(doctest.DocTestParser().get_doctest(text, {}, "released", None, 0))
-    assert runner.tries and not runner.failures
+        runner.run(doctest.DocTestParser().get_doctest(text, {}, name, None, 0))
+    assert runner.tries
+    assert not {
+        source: change
+        for source, change in runner.changed.items()
+        if not any(piece in source for piece in excused)
+    }

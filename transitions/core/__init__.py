@@ -93,3 +93,4 @@ from transitions.core._transition import (
     indicator,
     trusted,
 )
+from transitions.core.divergences import divergence
