@@ -18,7 +18,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lp.deficiency.certificate import normalised, total_variation
+from lp.deficiency.certificate import are_distributions, normalised, total_variation
 from lp.deficiency.search import ROUNDING
 from lp.numerics.types import Array
 
@@ -196,12 +196,8 @@ class Certificates(NamedTuple):
     def well_formed(self, slack: float) -> Array:
         """Which of them hold distributions and a loss in [0, 1]."""
         G, L, prior = self
-        return (
-            ((G >= 0).all(axis=0) & (np.abs(G.sum(axis=0) - 1) <= slack)).all(axis=0)
-            & ((L >= 0) & (L <= 1)).all(axis=(0, 1))
-            & (prior >= 0).all(axis=0)
-            & (np.abs(prior.sum(axis=0) - 1) <= slack)
-        )
+        losses = ((L >= 0) & (L <= 1)).all(axis=(0, 1))
+        return losses & are_distributions(G, slack).all(axis=0) & are_distributions(prior, slack)
 
 
 def pays(count: int, n: int, m: int, k: int) -> bool:

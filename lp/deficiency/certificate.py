@@ -10,10 +10,12 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from lp.numerics.types import Array, Operator
+from lp.numerics.types import Array
 
 BLOCK_ENTRIES = 2**17  # A block of floats that stays in the processor's cache.
+_SPARSE = 0.03  # the share of non-zeros below which a product is quicker without the zeros
 
 
 def blocks(n: int, width: int) -> list[slice]:
@@ -34,9 +36,19 @@ def total_variation(P: Array, Q: Array) -> Array:
     return np.abs(P - Q).sum(axis=0) / 2
 
 
-def garbling_error(G: Array | Operator, E: Array, F: Array, prior: Array | None) -> Any:
+def are_distributions(M: Any, slack: float) -> Array:
+    """Which columns of an array or a sparse array have no negative entry, and sum to 1."""
+    return np.asarray(((M < 0).sum(axis=0) == 0) & (abs(M.sum(axis=0) - 1) <= slack))
+
+
+def _is_sparse(T: Array) -> bool:
+    return T.size > BLOCK_ENTRIES and T.dtype != object and np.count_nonzero(T) < _SPARSE * T.size
+
+
+def garbling_error(G: Any, E: Array, F: Array, prior: Array | None) -> Any:
     """The error of G under a prior, or its largest error when there is none."""
-    errors = total_variation(G @ E, F)
+    both_sparse = sparse.issparse(G) and _is_sparse(E)
+    errors = total_variation((G @ sparse.csr_array(E)).toarray() if both_sparse else G @ E, F)
     return errors.max() if prior is None else errors @ prior
 
 
@@ -53,7 +65,11 @@ def bayes_risk(E: Array, loss: Array, prior: Array) -> Any:
     if E.dtype == object and all(isinstance(x, Fraction) for x in (*E.flat, *weighted.flat)):
         (E, first), (weighted, second) = _whole(E), _whole(weighted)
         unit = Fraction(1, first * second)
-    risk = sum((weighted @ E[rows].T).min(axis=0).sum() for rows in blocks(len(E), len(loss)))
+    parts = blocks(len(E), len(loss))
+    if weighted.size > BLOCK_ENTRIES and _is_sparse(E):
+        held, turned = sparse.csr_array(E), weighted.T.copy()
+        return sum((held[rows] @ turned).min(axis=1).sum() for rows in parts)
+    risk = sum((weighted @ E[rows].T).min(axis=0).sum() for rows in parts)
     return risk if unit is None else risk * unit
 
 

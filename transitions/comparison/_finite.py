@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 import lp.deficiency
 from lp.deficiency.garblings import Constant
@@ -36,7 +37,7 @@ from transitions.core import (
 )
 
 _DENSE_GARBLING = 1_000_000  # entries up to which a factored garbling is multiplied out
-_DENSE_CONSTANT = 10_000  # Out of time, a comparison holds one of these for every pair.
+_DENSE_SPARSE = 10_000  # the same for a sparse or constant one, which loses nothing by its form
 
 
 class Finite(Kind):
@@ -170,7 +171,7 @@ def _solver_options(
 def _garbling(
     G: Array | Operator, source: Transition, target: Transition, exact: bool
 ) -> Transition:
-    most = _DENSE_CONSTANT if isinstance(G, Constant) else _DENSE_GARBLING
+    most = _DENSE_SPARSE if isinstance(G, Constant) or sparse.issparse(G) else _DENSE_GARBLING
     if not isinstance(G, np.ndarray) and (exact or G.shape[0] * G.shape[1] <= most):
         G = G.toarray()
     if isinstance(G, np.ndarray):
