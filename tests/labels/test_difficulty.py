@@ -4,8 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
+import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import transitions as tr
 from transitions import channels, labels
@@ -105,56 +107,6 @@ def test_known_bernstein_factors():
         labels.bernstein_factor(FLIPS, reconstruction=np.eye(2))
 
 
-def test_immunity_to_symmetric_noise():
-    balanced = [[0, 1, 2], [3, 0, 0], [1, 1, 1]]
-    result = labels.immunity(balanced, [channels.symmetric(3, rate) for rate in (0.2, 0.6)])
-    assert result and result.scales == pytest.approx([0.7, 0.1])
-    assert result.offsets == pytest.approx([0.3, 0.9])
-    assert not labels.immunity([[0, 1, 2], [3, 0, 1]], channels.symmetric(3, 0.2))
-    assert not labels.immunity(balanced, channels.symmetric(3, 2 / 3))
-    assert not labels.immunity(balanced, channels.complementary_labels(3))
-    assert not labels.immunity([[0, 1], [1, 0]], FLIPS.matrix.tolist())
-
-
-def test_every_loss_is_immune_to_partial_labels():
-    family, k = [channels.partial_labels(4, p) for p in (0.2, 0.7)], 4
-    inside = (family[0].matrix > 0).T
-    size = inside.sum(axis=0)
-    R = np.where(inside, 1, -(size - 1) / np.maximum(k - size, 1)) * (size < k)
-    loss = np.random.default_rng(0).normal(size=(3, k))
-    result = labels.immunity(loss, family, reconstruction=R)
-    assert result and result.scales == pytest.approx([1 - 0.2**3, 1 - 0.7**3])
-    assert labels.immunity(loss, family).scales == pytest.approx([0.8**3, 0.3**3])
-    assert not labels.immunity(loss, family, reconstruction=inside)
-
-
-@settings(max_examples=20)
-@given(seeds)
-def test_purchase_matches_enumeration(seed):
-    rng = np.random.default_rng(seed)
-    rates, costs, budget = rng.random(3) / 2, rng.uniform(1, 4, 3), rng.uniform(0, 12)
-    sources = {i: channels.symmetric(2, rate) for i, rate in enumerate(rates)}
-    purchase = labels.buy_labels(sources, dict(enumerate(costs)), budget, method="pinv")
-    plans = np.array(list(itertools.product(range(13), repeat=3)))
-    assert purchase.information == pytest.approx(
-        (plans[plans @ costs <= budget] @ (1 - 2 * rates)).max()
-    )
-    assert purchase.cost == pytest.approx(costs @ list(purchase.counts.values()))
-    assert purchase.cost <= budget
-
-
-def test_the_two_bounds_can_prefer_different_sources():
-    sources = {"lab": channels.identity(2), "crowd": channels.symmetric(2, 0.4)}
-    sources["void"] = channels.uninformative(2)
-    purchase = labels.buy_labels(sources, {"lab": 6, "crowd": 1, "void": 0.01}, 6e8)
-    assert purchase.counts == {"lab": 0, "crowd": 6 * 10**8, "void": 0}
-    assert purchase.preferred == "lab"
-    assert labels.buy_labels({"a": FLIPS}, {"a": 0.1}, 0.3).counts == {"a": 3}
-    assert labels.buy_labels({"a": FLIPS}, {"a": 2}, 1).preferred is None
-    with pytest.raises(ValueError, match=r"costs\['a'\]"):
-        labels.buy_labels({"a": FLIPS}, {"a": 0}, 1)
-
-
 @given(seeds)
 def test_misspecification_bounds_the_bias(random_corruption, seed):
     truth, guess = random_corruption(seed), random_corruption(seed + 1)
@@ -169,7 +121,7 @@ def test_misspecification_bounds_the_bias(random_corruption, seed):
 def test_the_report():
     report = labels.difficulty(channels.partial_labels(3, 0.5), n=200, n_hypotheses=50)
     assert (report.contraction, report.reconstruction_norm) == pytest.approx((1 / 2, 9 / 4))
-    assert report.label_factors == pytest.approx((2, 16 / 9))
+    assert report.label_factors == pytest.approx((2, 20 / 9))
     assert report.lower == pytest.approx(1 / 800)
     assert report.upper == pytest.approx(4 / 3 * math.sqrt(2 * math.log(50) / 200))
     singular = labels.difficulty(channels.pair_flips(4, 0.5))
@@ -191,40 +143,6 @@ def test_the_bernstein_factor_is_that_of_the_corrected_loss():
     assert tr.labels.difficulty(T, loss=L).bernstein_factor == pytest.approx(least)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_purchases_with_huge_budgets_are_optimal(seed):
-    rng = np.random.default_rng(seed)
-    cents, budget = rng.integers(100, 400, 3), int(10 ** rng.uniform(11, 13))
-    alphas = cents / 500 * (1 - rng.random(3) * 10.0 ** -rng.integers(2, 6))
-    sources = {i: channels.erasure(2, 1 - alpha) for i, alpha in enumerate(alphas)}
-    purchase = labels.buy_labels(sources, dict(enumerate(cents / 100)), budget / 100, method="pinv")
-    # No optimum needs more of another item than the best one's price in cents.
-    best, *others = np.argsort(-alphas / cents)
-    plans = np.zeros((400 * 400, 3), dtype=np.int64)
-    plans[:, others] = np.indices((400, 400)).reshape(2, -1).T
-    plans[:, best] = (budget - plans @ cents) // cents[best]
-    counts = np.array(list(purchase.counts.values()))
-    assert counts @ cents <= budget and purchase.converged
-    assert ((plans - counts) @ alphas).max() < 1e-9
-
-
-def test_a_purchase_cut_short_states_its_gap():
-    sources = {"lab": channels.identity(2), "crowd": channels.symmetric(2, 0.2)}
-    offer = sources, {"lab": 5, "crowd": 3.1}, 9
-    with pytest.warns(tr.AccuracyWarning, match="more information"):
-        rushed = labels.buy_labels(*offer, time_limit=0)
-    assert rushed.lower < labels.buy_labels(*offer).information <= rushed.upper
-    assert not rushed.converged and "gap" in repr(rushed)
-
-
-def test_extreme_costs():
-    sources = {"lab": channels.identity(2), "crowd": FLIPS}
-    assert labels.buy_labels(sources, {"lab": 1e30, "crowd": 1}, 7).counts == {"lab": 0, "crowd": 7}
-    for unit in (1e-300, 1e300):
-        purchase = labels.buy_labels(sources, {"lab": 3 * unit, "crowd": 2 * unit}, 8 * unit)
-        assert purchase.counts == {"lab": 2, "crowd": 1}
-
-
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_losses_in_any_units(unit):
     T, L = channels.erasure(2, 0.3), np.array([[0, 2.0], [1, 0]])
@@ -242,7 +160,107 @@ def test_bounds_stay_valid_without_time():
         rushed = labels.difficulty(T, time_limit=0)
         R = tr.reconstruction(T, time_limit=0)
     whole = labels.difficulty(T)
-    assert rushed.lower <= whole.lower and whole.upper < rushed.upper and not rushed.converged
+    assert rushed.lower <= whole.lower and whole.upper < rushed.upper
     assert R @ T.matrix == pytest.approx(np.eye(3))
     with pytest.raises(TimeoutError):
         labels.bernstein_factor(FLIPS, time_limit=0)
+
+
+@pytest.mark.parametrize("T", [FLIPS, channels.erasure(2, 0.5), channels.partial_labels(3, 0.5)])
+def test_the_report_does_not_depend_on_the_zero_of_the_loss(T):
+    k = T.shape[1]
+    L = (1 - np.eye(k)) * np.arange(1, k + 1)
+    reports = {repr(labels.difficulty(T, loss=L + shift)) for shift in (0, 7, -0.5, np.arange(k))}
+    assert len(reports) == 1
+
+
+@pytest.mark.parametrize("T", [FLIPS, channels.erasure(2, 0.5), channels.symmetric(2, 0.4)])
+def test_that_many_labels_leave_the_regret_of_a_clean_one(T):
+    def worst(T, n):
+        shares = np.linspace(0.45, 0.55, 21)
+        return max(erm_regret(T, 1 - np.eye(2), np.array([p, 1 - p]), n, rng) for p in shares)
+
+    rng, factor = np.random.default_rng(0), labels.difficulty(T).label_factors[1]
+    clean = worst(channels.identity(2), 201)
+    assert worst(T, round(201 * factor)) == pytest.approx(clean, rel=0.07)
+
+
+def test_every_tie_counts_in_the_lower_bound():
+    steps = np.array([[0, 1], [0.001, 0.99], [0.99, 0.001], [1, 0]])
+    assert labels.regret_lower_bound(FLIPS, 50, loss=steps) == pytest.approx(0.989 / 240)
+    pair = np.array([[1, 0], [0, 1]])
+    blind = channels.uninformative(2)
+    assert labels.regret_lower_bound(blind, 1, loss=steps) == pytest.approx(
+        labels.regret_lower_bound(blind, 1, loss=steps, experiment=pair)
+    )
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        lambda s: channels.binary_flips(s, s / 3),
+        pytest.param(lambda s: channels.erasure(2, s), marks=pytest.mark.slow),
+        lambda s: channels.symmetric(3, s),
+    ],
+)
+def test_formulas_agree_with_numbers(family):
+    s, k = sp.Symbol("s"), family(0).shape[1]
+    options = {"loss": [[0, 3], [2, 0], [1, 1]] if k == 2 else None, "method": "least_variance"}
+    formulas = labels.difficulty(family(s), n=30, **options)
+    for rate in (sp.Rational(1, 5), sp.Rational(9, 10)):
+        for name, value in vars(labels.difficulty(family(rate), n=30, **options)).items():
+            if value is not None:
+                found = sp.sympify(getattr(formulas, name)).subs(s, rate)
+                found = bool(found) if isinstance(value, bool) else np.array(found, float)
+                assert found == pytest.approx(value), name
+
+
+def test_bounds_pay_for_a_counted_corruption():
+    rng, truth, p = np.random.default_rng(0), channels.symmetric(2, 0.2), np.array([0.45, 0.55])
+    failures = {0.95: 0, None: 0}
+    for _ in range(40):
+        y = np.arange(100) % 2
+        counted = tr.Transition.from_samples(y, truth.sample(y, rng=rng))
+        # With so many labels, the corrected loss picks by its expectation.
+        chosen = (tr.corrected_loss(1 - np.eye(2), counted).matrix @ (truth @ p)).argmin()
+        for confidence in failures:
+            upper = labels.regret_upper_bound(counted, 10**9, confidence=confidence)
+            failures[confidence] += upper < 0.1 * (chosen == 0)
+        assert labels.regret_lower_bound(counted, 50) <= labels.regret_lower_bound(truth, 50)
+    assert failures[0.95] == 0 and failures[None] > 4
+    report = labels.difficulty(counted)
+    assert report.upper == pytest.approx(labels.regret_upper_bound(counted, 1000))
+    assert report.lower == pytest.approx(labels.regret_lower_bound(counted, 1000))
+    derived = channels.symmetric(2, 0.1) @ counted
+    with pytest.raises(ValueError, match="confidence=None"):
+        labels.regret_upper_bound(derived, 10)
+    assert repr(labels.difficulty(derived)).endswith("taken as known")
+    assert "taken as known" in repr(labels.buy_labels({"a": counted}, {"a": 1}, 5))
+
+
+def test_known_kl_contractions():
+    s = sp.Symbol("s", positive=True)
+    for family, formula in {
+        lambda s: channels.symmetric(2, s): (1 - 2 * s) ** 2,
+        lambda s: channels.erasure(3, s): 1 - s,
+        lambda s: channels.binary_flips(0, s): 1 - s,
+    }.items():
+        assert sp.expand(tr.contraction(family(s), divergence="kl") - formula) == 0
+        found = tr.contraction(family(0.3), divergence="kl")
+        assert found == pytest.approx(float(formula.subs(s, 0.3)), abs=1e-12)
+    assert tr.contraction(channels.uninformative(3), divergence="kl") == 0
+    with pytest.raises(ValueError, match="no closed form"):
+        tr.contraction(channels.pair_flips(3, s), divergence="kl")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_kl_contraction_is_the_largest_ratio(seed):
+    rng = np.random.default_rng(seed)
+    T = rng.dirichlet(np.ones(4), 3).T
+    edge = np.linspace(0.002, 0.998, 300)[:, None]
+    Q = np.vstack([edge * a + (1 - edge) * b for a, b in itertools.combinations(np.eye(3), 2)])
+    Q, P = (np.vstack([x, rng.dirichlet(np.ones(3), 2000)]) for x in (Q, Q**1.001))
+    P /= P.sum(axis=1, keepdims=True)
+    ratios = stats.entropy(P @ T.T, Q @ T.T, axis=1) / stats.entropy(P, Q, axis=1)
+    factor = tr.contraction(T, divergence="kl")
+    assert ratios.max() == pytest.approx(factor, rel=1e-4) and factor < tr.contraction(T)

@@ -67,7 +67,7 @@ def test_a_transition_with_symbols():
     is_a = tr.corrected_loss(lambda y: int(y == "a"), T)
     assert sp.cancel(is_a("a") * (1 - t) + is_a("missing") * t) == 1
     with pytest.raises(ValueError, match="subs"):
-        tr.labels.difficulty(T)
+        tr.labels.regret_upper_bound(T, 10)
 
 
 def test_irrational_numbers_are_not_rounded():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lp.deficiency.methods import METHODS
+from lp.deficiency.plan import METHODS, Shape
 from lp.features import partitions
 from lp.features.partitions import one_hot
 from lp.numerics.types import Array
@@ -167,7 +167,7 @@ def _own_start(problem: Problem, init: TransitionLike, z: int, deterministic: bo
 def _check_method(method: str, n: int, z: int, k: int) -> None:
     what, solver = f"Certifying features of {n:,} outcomes and {k} parameters", METHODS["smoothed"]
     remedy = "Drop parameters, or bin the outcomes."
-    check_size(solver.size(z, n, k), what, remedy, solver.limit)
+    check_size(solver.size(Shape(z, n, k)), what, remedy, solver.limit)
     if method == "cvxpy":
         check_size(n * n * z * k, "The program in cvxpy", 'Use method="auto".', 10_000_000)
     if method == "exhaustive" and partitions.count(n, z) > _MOST_PARTITIONS:

@@ -1,17 +1,20 @@
 """Losses and targets that are unbiased on corrupted labels."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from lp.numerics.types import Array
 from transitions.core import (
+    Axis,
     Loss,
     Transition,
     TransitionLike,
     actions_of,
     as_loss,
+    as_samples,
     as_transition,
     check_choice,
     check_flag,
@@ -21,7 +24,7 @@ from transitions.core import (
     symbolic_prior,
 )
 from transitions.labels import _symbolic
-from transitions.labels._function import CorrectedFunction
+from transitions.labels._canonical import CanonicalLoss, is_tensor, positions
 from transitions.labels._reconstruction import (
     METHODS,
     check_reconstructible,
@@ -38,7 +41,7 @@ def corrected_loss(
     corruption: TransitionLike,
     *,
     method: str | None = None,
-    convex: bool = False,
+    convex: bool | None = None,
     prior: Any = "uniform",
     exact: bool | None = None,
     time_limit: float | None = None,
@@ -51,14 +54,16 @@ def corrected_loss(
     Parameters
     ----------
     loss : Loss, sympy matrix or callable
-        A matrix ``loss[action, class]``, or a function ``loss(label, prediction)``.
+        A matrix ``loss[action, class]``, or a function ``loss(label, prediction)``, such as
+        a :func:`~transitions.labels.canonical_loss`.
     corruption : Transition or sympy matrix
         From true to observed labels.
     method : str, optional
         As for :func:`reconstruction`. For a matrix, ``"least_bound"`` minimises the largest
         absolute entry of the result.
-    convex : bool
-        Whether the columns of R must sum to 1.
+    convex : bool, optional
+        Whether the columns of R must sum to 1. By default they must for a canonical loss, which
+        then stays convex.
     prior : "uniform" or distribution over the classes
         The frequencies under which the variance is taken.
     exact : bool, optional
@@ -87,10 +92,16 @@ def corrected_loss(
     >>> print(hinge(1, -1).round(6))
     3.6
     """
+    if isinstance(loss, str):
+        raise ValueError(f"loss must be a matrix or a function, such as canonical_loss({loss!r}).")
+    convex = isinstance(loss, CanonicalLoss) if convex is None else convex
     options: dict[str, Any] = {"method": method, "convex": convex, "prior": prior}
     options |= {"time_limit": time_limit, "progress": progress}
     T, symbolic = as_transition(corruption, "corruption"), _symbolic.wants_sympy(corruption)
     classes, observed = inputs_of(T), outputs_of(T)
+    if isinstance(loss, CanonicalLoss):
+        R = reconstruction(T, exact=check_flag(exact, "exact"), **options)
+        return loss._corrected(R.astype(float), classes, observed)
     if callable(loss):
         R = reconstruction(
             corruption if symbolic else T, exact=check_flag(exact, "exact"), **options
@@ -167,3 +178,57 @@ def corrected_targets(
         return undo(corruptions[source], source_title(source), method, convex, None, prior)
 
     return label_columns(corruptions, y, sources, table).T.copy()
+
+
+@dataclass(frozen=True, eq=False)
+class CorrectedFunction:
+    """Σ_y R[y, label] loss(y, ...). The loss gets classes in the form that the label came in."""
+
+    loss: Callable[..., Any]
+    R: Array = field(repr=False)
+    classes: Axis = field(repr=False)
+    observed: Axis = field(repr=False)
+
+    def __call__(self, label: Any, *arguments: Any, **options: Any) -> Any:
+        found, single = positions(label, self.observed, "the corruption's outputs")
+        total: Any = 0
+        for y, weights in zip(self.classes.keys, self.R[:, found], strict=True):
+            if single and not weights.any():
+                continue
+            if is_tensor(label):
+                truth = label.new_full(label.shape, y)
+            else:
+                truth = y if single else as_samples([y], "y").repeat(len(found))
+            values = self.loss(truth, *arguments, **options)
+            term = weights[0] * _finite(values, y) if single else _weighed(values, weights, y)
+            total = total + term
+        return total
+
+
+def _weighed(values: Any, weights: Array, y: Hashable) -> Any:
+    """The product, in which a weight of 0 cancels an infinite loss."""
+    if (shape := tuple(np.shape(values))) != weights.shape:
+        raise ValueError(
+            f"loss must give one value for each of the {len(weights)} labels, not their mean or "
+            f"sum; it gave shape {shape}."
+        )
+    if is_tensor(values):
+        values = values if values.is_floating_point() else values.float()
+        factors = values.new_tensor(weights)
+        return factors * _finite(values.where(factors != 0, 0), y)
+    library = values.__array_namespace__() if hasattr(values, "__array_namespace__") else np
+    return _finite(library.where(weights != 0, values, 0), y) * weights
+
+
+def _finite(values: Any, y: Hashable) -> Any:
+    if is_tensor(values):
+        finite = values.isfinite().all()
+    else:
+        floats = isinstance(values, float | np.floating | np.ndarray)
+        finite = not floats or np.asarray(values).dtype.kind != "f" or np.isfinite(values).all()
+    if not finite:
+        raise ValueError(
+            f"loss is infinite or NaN at class {y!r}, and the correction weighs every class. "
+            "Clip the loss, or the probabilities that go into it."
+        )
+    return values

@@ -1,33 +1,60 @@
 """One report on a corruption."""
 
+import itertools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
 from transitions.core import (
     AccuracyWarning,
-    Bounded,
+    Loss,
     LossLike,
     Run,
+    Shown,
+    Transition,
     TransitionLike,
     as_transition,
     check_choice,
     check_integer,
+    check_size,
+    expressions,
     html_view,
     inputs_of,
+    is_sampled,
+    is_symbolic,
+    tidied,
+    vanishes,
     warn,
 )
-from transitions.labels import _sources
-from transitions.labels._bounds import contraction, erm_bound, hardest_pair_bound
-from transitions.labels._reconstruction import METHODS, rank, undo
-from transitions.labels._robustness import immunity, largest_ratio
+from transitions.labels import _symbolic
+from transitions.labels._bounds import (
+    erm_bound,
+    is_counted,
+    largest_ratio,
+    sampling_bias,
+    sampling_errors,
+)
+from transitions.labels._contraction import contraction
+from transitions.labels._immunity import immunity
+from transitions.labels._reconstruction import METHODS, rank, reconstruction, undo
+from transitions.labels._ties import Ties, loss_or_zero_one, regrets
 from transitions.learning import face_value
 
 
+def _shown(value: Any, digits: int) -> str:
+    return str(value) if hasattr(value, "free_symbols") else f"{value:.{digits}g}"
+
+
 @dataclass(frozen=True, repr=False)
-class Difficulty(Bounded):
+class Difficulty(Shown):
     """The result of :func:`difficulty`. What needs a reconstruction is infinite if there is none.
+
+    The loss is first shifted so that its least value at each class is 0. For a corruption with
+    symbols the figures are sympy expressions, which hold wherever it can be undone.
 
     Attributes
     ----------
@@ -40,50 +67,64 @@ class Difficulty(Bounded):
     loss_bound : float
         The largest absolute entry of the corrected loss.
     label_factors : tuple of two floats
-        How many corrupted labels do the work of a clean one: 1/α in the lower bound, and the
-        squared ratio of the corrected to the clean loss bound in the upper bound.
+        How many corrupted labels do the work of a clean one. The lower bound gives 1/α. The second
+        figure is what minimising the corrected loss needs: the factor by which the variance of
+        that loss grows, where two actions tie. :func:`buy_labels` goes by it.
     bernstein_factor : float
         See :func:`bernstein_factor`.
     immune : bool
-        Whether the loss needs no correction; see :func:`immunity`.
+        Whether the labels can be believed as they are; see :func:`immunity`. With symbols it may
+        be the inequality under which they can.
     n, n_hypotheses : int
         What the two bounds are for.
     lower, upper : float
         :func:`regret_lower_bound` and :func:`regret_upper_bound`.
-    converged : bool
-        False if time ran out. The bounds still hold, but may be wider.
+    sampled : bool
+        Whether the corruption came from a sample.
+    confidence : float or None
+        That with which ``lower`` and ``upper`` allow for the sampling error, if they do. All other
+        figures take the corruption as known.
     """
 
     n_classes: int
     rank: int
-    contraction: float
-    reconstruction_norm: float
-    loss_bound: float
-    label_factors: tuple[float, float]
-    bernstein_factor: float
-    immune: bool
+    contraction: Any
+    reconstruction_norm: Any
+    loss_bound: Any
+    label_factors: tuple[Any, Any]
+    bernstein_factor: Any
+    immune: Any
     n: int
     n_hypotheses: int
-    lower: float
-    upper: float
-    converged: bool = True
+    lower: Any
+    upper: Any
+    sampled: bool = False
+    confidence: float | None = None
 
     def _facts(self) -> dict[str, str]:
         undone = "yes" if self.rank == self.n_classes else f"no, its rank is {self.rank}"
-        finite = math.isfinite(self.bernstein_factor)
-        return {
+        least, usual = (_shown(factor, 3) for factor in self.label_factors)
+        endless = not is_symbolic(self.bernstein_factor) and math.isinf(self.bernstein_factor)
+        correction = {True: "no", False: "yes"}.get(self.immune, f"not if {self.immune}")
+        facts = {
             "can be undone": undone,
-            "contraction": f"{self.contraction:.4g}",
-            "reconstruction norm": f"{self.reconstruction_norm:.4g}",
-            "largest corrected loss": f"{self.loss_bound:.4g}",
-            "labels per clean label": "{:.3g} (lower bound), {:.3g} (upper bound)".format(
-                *self.label_factors
-            ),
-            "Bernstein factor": f"{self.bernstein_factor:.4g}" if finite else "none is finite",
-            "needs correction": "no" if self.immune else "yes",
-            "worst-case regret": f"{self.lower:.3g} to {self.upper:.3g} "
+            "contraction": _shown(self.contraction, 4),
+            "reconstruction norm": _shown(self.reconstruction_norm, 4),
+            "largest corrected loss": _shown(self.loss_bound, 4),
+            "labels per clean label": f"{usual} (by the lower bound, {least})",
+            "Bernstein factor": "none is finite" if endless else _shown(self.bernstein_factor, 4),
+            "needs correction": correction,
+            "worst-case regret": f"{_shown(self.lower, 3)} to {_shown(self.upper, 3)} "
             f"({self.n:,} labels, {self.n_hypotheses:,} hypotheses)",
         }
+        if self.sampled:
+            paid = (
+                f", except in the regret ({self.confidence:.4g} confidence)"
+                if self.confidence
+                else ""
+            )
+            facts["counted corruption"] = f"taken as known{paid}"
+        return facts
 
     def _title(self) -> str:
         return f"Difficulty of a corruption of {self.n_classes} classes"
@@ -102,6 +143,7 @@ def difficulty(
     n: int = 1000,
     n_hypotheses: int | None = None,
     method: str | None = None,
+    confidence: float | None = 0.95,
     time_limit: float | None = None,
     progress: bool = True,
 ) -> Difficulty:
@@ -109,8 +151,8 @@ def difficulty(
 
     Parameters
     ----------
-    corruption : Transition
-        From true to observed labels.
+    corruption : Transition or sympy matrix
+        From true to observed labels. It may hold symbols.
     loss : Loss, optional
         ``loss[action, class]``; by default the 0-1 loss.
     n : int
@@ -118,7 +160,9 @@ def difficulty(
     n_hypotheses : int, optional
         By default the number of actions, as when there are no features.
     method : str, optional
-        As for :func:`reconstruction`.
+        As for :func:`reconstruction`. By default each figure has the reconstruction that suits it.
+    confidence : float or None
+        As for :func:`regret_upper_bound`. The report says where it takes the corruption as known.
     time_limit : float, optional
         Seconds, past which the bounds are valid but wider, with a warning.
     progress : bool
@@ -138,40 +182,148 @@ def difficulty(
       contraction             0.6
       reconstruction norm     2
       largest corrected loss  1.5
-      labels per clean label  1.67 (lower bound), 2.25 (upper bound)
+      labels per clean label  2.67 (by the lower bound, 1.67)
       Bernstein factor        3.333
       needs correction        yes
       worst-case regret       0.000208 to 0.0558 (1,000 labels, 2 hypotheses)
     """
     check_choice(method, "method", METHODS)
     T, n = as_transition(corruption, "corruption"), check_integer(n, "n")
-    loss = _sources.loss_or_zero_one(loss, inputs_of(T))
+    loss = loss_or_zero_one(loss, inputs_of(T))
     size = loss.shape[0] if n_hypotheses is None else check_integer(n_hypotheses, "n_hypotheses")
-    alpha, found = contraction(T), rank(T)[0]
-    norm = bound = factor = math.inf
     with Run("difficulty", time_limit, progress) as run:
-        if found == T.shape[1]:
-            R = undo(T, "corruption", method, clock=run.share(0.5))
-            norm = float(np.abs(R).sum(axis=0).max())
-            R = undo(T, "corruption", method, loss=loss, clock=run)
-            bound = float(np.abs(loss.matrix @ R).max())
-            factor = largest_ratio(T.matrix, loss.matrix, R, run)
-        lower = hardest_pair_bound(loss.matrix, alpha * n, run) if size >= loss.shape[0] else 0.0
-    if not (finished := bool(run.time_left)):
+        if _symbolic.wants_sympy(corruption):
+            report = _in_symbols(corruption, T, loss, n, size, method, run)
+        else:
+            confidence = confidence if is_counted(T) else None
+            report = _in_floats(T, regrets(loss.matrix), n, size, method, confidence, run)
+    if not run.time_left:
         warn("Time ran out, so the bounds hold but may be wider than need be.", AccuracyWarning)
-    clean = float(np.abs(loss.matrix).max())
+    return report
+
+
+def relative_variances(
+    corruption: Transition, name: str, L: Array, ties: Ties, method: str | None, clock: Clock
+) -> Array:
+    """The variance of one corrupted label at each tie, over the largest of a clean label."""
+    L = L / L.max()  # Its squares might overflow.
+    R = undo(corruption, name, method or "least_variance", loss=L, clock=clock)
+    return ties.variances(L, corruption.matrix, R) / ties.clean_variance(L)
+
+
+def _in_floats(
+    T: Transition,
+    L: Array,
+    n: int,
+    size: int,
+    method: str | None,
+    confidence: float | None,
+    run: Run,
+) -> Difficulty:
+    alpha, found, [error] = contraction(T), rank(T)[0], sampling_errors({None: T}, confidence)
+    ties = Ties.of(L, run)
+    norm = bound = bernstein = factor = upper = math.inf
+    if found == T.shape[1]:
+        if run.time_left:
+            variances = relative_variances(T, "corruption", L, ties, method, run) if ties else [1]
+            factor = float(max(variances))
+        R = undo(T, "corruption", method, clock=run.share(0.5))
+        norm = float(np.abs(R).sum(axis=0).max())
+        R = undo(T, "corruption", method, loss=L, clock=run)
+        bound, bernstein = float(np.abs(L @ R).max()), largest_ratio(T.matrix, L, R, run)
+        upper = erm_bound([n], [bound], size) + sampling_bias(L @ R, error)
+    lower = ties.le_cam_bounds(L, min(alpha + 2 * error, 1) * n).max(initial=0)
     return Difficulty(
         n_classes=T.shape[1],
         rank=found,
         contraction=alpha,
         reconstruction_norm=norm,
         loss_bound=bound,
-        label_factors=(1 / alpha if alpha else math.inf, (bound / clean) ** 2 if clean else 1.0),
-        bernstein_factor=factor,
-        immune=face_value(T) is not None and immunity(loss, T).holds,
+        label_factors=(1 / alpha if alpha else math.inf, factor),
+        bernstein_factor=bernstein,
+        # Only the differences between actions need to be immune.
+        immune=face_value(T) is not None and immunity(L - L[0], T).holds,
         n=n,
         n_hypotheses=size,
-        lower=lower,
-        upper=erm_bound([n], [bound], size),
-        converged=finished,
+        lower=float(lower) if size >= len(L) else 0.0,
+        upper=upper if size > 1 else 0.0,
+        sampled=is_sampled(T),
+        confidence=confidence,
     )
+
+
+def _in_symbols(
+    given: TransitionLike,
+    corruption: Transition,
+    loss: Loss,
+    n: int,
+    size: int,
+    method: str | None,
+    run: Run,
+) -> Difficulty:
+    import sympy
+
+    T, ties = _symbolic.corruption_entries(given, corruption), Ties.of(loss.matrix, run)
+    check_size(T.size, "A report in symbols", "Give them values with subs first.", 200)
+    L = regrets(_symbolic.loss_entries(loss, inputs_of(corruption)))
+    signs, found = _symbolic.Signs(T), _symbolic.rank(T)
+    absolute, largest = np.frompyfunc(signs.absolute, 1, 1), signs.largest
+    alpha = largest(absolute(p - q).sum() / 2 for p, q in itertools.combinations(T.T, 2))
+    norm = bound = bernstein = factor = sympy.oo
+
+    def inverse(method: str | None, loss: Array | None = None) -> Array:
+        return np.array(reconstruction(T, method=method, loss=loss, time_limit=run.time_left))
+
+    if found == T.shape[1]:
+        norm = largest(absolute(inverse(method)).sum(axis=0))
+        R = inverse(method, L)
+        bound = largest(absolute(L @ R).flat)
+        bernstein = largest(_bernstein_ratios(T, L, R))
+        if run.time_left:
+            variances = ties.variances(L, T, inverse(method or "least_variance", L))
+            factor = largest(variances / ties.clean_variance(L)) if ties else sympy.S.One
+    bounds = ties.le_cam_bounds(L, alpha * n, np.frompyfunc(sympy.Max, 2, 1))
+    lower = _symbolic.maximum(bounds)
+    return Difficulty(
+        n_classes=T.shape[1],
+        rank=found,
+        contraction=alpha,
+        reconstruction_norm=norm,
+        loss_bound=bound,
+        label_factors=(1 / alpha if alpha else sympy.oo, factor),
+        bernstein_factor=bernstein,
+        immune=_immune_if(corruption, T, L - L[0]),
+        n=n,
+        n_hypotheses=size,
+        lower=lower if size >= len(L) else sympy.S.Zero,
+        upper=bound * sympy.sqrt(2 * sympy.log(size) / n) if size > 1 else sympy.S.Zero,
+        sampled=is_sampled(corruption),
+    )
+
+
+def _bernstein_ratios(T: Array, L: Array, R: Array) -> list[Any]:
+    """Those whose largest is the Bernstein factor, except at special values of the symbols."""
+    import sympy
+
+    ratios = []
+    for first, second in itertools.combinations(L, 2):
+        for gap, moment in zip(first - second, tidied((first - second) @ R) ** 2 @ T, strict=True):
+            if gap:
+                ratios.append(moment / gap**2)
+            elif not vanishes(moment, 1e-12):
+                return [sympy.oo]
+    return ratios or [1]
+
+
+def _immune_if(corruption: Transition, T: Array, gaps: Array) -> Any:
+    """Whether believing the labels keeps the gaps between actions for all values of the symbols,
+    or the condition for that on their common factor."""
+    if (believed := face_value(corruption)) is None:
+        return False
+    if not gaps.any():
+        return True
+    expected = gaps @ expressions(believed.astype(int).astype(object)) @ T
+    scale = ((expected * gaps).sum() / (gaps**2).sum()).factor()
+    if not all(vanishes(entry, 1e-12) for entry in (expected - scale * gaps).flat):
+        return False
+    return scale > 0 if is_symbolic(scale > 0) else bool(scale > 0)

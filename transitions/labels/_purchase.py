@@ -1,29 +1,31 @@
 """The choice between sources of labels, under a budget."""
 
-import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from lp import purchase
 from transitions.core import (
     AccuracyWarning,
     Bounded,
-    Loss,
     LossLike,
     Run,
-    Transition,
     TransitionLike,
     check_choice,
     check_number,
+    check_size,
     clipped,
     html_view,
+    is_sampled,
     warn,
 )
-from transitions.labels import _sources
-from transitions.labels._bounds import contraction, loss_bound
+from transitions.labels._bounds import by_source
+from transitions.labels._contraction import contraction
+from transitions.labels._difficulty import relative_variances
 from transitions.labels._reconstruction import METHODS, rank
+from transitions.labels._ties import Ties, loss_or_zero_one, regrets
 from transitions.learning import as_corruptions, classes_of, source_title
 
 
@@ -34,19 +36,22 @@ class Purchase(Bounded):
     Attributes
     ----------
     counts : dict
-        How many labels to buy from each source for the most ``information``.
+        How many labels to buy from each source.
     information : float
-        Σ α n, the sum that the lower bound depends on.
+        The number of clean labels that they are worth. It is also ``value`` and ``lower``.
     cost : float
         What ``counts`` costs.
     preferred : label or None
-        The source that the upper bound prefers: of those within the budget that can be undone,
-        the one of least cost × (loss bound)². None if there is no such source.
+        The best source to use alone: of those within the budget, the one of least cost per clean
+        label's worth. None if no source that can be undone is within the budget.
     table : DataFrame
-        For each source, its cost, contraction, loss bound and count.
-    gap : float
-        The most information that another purchase might add: 0 if this one was proved best.
-        ``lower``, ``upper`` and ``converged`` say the same.
+        For each source, its cost, contraction, labels per clean label and count.
+    upper : float
+        No purchase within the budget is worth more clean labels.
+    converged : bool
+        Whether ``upper`` is within 1% of ``information``.
+    sampled : bool
+        Whether some corruption came from a sample. It was taken as known all the same.
     """
 
     counts: dict[Hashable, int]
@@ -54,36 +59,27 @@ class Purchase(Bounded):
     cost: float
     preferred: Hashable
     table: pd.DataFrame
-    gap: float = 0.0
+    upper: float
+    converged: bool
+    sampled: bool
 
     @property
     def lower(self) -> float:
         return self.information
 
     @property
-    def upper(self) -> float:
-        return self.information + self.gap
-
-    @property
-    def converged(self) -> bool:
-        return not self.gap
+    def value(self) -> float:
+        return self.information
 
     def _text(self) -> str:
         bought = {source: count for source, count in self.counts.items() if count}
-        gap = f", gap={self.gap:.2g}" if self.gap else ""
-        return (
-            f"Purchase({clipped(bought, 200)}, information={self.information:.6g}{gap}, "
-            f"cost={self.cost:.6g}, preferred={clipped(repr(self.preferred))})"
-        )
+        facts = [f"worth {self.information:.6g} clean labels", f"cost={self.cost:.6g}"]
+        facts += [] if self.converged else [f"the best may be worth {self.upper:.6g}"]
+        facts += ["counted corruptions taken as known"] if self.sampled else []
+        return f"Purchase({clipped(bought, 200)}, {', '.join(facts)})"
 
     def _repr_html_(self) -> str:
-        facts = {
-            "information": self.information,
-            "gap to the best": self.gap,
-            "cost": self.cost,
-            "the upper bound prefers": self.preferred,
-        }
-        return html_view("Purchase of labels", facts, {"": self.table})
+        return html_view(self._text(), tables={"": self.table})
 
 
 def buy_labels(
@@ -96,10 +92,15 @@ def buy_labels(
     time_limit: float | None = None,
     progress: bool = True,
 ) -> Purchase:
-    """The best way to spend a budget on labels from several sources, by each of the two bounds.
+    """The purchase of labels from several sources that leaves the least regret.
 
-    The lower bound asks for the largest Σ α n with Σ cost · n ≤ budget, an integer knapsack. The
-    upper bound asks for all labels from one source. The two need not agree.
+    With many labels, the worst regret of minimising the corrected loss is in proportion to the
+    standard error of its mean, where two actions tie. The purchase makes that error least, over
+    the mixtures of two classes at which the best action changes. Neither the units nor the zero
+    of the loss matter.
+
+    A source that cannot be undone is never bought. Money is left over where it could only buy
+    labels that add more noise than information to the mean.
 
     Parameters
     ----------
@@ -110,64 +111,70 @@ def buy_labels(
     loss : Loss, optional
         ``loss[action, class]``; by default the 0-1 loss.
     method : str, optional
-        As for :func:`reconstruction`.
+        As for :func:`reconstruction`, but by default ``"least_variance"``.
     time_limit : float, optional
-        Seconds, past which the purchase comes with its gap and a warning.
+        Seconds, past which the best purchase so far comes with a warning.
     progress : bool
         Whether a long run shows a bar.
 
     Returns
     -------
     Purchase
-        What each bound would buy.
+        The counts, and what they are worth.
 
     Examples
     --------
     >>> import transitions as tr
     >>> sources = {"lab": tr.channels.identity(2), "crowd": tr.channels.symmetric(2, 0.2)}
-    >>> tr.labels.buy_labels(sources, {"lab": 5, "crowd": 2}, 101)
-    Purchase({'crowd': 50}, information=30, cost=100, preferred='crowd')
+    >>> tr.labels.buy_labels(sources, {"lab": 5, "crowd": 1}, 100)
+    Purchase({'crowd': 100}, worth 36 clean labels, cost=100)
+    >>> tr.labels.buy_labels(sources, {"lab": 5, "crowd": 2}, 100)
+    Purchase({'lab': 20}, worth 20 clean labels, cost=100)
     """
-    from lp.numerics import knapsack
-
     check_choice(method, "method", METHODS)
     if not isinstance(corruptions, Mapping):
         raise ValueError("corruptions must be a dict with a Transition for each source.")
     sources = as_corruptions(corruptions)
-    given = zip(sources, _sources.by_source(costs, sources, "costs"), strict=True)
+    given = zip(sources, by_source(costs, sources, "costs"), strict=True)
     prices = np.array([check_number(c, f"costs[{s!r}]", 0, ends="()") for s, c in given])
     budget = check_number(budget, "budget", 0, 1e12 * float(prices.min()))
-    loss = _sources.loss_or_zero_one(loss, classes_of(sources))
-    alphas = np.array([contraction(T) for T in sources.values()])
+    L = regrets(loss_or_zero_one(loss, classes_of(sources)).matrix)
+    check_size(L.size * L.shape[1], "The search for ties", "Use fewer classes.", 1_000_000_000)
+    usable = np.array([rank(T)[0] == T.shape[1] for T in sources.values()])
+    counts, information, upper = np.zeros(len(sources), dtype=np.int64), 0.0, 0.0
     with Run("buy_labels", time_limit, progress) as run:
-        counts, gap = knapsack.solve(alphas, prices, budget, run.share(0.5))
-        bounds = [
-            _bound_or_infinity(T, source_title(source), loss, method, run)
-            for source, T in sources.items()
-        ]
-    if gap:
+        ties = Ties.of(L, Run("ties", None, False))  # There is no purchase without all of them.
+        if not ties:
+            raise ValueError("One action of loss is best at every class, so no label is needed.")
+        variances = np.full((len(ties), len(sources)), np.inf)
+        for i, (source, T) in enumerate(sources.items()):
+            if usable[i]:
+                variances[:, i] = relative_variances(T, source_title(source), L, ties, method, run)
+        if usable.any():
+            counts[usable], information, upper = purchase.solve(
+                variances[:, usable], prices[usable], budget, run
+            )
+    if not (converged := upper <= 1.01 * information):
         warn(
-            f"The purchase is within the budget, but another may buy {gap:.2g} more information. "
-            "Round the costs to fewer digits, or allow more time.",
+            f"{run.cause}: the purchase is worth {information:.6g} clean labels, and another may "
+            f"be worth up to {upper:.6g}.",
             AccuracyWarning,
         )
-    merits = np.where(prices <= budget, np.sqrt(prices) * bounds, np.inf)
-    table = pd.DataFrame(
-        {"cost": prices, "contraction": alphas, "loss bound": bounds, "count": counts},
-        pd.Index(list(sources), name="source", tupleize_cols=False),
-    )
+    factors = variances.max(axis=0)
+    merits = np.where(prices <= budget, np.log(prices) + np.log(factors), np.inf)
+    columns = {
+        "cost": prices,
+        "contraction": [contraction(T) for T in sources.values()],
+        "labels per clean label": factors,
+        "count": counts,
+    }
     return Purchase(
         counts=dict(zip(sources, counts.tolist(), strict=True)),
-        information=float(alphas @ counts),
+        information=information,
         cost=float(prices @ counts),
         preferred=list(sources)[merits.argmin()] if np.isfinite(merits.min()) else None,
-        table=table,
-        gap=gap,
+        table=pd.DataFrame(columns, pd.Index(list(sources), name="source", tupleize_cols=False)),
+        upper=upper,
+        converged=converged,
+        sampled=any(map(is_sampled, sources.values())),
     )
-
-
-def _bound_or_infinity(
-    corruption: Transition, name: str, loss: Loss, method: str | None, run: Run
-) -> float:
-    singular = rank(corruption)[0] < corruption.shape[1]
-    return math.inf if singular else loss_bound(corruption, name, loss, method, run)

@@ -3,6 +3,7 @@
 FLINT works on the former. Only a user who passes the latter makes us import sympy.
 """
 
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -16,6 +17,7 @@ from transitions.core import (
     as_loss,
     entries_of,
     expressions,
+    is_symbolic,
     read_table,
     symbols_in,
     tidied,
@@ -121,3 +123,84 @@ def nearest_inverse(R: Array, T: Array, exact: Array) -> Array:
         return simple
     R = rational.rounded(R.ravel()).reshape(R.shape)
     return R + exact - product(product(R, T), exact)
+
+
+def coefficients(M: Array) -> dict[Any, Array]:
+    """M as Σ term · matrix, where the terms are linearly independent and the matrices constant."""
+    import sympy
+
+    symbols = sorted(symbols_in(M), key=str)
+    ratios = [sympy.together(entry.rewrite(sympy.exp)).as_numer_denom() for entry in M.flat]
+    below = sympy.lcm_list([denominator for _, denominator in ratios])
+    parts: dict[Any, Array] = {}
+    for at, (top, bottom) in zip(np.ndindex(M.shape), ratios, strict=True):
+        for summand in sympy.Add.make_args(sympy.expand(top * sympy.cancel(below / bottom))):
+            number, term = summand.as_independent(*symbols, as_Add=False)
+            if number:
+                parts.setdefault(term / below, np.zeros(M.shape, object))[at] += number
+    return parts
+
+
+def maximum(values: Iterable[Any]) -> Any:
+    """The maximum of expressions, or 0 if there are none."""
+    import sympy
+
+    distinct = set(values) or {0}
+    # Trying to order expressions takes sympy seconds, and seldom succeeds.
+    return sympy.Max(*distinct, evaluate=not any(map(is_symbolic, distinct)))
+
+
+class Signs:
+    """Absolute values and maxima, made simpler by knowing that no entry of T is negative."""
+
+    def __init__(self, T: Array) -> None:
+        import sympy
+
+        entries, symbols = set(T.flat), symbols_in(T)
+        self._known = {sympy.factor(entry).primitive()[1]: True for entry in entries}
+        self._range = None  # of a lone symbol
+        if len(symbols) == 1 and all(map(self._is_plain, entries)):
+            self._range = sympy.Intersection(*(self._where(entry >= 0) for entry in entries))
+
+    @staticmethod
+    def _is_plain(value: Any) -> bool:
+        import sympy
+
+        return bool(value.is_rational_function() and not value.has(sympy.Float))
+
+    @staticmethod
+    def _where(inequality: Any) -> Any:
+        import sympy
+
+        if not is_symbolic(inequality):
+            return sympy.Reals if inequality else sympy.EmptySet
+        return sympy.solveset(inequality, *inequality.free_symbols, sympy.Reals)
+
+    def is_nonnegative(self, value: Any) -> bool:
+        if value not in self._known:
+            proved = value.is_nonnegative
+            if not proved and self._range is not None and self._is_plain(value):
+                proved = (self._where(value < 0) & self._range).is_empty
+            self._known[value] = bool(proved)
+        return self._known[value]
+
+    def absolute(self, value: Any) -> Any:
+        import sympy
+
+        def of_factor(factor: Any) -> Any:
+            base, power = factor.as_base_exp()
+            if power.is_even:  # Entries are real, though their symbols may not say so.
+                return factor
+            return next(filter(self.is_nonnegative, (base, -base)), abs(base)) ** power
+
+        return sympy.Mul(*map(of_factor, sympy.Mul.make_args(sympy.factor(value))))
+
+    def largest(self, values: Iterable[Any]) -> Any:
+        import sympy
+
+        kept: list[Any] = []
+        for value in sympy.ordered({sympy.factor(value) for value in set(values)}):
+            if not any(self.is_nonnegative(sympy.factor(other - value)) for other in kept):
+                kept = [x for x in kept if not self.is_nonnegative(sympy.factor(value - x))]
+                kept.append(value)
+        return maximum(kept)

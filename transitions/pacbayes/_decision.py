@@ -1,6 +1,5 @@
 """The best action on the next outcome, given a prior over its distribution."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +11,13 @@ from transitions.core import (
     Shown,
     TransitionLike,
     actions_of,
-    as_loss,
     as_transition,
     clipped,
     html_view,
     labelled,
     outputs_of,
 )
+from transitions.core.entropies import ProperLoss, read_loss
 from transitions.pacbayes._posteriors import bayes_posterior
 
 
@@ -28,8 +27,9 @@ class PredictiveDecision(Shown):
 
     Attributes
     ----------
-    action : label
+    action : label or array
         The best action, or its position if the actions have no labels. Ties go to the first.
+        Under a proper loss it is a forecast: the predictive distribution.
     risk : float
         Its expected loss on the next outcome.
     predictive : array
@@ -38,7 +38,7 @@ class PredictiveDecision(Shown):
         The distribution over the inputs of the model.
     """
 
-    action: Hashable
+    action: Any
     risk: float
     predictive: Array
     posterior: Any
@@ -68,8 +68,8 @@ def predictive_decision(
         Its columns are the distributions that the outcomes may have.
     observations : sequence of outcomes
         Independent draws from one of them.
-    loss : Loss
-        ``loss[action, outcome]``.
+    loss : Loss, str or callable
+        ``loss[action, outcome]``, or a proper loss as in :func:`transitions.bayes_risk`.
     prior : "uniform" or distribution over the inputs of the model
         Before the observations.
     corruption : Transition, optional
@@ -88,12 +88,12 @@ def predictive_decision(
     PredictiveDecision(action='heads', risk=0.227273)
     """
     model = as_transition(model, "model")
-    loss = as_loss(loss, outputs_of(model))
+    loss = read_loss(loss, outputs_of(model))
     observed = model if corruption is None else as_transition(corruption, "corruption") @ model
     posterior = bayes_posterior(observed, observations, prior=prior)
-    predictive = model.matrix @ np.asarray(posterior)
+    predictive = labelled(model.matrix @ np.asarray(posterior), outputs_of(model))
+    if isinstance(loss, ProperLoss):
+        return PredictiveDecision(predictive, float(loss(predictive)), predictive, posterior)
     risks = loss.matrix @ predictive
     action = actions_of(loss).keys[int(risks.argmin())]
-    return PredictiveDecision(
-        action, float(risks.min()), labelled(predictive, outputs_of(model)), posterior
-    )
+    return PredictiveDecision(action, float(risks.min()), predictive, posterior)

@@ -137,6 +137,7 @@ def bounds(
     n_hypotheses: int | None = None,
     method: str = "least_bound",
     experiment: TransitionLike = None,
+    confidence: float | None = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the upper and lower bounds on regret against the number of corrupted labels.
@@ -149,7 +150,7 @@ def bounds(
         Each is drawn as the only source of labels.
     n : sequence of numbers, optional
         The numbers of labels, rounded to whole ones. By default from 10 to a million.
-    loss, n_hypotheses, method
+    loss, n_hypotheses, method, confidence
         As in :func:`transitions.labels.regret_upper_bound`.
     experiment : Transition, optional
         As in :func:`transitions.labels.regret_lower_bound`.
@@ -171,10 +172,15 @@ def bounds(
     curves = {}
     for name, each in given.items():
         T = as_transition(each, "corruption" if name is None else f"corruption[{name!r}]")
-        # One reconstruction serves every n, since the upper bound falls as its square root.
-        first = labels.regret_upper_bound(T, 1, loss=loss, n_hypotheses=n_hypotheses, method=method)
-        lower = [labels.regret_lower_bound(T, m, loss=loss, experiment=experiment) for m in sizes]
-        curves[name] = first / np.sqrt(np.array(sizes, dtype=float)), np.array(lower)
+        shared = {"loss": loss, "confidence": confidence}
+        # The upper bound is a/√n + b, where b pays for a counted corruption, so two values fix it.
+        one, four = (
+            labels.regret_upper_bound(T, m, n_hypotheses=n_hypotheses, method=method, **shared)
+            for m in (1, 4)
+        )
+        upper = 2 * (one - four) / np.sqrt(np.array(sizes, dtype=float)) + (2 * four - one)
+        lower = [labels.regret_lower_bound(T, m, experiment=experiment, **shared) for m in sizes]
+        curves[name] = upper, np.array(lower)
     ax = canvas(ax, (5.5 + legend_width(len(given) + 2), 3.8))
     entries: list[tuple[Line2D, Any]] = []
     for name, (upper, low) in curves.items():

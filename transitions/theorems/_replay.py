@@ -19,7 +19,7 @@ from hypothesis import assume
 from hypothesis.errors import UnsatisfiedAssumption
 
 from transitions import comparison, labels
-from transitions.core import Loss, Transition, bayes_risk, rational
+from transitions.core import Loss, Transition, bayes_risk
 from transitions.theorems._rewrite import watched
 
 _OPERATORS = {
@@ -37,6 +37,7 @@ _TAKE_EXACT = (
     comparison.deficiency,
     comparison.dominates,
     comparison.le_cam_distance,
+    labels.contraction,
 )
 _SMALL = 1e-4  # Sides below this are not worth chasing to 0.
 _RESULTS = comparison.Deficiency | comparison.LeCamDistance | comparison.RestrictedDeficiency
@@ -93,12 +94,6 @@ def _never_rounds(function: Any) -> bool:
     )
 
 
-def _exact_contraction(corruption: Transition) -> Fraction | None:
-    import sympy
-
-    return rational(labels.contraction(sympy.Matrix(corruption.fractions)))
-
-
 def _exact_dominance(source: Any, target: Any, **options: Any) -> Any:
     exact = all(isinstance(x, Transition) and x.is_exact for x in (source, target))
     return comparison.dominates(source, target, **options | {"exact": exact})
@@ -153,8 +148,6 @@ class Replay:
         if self.exact:
             if any(function is f for f in _TAKE_EXACT):
                 return lambda *args, **options: function(*args, **options | {"exact": True})
-            if function is labels.contraction:
-                return _exact_contraction
             function = _exact_float if function is float else function
         if any(function is f for f in _TESTS_OF_CLOSENESS):
             return functools.partial(self._closeness, function)
