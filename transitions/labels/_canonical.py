@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from lp import conjugates
+from lp.labels import conjugates
 from lp.numerics.types import Array
 from transitions.core import (
     Axis,

@@ -41,7 +41,7 @@ from transitions.labels._bounds import (
 from transitions.labels._contraction import contraction
 from transitions.labels._immunity import immunity
 from transitions.labels._reconstruction import METHODS, rank, reconstruction, undo
-from transitions.labels._ties import Ties, loss_or_zero_one, regrets
+from transitions.labels._ties import Ties, contested, loss_or_zero_one, regrets
 from transitions.learning import face_value
 
 
@@ -206,6 +206,8 @@ def relative_variances(
     corruption: Transition, name: str, L: Array, ties: Ties, method: str | None, clock: Clock
 ) -> Array:
     """The variance of one corrupted label at each tie, over the largest of a clean label."""
+    if not ties:
+        return np.empty(0)
     L = L / L.max()  # Its squares might overflow.
     R = undo(corruption, name, method or "least_variance", loss=L, clock=clock)
     return ties.variances(L, corruption.matrix, R) / ties.clean_variance(L)
@@ -224,9 +226,10 @@ def _in_floats(
     ties = Ties.of(L, run)
     norm = bound = bernstein = factor = upper = math.inf
     if found == T.shape[1]:
+        hard = ties if ties else Ties.of(contested(L), run)
         if run.time_left:
-            variances = relative_variances(T, "corruption", L, ties, method, run) if ties else [1]
-            factor = float(max(variances))
+            variances = relative_variances(T, "corruption", contested(L), hard, method, run)
+            factor = float(variances.max(initial=1))
         R = undo(T, "corruption", method, clock=run.share(0.5))
         norm = float(np.abs(R).sum(axis=0).max())
         R = undo(T, "corruption", method, loss=L, clock=run)
@@ -279,9 +282,10 @@ def _in_symbols(
         R = inverse(method, L)
         bound = largest(absolute(L @ R).flat)
         bernstein = largest(_bernstein_ratios(T, L, R))
-        if run.time_left:
-            variances = ties.variances(L, T, inverse(method or "least_variance", L))
-            factor = largest(variances / ties.clean_variance(L)) if ties else sympy.S.One
+        rivals = expressions(contested(L))
+        if (hard := Ties.of(rivals.astype(float), run)) and run.time_left:
+            variances = hard.variances(rivals, T, inverse(method or "least_variance", rivals))
+            factor = largest(variances / hard.clean_variance(rivals))
     bounds = ties.le_cam_bounds(L, alpha * n, np.frompyfunc(sympy.Max, 2, 1))
     lower = _symbolic.maximum(bounds)
     return Difficulty(

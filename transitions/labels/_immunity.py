@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lp import eigenspaces
+from lp.labels import eigenspaces
 from lp.numerics.types import Array
 from transitions.core import (
     LossLike,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lp import purchase
+from lp.labels import purchase
 from transitions.core import (
     AccuracyWarning,
     Bounded,
@@ -25,7 +25,7 @@ from transitions.labels._bounds import by_source
 from transitions.labels._contraction import contraction
 from transitions.labels._difficulty import relative_variances
 from transitions.labels._reconstruction import METHODS, rank
-from transitions.labels._ties import Ties, loss_or_zero_one, regrets
+from transitions.labels._ties import Ties, contested, loss_or_zero_one
 from transitions.learning import as_corruptions, classes_of, source_title
 
 
@@ -109,7 +109,7 @@ def buy_labels(
     budget : float
         At most 1e12 times the least price.
     loss : Loss, optional
-        ``loss[action, class]``; by default the 0-1 loss.
+        ``loss[action, class]``; by default, or if one action is best at every class, the 0-1 loss.
     method : str, optional
         As for :func:`reconstruction`, but by default ``"least_variance"``.
     time_limit : float, optional
@@ -138,14 +138,14 @@ def buy_labels(
     given = zip(sources, by_source(costs, sources, "costs"), strict=True)
     prices = np.array([check_number(c, f"costs[{s!r}]", 0, ends="()") for s, c in given])
     budget = check_number(budget, "budget", 0, 1e12 * float(prices.min()))
-    L = regrets(loss_or_zero_one(loss, classes_of(sources)).matrix)
+    L = contested(loss_or_zero_one(loss, classes_of(sources)).matrix)
     check_size(L.size * L.shape[1], "The search for ties", "Use fewer classes.", 1_000_000_000)
     usable = np.array([rank(T)[0] == T.shape[1] for T in sources.values()])
     counts, information, upper = np.zeros(len(sources), dtype=np.int64), 0.0, 0.0
     with Run("buy_labels", time_limit, progress) as run:
         ties = Ties.of(L, Run("ties", None, False))  # There is no purchase without all of them.
         if not ties:
-            raise ValueError("One action of loss is best at every class, so no label is needed.")
+            raise ValueError("There is only one class, or nothing to choose: no label is needed.")
         variances = np.full((len(ties), len(sources)), np.inf)
         for i, (source, T) in enumerate(sources.items()):
             if usable[i]:

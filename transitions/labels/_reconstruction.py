@@ -165,7 +165,7 @@ def _chosen(method: str | None, T: Array, L: Array | None, *others: Array) -> st
     """The method. The linear program is refused if it was asked for and cannot be had."""
     if method not in (None, "least_bound"):
         return str(method)
-    from lp.reconstruction import nonzeros
+    from lp.labels.reconstruction import nonzeros
 
     symbolic = any(symbols_in(M) for M in (T, L, *others) if M is not None)
     if method is None:
@@ -216,7 +216,7 @@ def least_variance(T: Array, prior: Array) -> Array:
 def _least_bound(
     T: Array, L: Array | None, convex: bool, prior: Array, clock: Clock
 ) -> Array | None:
-    from lp import reconstruction as program
+    from lp.labels import reconstruction as program
 
     scaled = None if L is None else L / (np.abs(L).max() or 1)
     R = program.least_bound(T, scaled, convex, T @ prior + 1e-6 / len(T), clock)

@@ -22,6 +22,12 @@ def regrets(L: Array) -> Array:
     return L - L.min(axis=0)
 
 
+def contested(L: Array) -> Array:
+    """The regrets, or the 0-1 loss if one action is best at every class and so never ties."""
+    L = regrets(L)
+    return L if L.any(axis=1).all() else 1 - np.eye(L.shape[1], dtype=int).astype(L.dtype)
+
+
 @dataclass(frozen=True)
 class Ties:
     """As a mixture moves from the class ``first`` to ``second``, the best action passes from

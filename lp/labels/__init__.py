@@ -1,0 +1,1 @@
+"""The programs behind corrected losses, immune losses and the purchase of labels."""
