@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import linalg, optimize, special
 
 import transitions as tr
-from lp import reconstruction as program
+from lp.labels import reconstruction as program
 from transitions.labels import _softmax
 
 METHODS = ["least_bound", "least_variance", "pinv"]
