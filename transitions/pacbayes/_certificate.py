@@ -36,7 +36,8 @@ class Certificate(Shown):
         With probability 1 − ``delta``, the clean risk of a hypothesis drawn from the posterior is
         at most this on average.
     empirical_risk : float
-        The mean corrected loss under the posterior.
+        The mean corrected loss under the posterior. For a counted corruption it includes the
+        allowance for the counts.
     posterior : array, or Series if the hypotheses have names
         The distribution over the hypotheses that is certified.
     kl : float
@@ -96,7 +97,8 @@ def certify(
     predictions : array or DataFrame, shape (samples,) or (samples, hypotheses)
         The action of one hypothesis, or of each, at each sample.
     corruption : Transition, or dict of them by source
-        The true one: an estimate voids the guarantee.
+        One that was counted, by ``from_samples`` or ``from_counts`` on other samples, brings its
+        sampling error, and half of ``delta`` pays for it. Any other is taken as known.
     delta : float
         The probability that the certificate is wrong.
     loss : Loss, optional
@@ -112,7 +114,7 @@ def certify(
     sources : sequence, optional
         Each label's key in the dict of corruptions. It may depend on the sample.
     time_limit : float, optional
-        Seconds to find that reconstruction. Past them the bound is valid but looser.
+        Seconds to find the corrected loss. Past them the bound is valid but looser.
     progress : bool
         Whether a long run shows a bar.
 
@@ -133,25 +135,28 @@ def certify(
     classes = classes_of(corruptions)
     loss = Loss.zero_one(classes) if loss is None else as_loss(loss, classes)
     with Run("certify", time_limit, progress) as run:
-        corrected = Corrected.of(loss.matrix, corruptions, y, sources, reconstruction, run)
+        corrected = Corrected.of(loss.matrix, corruptions, y, sources, reconstruction, delta, run)
     n = len(corrected.observed)
     actions, hypotheses = _actions(predictions, loss, n)
     P = as_prior(prior, hypotheses, over="hypotheses")
-    scaled = corrected.table[actions, corrected.observed[:, None]].mean(axis=0)
+    at = actions, corrected.observed[:, None]
+    scaled = np.array([table[at].mean(axis=0) for table in corrected.tables])  # by case
     by_kl = held_out_bound if hypotheses.size == 1 else kl_bound
     inequality: Any = by_kl if bound == "kl" else bounded_loss_bound
 
     def certificate(Q: Array) -> Certificate:
-        risk, kl = float(Q @ scaled), kl_divergence(Q, P)
-        limit = corrected.unscaled(inequality(risk, kl=kl, n=n, delta=delta))
-        return Certificate(limit, corrected.unscaled(risk), Q, kl, n, float(delta))
+        risks, kl = scaled @ Q, kl_divergence(Q, P)
+        limits = [inequality(risk, kl=kl, n=n, delta=corrected.delta) for risk in risks]
+        limit, risk = (float(corrected.unscaled(x).max()) for x in (limits, risks))
+        return Certificate(limit, risk, Q, kl, n, float(delta))
 
     if posterior is not None:
         axis = named_by(prior, hypotheses)
         candidates = [as_prior(posterior, axis, "posterior", over="hypotheses")]
     else:
         betas = np.geomspace(0.1 / n**0.5, 100, 40 if hypotheses.size > 1 else 1)
-        candidates = [gibbs_posterior(scaled, n=n, beta=beta, prior=P) for beta in betas]
+        worst = corrected.unscaled(scaled.T).max(axis=1) / corrected.width.min()
+        candidates = [gibbs_posterior(worst, n=n, beta=beta, prior=P) for beta in betas]
     best = min(map(certificate, candidates), key=float)
     limit = float(np.clip(best.bound, loss.matrix.min(), loss.matrix.max()))
     return replace(best, bound=limit, posterior=named(best.posterior, hypotheses, prior))

@@ -111,7 +111,8 @@ def certify_linear(
     y : sequence of observed labels
         One for each row.
     corruption : Transition, or dict of them by source, optional
-        The true one, from two classes. By default the labels are clean.
+        From two classes: known, or counted on other samples, as in :func:`certify`. By default
+        the labels are clean.
     delta : float
         The probability that the certificate is wrong.
     sources : sequence, optional
@@ -154,19 +155,20 @@ def certify_linear(
     mixture = {0.0: math.log(2), 1.0: math.log(3 * (abs(power) + 1) * (abs(power) + 2))}
 
     with Run("certify_linear", time_limit, progress) as run:
-        loss = Corrected.of(1 - np.eye(2), corruptions, y, sources, None, run)
+        loss = Corrected.of(1 - np.eye(2), corruptions, y, sources, None, delta, run)
 
         def certificate(constant: float, surprise: float) -> LinearCertificate:
             def solve(X: Any, _: Array) -> tuple[Array, int, bool]:
-                return _Bound(X, constant, loss, surprise, delta).least(run)
+                return _Bound(X, constant, loss, surprise).least(run)
 
             fit = fit_linear(X, 1, solve)
             w, b = fit.coef[0], float(fit.intercept[0])
-            risk, kl, _ = _Bound(X, constant, loss, surprise, delta).terms(np.append(w, b))
-            bound = loss.unscaled(kl_bound(risk, kl=kl, n=len(y), delta=delta))
+            risks, kl, _ = _Bound(X, constant, loss, surprise).terms(np.append(w, b))
+            limits = [kl_bound(risk, kl=kl, n=len(y), delta=loss.delta) for risk in risks]
+            bound, risk = (float(loss.unscaled(x).max()) for x in (limits, risks))
             scale = constant * 2.0**power
             model = frozen(w), b * scale, scale, frozen(classes)
-            bound, risk = min(max(bound, 0.0), 1.0), loss.unscaled(risk)
+            bound = min(max(bound, 0.0), 1.0)
             return LinearCertificate(bound, risk, *model, kl, len(y), delta, columns)
 
         best = min((certificate(*part) for part in mixture.items()), key=float)
@@ -202,34 +204,39 @@ def _power_of_two(X: Any) -> int:
 
 
 class _Bound:
-    """The kl bound on the scaled loss, as a function of w and the constant feature's weight."""
+    """The largest case's kl bound, as a function of w and the constant feature's weight."""
 
-    def __init__(
-        self, X: Any, constant: float, loss: Corrected, surprise: float, delta: float
-    ) -> None:
-        self.X, self.constant, self.surprise, self.delta = X, constant, surprise, delta
+    def __init__(self, X: Any, constant: float, loss: Corrected, surprise: float) -> None:
+        self.X, self.constant, self.loss, self.surprise = X, constant, loss, surprise
         lengths = np.sqrt(_squared_norms(X) + constant**2)
         self.lengths = np.where(lengths > 0, lengths, 1)
-        self.first, self.second = loss.table[:, loss.observed]  # the loss of saying each class
         self.best: tuple[float, Array] = math.inf, np.zeros(X.shape[1] + 1)
 
-    def terms(self, w: Array) -> tuple[float, float, Array]:
-        """The empirical risk, KL, and the gradient of that risk."""
+    def terms(self, w: Array) -> tuple[Array, float, Array]:
+        """Each case's scaled empirical risk, KL, and the margins."""
         margins = (self.X @ w[:-1] + self.constant * w[-1]) / self.lengths
-        risk = self.first * special.ndtr(-margins) + self.second * special.ndtr(margins)
-        density = np.exp(-(margins**2) / 2) / math.sqrt(2 * math.pi)
-        slopes = (self.second - self.first) * density / (self.lengths * len(margins))
-        gradient = np.append(self.X.T @ slopes, self.constant * slopes.sum())
-        return float(risk.mean()), float(w @ w / 2 + self.surprise), gradient
+        tables, observed = self.loss.tables, self.loss.observed
+        said = [
+            np.bincount(observed, special.ndtr(m), tables.shape[2]) for m in (-margins, margins)
+        ]
+        risks = (tables * said).sum(axis=(1, 2)) / len(margins)
+        return risks, float(w @ w / 2 + self.surprise), margins
 
     def __call__(self, w: Array) -> Point:
-        (p, kl, on_p), n = self.terms(w), len(self.lengths)
-        p = min(max(p, 1e-300), 1 - 1e-12)
-        q = min(kl_inverse(p, kl_radius(kl, n, self.delta)), 1 - 1e-15)
-        self.best = min(self.best, (q, w), key=lambda pair: pair[0])
+        (risks, kl, margins), n, loss = self.terms(w), len(self.lengths), self.loss
+        risks, radius = risks.clip(1e-300, 1 - 1e-12), kl_radius(kl, n, loss.delta)
+        limits = [min(kl_inverse(p, radius), 1 - 1e-15) for p in risks.tolist()]
+        case = (bounds := loss.unscaled(limits)).argmax()
+        self.best = min(self.best, (bounds[case], w), key=lambda pair: pair[0])
+
+        first, second = loss.tables[case][:, loss.observed]  # the loss of saying each class
+        density = np.exp(-(margins**2) / 2) / math.sqrt(2 * math.pi)
+        slopes = (second - first) * density / (self.lengths * n)
+        on_p = np.append(self.X.T @ slopes, self.constant * slopes.sum())
         # From differentiating kl(p ‖ q) = radius.
+        p, q = risks[case], limits[case]
         gradient = q * (1 - q) / (q - p) * (w / n + (special.logit(q) - special.logit(p)) * on_p)
-        return Point(q, gradient)
+        return Point(bounds[case], loss.width[case] * gradient)
 
     def least(self, run: Run) -> tuple[Array, int, bool]:
         """The best w found, as ``fit_linear`` takes it. Any would give a valid bound."""
