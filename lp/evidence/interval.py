@@ -1,0 +1,97 @@
+"""From the samples of a pair to its interval."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from lp.evidence.bets import Bet, lower_bound
+from lp.evidence.samples import Outcomes, Tally, design_effect, table_of
+from lp.evidence.tables import Tables
+from lp.evidence.thresholds import Tests, Thresholds
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array
+
+_DEALS = 4
+_LARGE = 100_000  # cells of a tally, or coefficients of a program, from which one deal must do
+_PLAIN = 1 / 3  # the share of the bets whose certificate is fixed beforehand
+
+
+def interval(
+    tallies: Sequence[Tally],
+    sides: Sequence[Outcomes],
+    prior: Array | None,
+    failure: float,
+    seed: int,
+    clock: Clock,
+) -> tuple[float, float]:
+    """Bounds on the deficiency that miss it with probability at most ``failure``.
+
+    With groups that probability is approximate. A half for which there is no time left bets
+    nothing, which widens the bounds and keeps them valid.
+    """
+    if tallies[0].k == 1 or (prior is not None and np.count_nonzero(prior) == 1):
+        return 0.0, 0.0
+    level, rng = math.log(2 / failure), np.random.default_rng(seed)
+    worth = [_worth(tally, sides, failure) for tally in tallies]
+
+    def discounted(parts: Sequence[Tally]) -> list[Tally]:
+        return [replace(x, counts=x.counts * w) for x, w in zip(parts, worth, strict=True)]
+
+    below: list[Bet] = []
+    above: list[Bet] = []
+    method: Tables | Thresholds
+    if any(side.ordered for side in sides):
+        method = Thresholds(discounted(tallies), sides, prior, level)
+        work = max(len(tally.counts) for tally in tallies)
+    else:
+        method, work = Tables(sides, prior, level), sides[0].size * sides[1].size * tallies[0].k
+        if clock.time_left:
+            below, above = (_shared(x, _PLAIN) for x in method.plain(discounted(tallies)))
+    deals = _DEALS if work < _LARGE else 1
+    share = (1 - _PLAIN * bool(below)) / (2 * deals)
+    for _ in range(deals):
+        halves = [discounted(x) for x in zip(*(x.halves(rng) for x in tallies), strict=True)]
+        for first, held in (halves, halves[::-1]):
+            if clock.time_left:
+                low, high = method.learnt(first, held, clock)
+                below.append(low._replace(share=share))
+                above.append(high._replace(share=share))
+    if not below:
+        return 0.0, 1.0
+    if isinstance(method, Thresholds):
+        upper = method.upper(-lower_bound(above, method.level_above))
+    else:
+        upper = -float(lower_bound(above, level))
+    # The ends cross only if one has missed, and then no order of them is worse than another.
+    lower, upper = sorted(max(0.0, end) for end in (float(lower_bound(below, level)), upper))
+    return lower, upper
+
+
+def _shared(bets: Sequence[Bet], share: float) -> list[Bet]:
+    return [bet._replace(share=share / len(bets)) for bet in bets]
+
+
+def _worth(tally: Tally, sides: Sequence[Outcomes], failure: float) -> float:
+    """How much of an independent item each item is worth.
+
+    With groups, that is estimated from which items each side gets right. Student's quantile in
+    place of the normal one allows for an estimate from few groups.
+    """
+    if tally.groups is None:
+        return 1.0
+    right = []
+    for i, (side, outcomes) in enumerate(zip(sides, tally.outcomes, strict=True)):
+        if outcomes is not None:
+            table = table_of([tally], i, side.size)
+            guesses = (table / np.maximum(table.sum(axis=0), 1)).argmax(axis=1)
+            if side.ordered:
+                tests = Tests.of(table, ordered=True)
+                guesses = tests.wrong[0, tests.errors.sum(axis=1).argmin()][tests.levels]
+            right.append((guesses[outcomes] == tally.classes).astype(float))
+    sizes = np.bincount(tally.groups, tally.counts)
+    freedom = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1)
+    caution = (special.stdtrit(freedom, failure / 2) / special.ndtri(failure / 2)) ** 2
+    return 1 / min(caution * design_effect(tally, [*right, right[0] - right[-1]][: 2 * len(right) - 1]), sizes.max())

@@ -1,0 +1,173 @@
+"""Bets on the deficiency δ between experiments whose outcomes any rule may use.
+
+Item i has the class θ_i, the source's outcome a_i and the target's b_i.
+
+Below: a witness gives the utility U[action, θ] in [0, 1], and the target's action t(b). For a rule
+r of the source, Z_i = U[t(b_i), θ_i] − U[r(a_i), θ_i]. At the source's best rule its weighted mean
+is at most δ. That rule is unknown, so the bet counts its least gain over all rules, which splits
+by outcome.
+
+Above: a garbling G errs in class θ by F_θ(S) − G E_θ(S), for some set S of outcomes. An item's
+part in that is at most d_i = 1 − G[b_i, a_i] in size, and their mean is at most G's error on the
+sample, whatever S is. The bet is on −δ, and needs only those two facts.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+import lp.deficiency
+from lp.deficiency.certificate import blocks, total_variation
+from lp.evidence.bets import Bet, Moments, affordable, best_rate, penalty, stakes
+from lp.evidence.samples import SOURCE, TARGET, Outcomes, Tally, frequencies, table_of
+from lp.numerics.clock import Clock
+from lp.numerics.types import Array, dense
+
+_TOL = 1e-4  # for a certificate from half of the items, whose own error is larger
+_LARGEST_GARBLING = 25_000_000  # entries up to which it is looked into
+_ERROR_RATES = (0.3, 0.06, 0.01)  # what a bet that has seen no items is prepared for
+
+
+class Tables:
+    """The bets of one pair, under ``prior`` or in the worst case, that aim at ``level``."""
+
+    def __init__(self, sides: Sequence[Outcomes], prior: Array | None, level: float) -> None:
+        self.sides, self.prior, self.level = sides, prior, level
+
+    def _frequencies(self, tallies: Sequence[Tally]) -> list[Array]:
+        return [frequencies(table_of(tallies, i, side.size)) for i, side in enumerate(self.sides)]
+
+    def learnt(
+        self, first: Sequence[Tally], held: Sequence[Tally], clock: Clock
+    ) -> tuple[Bet, Bet]:
+        """The bets on δ and on −δ, by the certificate of the ``first`` half."""
+        E, F = self._frequencies(first)
+        found = lp.deficiency.solve(E, F, self.prior, tol=_TOL, clock=clock)
+        utility = 1 - found.loss
+        used, actions = np.unique(_best_actions(F, utility * found.prior), return_inverse=True)
+        utility = utility[used]
+        rules = _best_actions(E, utility * found.prior), actions
+        scores = [
+            _utilities(x, TARGET, utility, rules[1]) - _utilities(x, SOURCE, utility, rules[0])
+            for x in first
+        ]
+        expected = [
+            Moments.seen(later.totals(), x.totals(), x.totals(z), x.totals(z**2))
+            for x, later, z in zip(first, held, scores, strict=True)
+        ]
+        below = self._below(held, utility, actions, found.prior, expected)
+
+        G = found.garbling
+        spreads = [_spreads(x, G, (G @ E, F)) for x in first]
+        variances = [
+            (x.totals(d**2) + 1) / (x.totals() + 1) for x, d in zip(first, spreads, strict=True)
+        ]
+        return below, self._above(held, G, spreads, variances)
+
+    def plain(self, tallies: Sequence[Tally]) -> tuple[list[Bet], list[Bet]]:
+        """The bets that take each outcome for the class that it names.
+
+        Their certificate is fixed beforehand, so all the items can check it. The witness is the
+        0-1 loss, and the garbling passes each guess on.
+        """
+        source, target = (side.guesses for side in self.sides)
+        if source is None or target is None:
+            return [], []
+        k = tallies[0].k
+        utility = np.eye(k + 1, k)  # The last action, for the guess −1, is always wrong.
+        naming = (target == np.r_[:k, -1][:, None]).argmax(axis=1)  # an outcome for each guess
+        shape = len(target), len(source)
+        G = sparse.csr_array((np.ones(shape[1]), (naming[source], np.arange(shape[1]))), shape)
+        right = (np.arange(len(target))[:, None] == naming[:k]).astype(float)
+        spreads = [_spreads(x, G, (right, right)) for x in tallies]
+        prior = np.full(k, 1 / k) if self.prior is None else self.prior
+        below, above = [], []
+        for errors in _ERROR_RATES:
+            signs = [(x.outcomes[SOURCE] is None) - (x.outcomes[TARGET] is None) for x in tallies]
+            variances = [np.full(k, errors)] * len(tallies)
+            expected = [
+                Moments(x.totals(), np.full(k, sign * (1 - errors)), variance)
+                for x, sign, variance in zip(tallies, signs, variances, strict=True)
+            ]
+            below.append(self._below(tallies, utility, target, prior, expected))
+            above.append(self._above(tallies, G, spreads, variances))
+        return below, above
+
+    def _below(
+        self,
+        held: Sequence[Tally],
+        utility: Array,
+        actions: Array,
+        prior: Array,
+        expected: Sequence[Moments],
+    ) -> Bet:
+        rate = best_rate(prior, expected, self.level)
+        # Less weight on a class is a smaller loss in it, which is still a witness.
+        weights, gain = affordable(rate, prior, expected), 0.0
+        for tally, moments in zip(held, expected, strict=True):
+            live = np.flatnonzero(tally.counts)
+            classes, counts, source = tally.classes[live], tally.counts[live], tally.outcomes[0]
+            stake, centres = stakes(rate, weights, moments)[classes], moments.centres[classes]
+            scores = _utilities(tally, TARGET, utility, actions)[live] - centres
+            gain += counts @ (stake * centres)
+            if source is None:
+                gain += counts @ np.log1p(stake * scores)
+                continue
+            shape = self.sides[SOURCE].size, len(live)
+            by_outcome = sparse.csc_array((counts, source[live], np.arange(len(live) + 1)), shape)
+            least = np.full(shape[0], np.inf)
+            for part in blocks(len(utility), len(live) + 1):
+                logs = np.log1p(stake[:, None] * (scores[:, None] - utility[part].T[classes]))
+                least = np.minimum(least, (by_outcome @ logs).min(axis=1))
+            gain += least.sum()
+        return Bet(np.array([gain]), rate)
+
+    def _above(
+        self, held: Sequence[Tally], G: Any, spreads: Sequence[Array], variances: Sequence[Array]
+    ) -> Bet:
+        # In the worst case each class is an alternative, which has all the weight.
+        shape = (-1, 1) if self.prior is None else (1, -1)
+        prior = (np.ones(held[0].k) if self.prior is None else self.prior).reshape(shape)
+        expected = [
+            Moments(x.totals().reshape(shape), 0 * prior, variance.reshape(shape))
+            for x, variance in zip(held, variances, strict=True)
+        ]
+        rate = best_rate(prior, expected, self.level)
+        weights = affordable(rate, prior, expected)
+        E, F = self._frequencies(held)
+        # The weight that a class cannot carry counts as if it were all error.
+        loss = rate * (weights * total_variation(G @ E, F).reshape(shape) + prior - weights)
+        for tally, d, moments in zip(held, spreads, expected, strict=True):
+            loss += penalty(stakes(rate, weights, moments)) * tally.totals(d**2).reshape(shape)
+        return Bet(-loss.sum(axis=1), rate[:, 0])
+
+
+def _best_actions(T: Array, weighted_utility: Array) -> Array:
+    parts = blocks(len(T), len(weighted_utility))
+    return np.concatenate([(T[rows] @ weighted_utility.T).argmax(axis=1) for rows in parts])
+
+
+def _utilities(tally: Tally, side: int, utility: Array, rule: Array) -> Array:
+    """What one side earns on each item by its rule, or 0 if the tally is not about that side."""
+    outcomes = tally.outcomes[side]
+    return 0 * tally.counts if outcomes is None else utility[rule[outcomes], tally.classes]
+
+
+def _spreads(tally: Tally, G: Any, typical: tuple[Array, Array]) -> Array:
+    """d_i: the total variation between the garbled source's outcome and the target's.
+
+    Where the items are not paired, a ``typical`` distribution of the side's own, for each class,
+    stands in for the other side. It cancels from the mean.
+    """
+    a, b = tally.outcomes
+    if a is None:
+        return 1 - typical[TARGET][b, tally.classes]
+    if tally.known or G.shape[0] * G.shape[1] > _LARGEST_GARBLING:
+        return np.ones(len(a))
+    G = dense(G)
+    if b is not None:
+        return 1 - G[b, a]
+    centres, parts = typical[SOURCE], blocks(len(a), len(G))
+    return np.concatenate([total_variation(G[:, a[i]], centres[:, tally.classes[i]]) for i in parts])
