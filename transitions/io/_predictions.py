@@ -1,6 +1,5 @@
-"""From a list of samples, with the truth and each model's answer, to a table for each model."""
+"""A file of predictions: which rows are items, and which columns are models."""
 
-import itertools
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
@@ -10,18 +9,32 @@ import numpy as np
 import pandas as pd
 
 from lp.numerics.types import Array
-from transitions.core import Axis, Transition, check_size, from_count_table, listing, read_table
-from transitions.io._cells import SEPARATORS, read_rows, tidy
-from transitions.io._layout import label_number
+from transitions.core import Transition
+from transitions.io._answers import (
+    Column,
+    class_blocks,
+    meaning,
+    named_classes,
+    number,
+    quoted,
+    some,
+)
+from transitions.io._columns import Columns, split_columns
+from transitions.io._items import Counter, are_probabilities, classes_of
 from transitions.io._options import Options, Source, option, read_file
-from transitions.io._sheet import Sheet
-from transitions.io._values import is_number, read_values
 
-_INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?")
-_COUNT = re.compile(r"n|counts?|freq(uency)?|(sample.)?weights?", re.IGNORECASE)
-_WHOLE = re.compile(r"(-?\d+)(?:\.0*|,00?)|(-?\d(?:\.\d+)?[eE]\+0\d)")  # 1.0, 1,0 or 1.000e+00
-_GAPS = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}
+_GAPS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}
 _CHOOSE = "To choose the columns, give models=[...] (--model NAME)."
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([,.' \u00a0\u202f]\d{3})+")
+_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?( ?%)?")
+
+# What a column's name says about it, where its cells cannot.
+_COUNT = re.compile(r"n|counts?|freq(uency)?|(sample.)?weights?", re.IGNORECASE)
+_BOOKKEEPING = re.compile(
+    r"Unnamed: \d+(\.\d+)?|(.*[ _.-])?(fold|split|seed|epoch|batch|group|id|idx|index)", re.IGNORECASE
+)
+_MARKING = re.compile(r"correct|right|wrong|error|hit|match|mistake", re.IGNORECASE)
+_WHO = re.compile(r"(model|classifier|system|method|judge|rater|annotator)(.?(name|id))?", re.I)
 
 
 def read_predictions(
@@ -29,6 +42,7 @@ def read_predictions(
     *,
     truth: str,
     count: str | None = None,
+    groups: str | None = None,
     models: Sequence[str] | None = None,
     sep: str | None = None,
     decimal: str | None = None,
@@ -36,7 +50,7 @@ def read_predictions(
     smoothing: Any = 0,
     drop_empty: bool = False,
 ) -> dict[str, Transition]:
-    """Count each model's answers against the truth, in a file with a row for each sample.
+    """Read a file with a row for each item, as :func:`from_predictions` would take it.
 
     Parameters
     ----------
@@ -45,10 +59,13 @@ def read_predictions(
     truth : str
         The column of true classes. Rows in which it is blank are left out, with a warning.
     count : str, optional
-        The column that says how many samples each row stands for.
+        The column that says how many items each row stands for.
+    groups : str, optional
+        The column whose equal entries mark items that need not be independent.
     models : list of str, optional
-        The columns of answers. By default all the others, but for a saved index, identifiers
-        and scores, which a warning names. A blank answer is the outcome ``"missing"``.
+        The columns to take, whatever they hold. Probabilities in columns such as ``net_cat`` and
+        ``net_dog`` go by the name ``net``. By default a column is taken if its answers are nearly
+        all classes or are probabilities, and a warning lists the others.
     sep, decimal, encoding : str, optional
         As in :func:`read_csv`.
     smoothing : float
@@ -59,7 +76,7 @@ def read_predictions(
     Returns
     -------
     dict of str to Transition
-        By column name, with their ``counts``. All have the same inputs and the same outputs.
+        By name. All have the same inputs, and those that hold labels have the same outputs.
 
     Examples
     --------
@@ -70,31 +87,52 @@ def read_predictions(
     array([[1, 0],
            [1, 1]])
     """
-    options = Options(None, None, sep, decimal, encoding, None, smoothing, drop_empty)
-    truth, count = _name(truth, "truth"), None if count is None else _name(count, "count")
+    options = Options(
+        sep=sep, decimal=decimal, encoding=encoding, smoothing=smoothing, drop_empty=drop_empty
+    )
+    truth = _name(truth, "truth")
+    count, groups = (
+        None if x is None else _name(x, role) for x, role in ((count, "count"), (groups, "groups"))
+    )
     if models is not None:
         if isinstance(models, str) or not isinstance(models, Iterable):
             raise ValueError(f"models must be a list of column names; got {models!r}.")
         models = [_name(model, "each of models") for model in models]
-    if len(set(asked := [truth, *filter(None, [count]), *(models or ())])) < len(asked):
-        raise ValueError(f"truth, count and models must name different columns; got {asked}.")
+    roles = [name for name in (truth, count, groups) if name]
+    if len(set(asked := [*roles, *(models or ())])) < len(asked):
+        raise ValueError(f"truth, count, groups and models must name different columns: {asked}.")
 
-    def read(text: str, doubts: list[str]) -> dict[str, Transition]:
-        names, sheet = _columns(text, sep, asked)
-        sheet = _with_truth(sheet, names.index(truth), truth, doubts)
-        weights = None if count is None else _weights(sheet, names.index(count), decimal)
-        actual = _labels(sheet.cells[:, names.index(truth)])
-        answers = {
-            name: _labels(sheet.cells[:, j])
-            for j, name in enumerate(names)
-            if (name in models if models is not None else name not in asked)
+    def read(text: str, notes: list[str]) -> dict[str, Transition]:
+        sheet = split_columns(text, sep, truth, roles)
+        _refuse_absent(roles, list(sheet.named))
+        sheet = _with_truth(sheet, truth, decimal, notes)
+        if count:
+            sheet = _with_counts(sheet, truth, count, options)
+        actual = sheet.named[truth]
+        inputs = classes_of(actual, truth)
+        others = {
+            name: _answers(column, inputs.keys, decimal)
+            for name, column in sheet.named.items()
+            if name not in roles
         }
+        _check_classes(sheet, truth, others, notes)
+        columns = _with_blocks(others, inputs.keys, models or ())
         if models is None:
-            answers = _models(answers, actual, count, doubts)
-        if not answers:
-            raise ValueError(f"no column of answers is left among {listing(names)}. {_CHOOSE}")
-        ordered = {name: answers[name] for name in models or answers}
-        return _tables(truth, actual, _with_missing(ordered, actual, doubts), weights, options)
+            chosen = _models(columns, actual, counted=bool(count), notes=notes)
+        else:
+            _refuse_absent(models, list(columns))
+            chosen = {name: columns[name] for name in models}
+        if not chosen:
+            raise ValueError(
+                f"none of the columns {some(list(others), 30)} holds the classes of {truth!r} "
+                f"({some(inputs.keys)}), or probabilities for them. {_CHOOSE}"
+            )
+        counter = Counter(actual.codes, inputs, sheet.place, smoothing=smoothing, notes=notes)
+        if count:
+            counter.weights = sheet.named[count].numbers[sheet.named[count].codes]
+        if groups:
+            counter.groups = _filled(sheet, groups)
+        return counter.tables(chosen)
 
     return read_file(path, encoding, read)
 
@@ -105,167 +143,200 @@ def _name(value: Any, argument: str) -> str:
     return unicodedata.normalize("NFC", value.strip())
 
 
-def _columns(text: str, sep: str | None, asked: list[str]) -> tuple[list[str], Sheet]:
-    """The header, which is the first row that names the truth, and the rows below it."""
-    text, sep = tidy(text, sep)
-    starts = {
-        x: [*itertools.islice(read_rows(text, x, strict=False), 20)] for x in sep or SEPARATORS
-    }
-    headers = (
-        (separator, row)
-        for separator, rows in starts.items()
-        for row in rows
-        if asked[0] in row.cells and sum(map(bool, row.cells)) > 1
-    )
-    first_rows = [rows[0].cells for x, rows in starts.items() if rows and (sep or x != " ")]
-    first = max(first_rows, key=len) if first_rows else []
-    separator, header = next(headers, ("", None))
-    # Split at spaces, a line such as "true label,model" has a cell "true" too.
-    if header is None or (not sep and separator == " " and len(first) > 1):
-        raise ValueError(
-            f"there is no column {asked[0]!r}; the first row has "
-            f"{listing(first, 30) or 'nothing'}. Name one of the "
-            f"header's columns as the truth, or give {option('sep', '|')} or the like."
-        )
-    rows = [row for row in read_rows(text, separator, strict=True) if row.line > header.line]
-    if not rows:
-        raise ValueError(f"there are no rows below the header, which is line {header.line}.")
-    names = header.cells
-    longer = all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in rows)
-    if longer and len({row.cells[0] for row in rows}) == len(rows):
-        names = ["", *names]  # R's write.table gives the index no cell in the header.
-    for row in rows:
-        if len(row.cells) < len(names) or any(row.cells[len(names) :]):
-            raise ValueError(
-                f"line {row.line} has {len(row.cells)} cell(s), but the header has {len(names)}. "
-                "Delete notes, and put quotes around any cell that holds the separator."
-            )
-        if row.cells == names:
-            raise ValueError(f"line {row.line} repeats the header. Delete it.")
-    cells = np.array([row.cells[: len(names)] for row in rows], dtype=object)
-    used = np.flatnonzero([bool(name or cells[:, j].any()) for j, name in enumerate(names)])
-    names = [names[j] or f"Unnamed: {j}" for j in used]
+def _refuse_absent(asked: Sequence[str], names: Sequence[str]) -> None:
     if absent := [name for name in asked if name not in names]:
-        raise ValueError(f"there is no column {listing(absent)} among {listing(names, 30)}.")
-    if repeated := {name for name in names if names.count(name) > 1}:
-        raise ValueError(f"the header repeats {listing(sorted(repeated))}. Rename the columns.")
-    return names, Sheet(cells[:, used], np.array([row.line for row in rows]), used + 1)
+        raise ValueError(f"there is no column {some(absent)} among {some(names, 30)}.")
 
 
-def _labels(cells: Array) -> Array:
-    """The cells, with whole numbers written in one way: a blank makes pandas write 1 as 1.0."""
-
-    def label(cell: str) -> str:
-        whole = _WHOLE.fullmatch(cell)
-        if whole and whole[2]:
-            return repr(float(cell)).removesuffix(".0")
-        return whole[1] if whole else cell
-
-    codes, distinct = pd.factorize(cells)
-    return np.array([label(cell) for cell in distinct], dtype=object)[codes]
+def _filled(sheet: Columns, name: str) -> Array:
+    """The codes of a column that may have no blank."""
+    if (column := sheet.named[name]).codes.min() < 0:
+        raise ValueError(f"{name!r} is empty at {sheet.place(column.first(-1))}. Fill it in.")
+    return column.codes
 
 
-def _with_truth(sheet: Sheet, column: int, truth: str, doubts: list[str]) -> Sheet:
-    """The rows whose truth is known. Among words, NA may be a class."""
-    cells = sheet.cells[:, column]
-    words = {x for x in set(cells) - _GAPS if not (is_number(x) or re.fullmatch("[0-9]+", x))}
-    known = ~pd.Series(cells).isin({""} if words else _GAPS).to_numpy()
-    if not known.any():
+def _typed(texts: Array, decimal: str | None) -> list[Any]:
+    """The cells, as numbers where they spell one. 007 stays text, and so does a doubtful 1,250."""
+    commas = decimal == "," or (
+        decimal is None and any(_COMMA.fullmatch(x) and not _THOUSANDS.fullmatch(x) for x in texts)
+    )
+
+    def typed(text: str) -> Any:
+        digits = text.replace(",", ".") if commas else text
+        value = number(digits.removesuffix("%").rstrip())
+        if value is None or re.match(r"0\d", text):
+            return {"inf": np.inf, "-inf": -np.inf}.get(text.lower(), text)
+        return value / 100 if text.endswith("%") else value
+
+    return list(map(typed, texts))
+
+
+def _with_truth(sheet: Columns, truth: str, decimal: str | None, notes: list[str]) -> Columns:
+    """The rows whose truth is known, with its classes sorted. Among words, NA may be a class."""
+    column = sheet.named[truth]
+    if truth in (values := _typed(column.values, decimal)):
+        row = column.first(values.index(truth))
+        if sum(x.values[x.codes[row]] == name for name, x in sheet.named.items() if len(x.values)) > 1:
+            raise ValueError(f"{sheet.place(row)} repeats the header. Delete it.")
+    words = {x for x in values if isinstance(x, str) and x not in _GAPS}
+    if all(x.lower() in ("true", "false") for x in words):
+        values = [None if x in _GAPS else x.lower() == "true" if x in words else x for x in values]
+    else:
+        values = [str(x) if isinstance(x, int) else y for x, y in zip(values, column.values, strict=True)]
+        if gaps := sorted(_GAPS.intersection(values)):
+            notes.append(f"{some(gaps)} in {truth!r} was taken as a class. Blank it if it is none.")
+    column = column.mapped(values, sort=True)
+    if not (known := column.codes >= 0).any():
         raise ValueError(f"the column {truth!r} is empty.")
     if not known.all():
-        doubts.append(
-            f"{np.sum(~known)} row(s) have no {truth!r}, and were left out; the first is line "
-            f"{sheet.lines[np.argmin(known)]}."
+        notes.append(
+            f"{np.sum(~known)} row(s) have no {truth!r}, and were left out; the first is "
+            f"{sheet.place(column.first(-1))}."
         )
-    if gaps := sorted(set(cells[known]) & _GAPS):
-        doubts.append(f"{listing(gaps)} in {truth!r} was taken as a class. Blank it if it is none.")
-    classes = set(_labels(cells[known]))
-    if 0 < pd.Series(cells).isin(words).sum() < known.sum() / 2:
-        doubts.append(
-            f"{listing(sorted(words))}, among numbers in {truth!r}, was taken as a class."
-        )
-    if len(classes) > max(known.sum() / 2, 20):
-        doubts.append(
-            f"{truth!r} has {len(classes)} classes in {known.sum()} rows. Is it the truth?"
-        )
-    return sheet[known, :]
+    return Columns(sheet.named | {truth: column}, sheet.lines).rows(known)
 
 
-def _weights(sheet: Sheet, column: int, decimal: str | None) -> Array:
-    counts = sheet[:, column : column + 1]
-    counts.refuse(~np.vectorize(is_number)(counts.cells), ", but a count must be a number.")
-    return read_values(counts, decimal)[:, 0]
+def _with_counts(sheet: Columns, truth: str, count: str, options: Options) -> Columns:
+    """The counts as numbers, without the classes that ``drop_empty`` leaves out."""
+    column, codes = sheet.named[count], _filled(sheet, count)
+    values = _typed(column.values, options.decimal)
+    for code, text in enumerate(column.values):
+        where = f"{count!r} has {quoted(text)} at"
+        if _THOUSANDS.fullmatch(text) and (options.decimal or ".") not in text:
+            values[code] = int(re.sub(r"[^-\d]", "", text))
+        if _THOUSANDS.fullmatch(text) and options.decimal is None and text[-4] in ".,":
+            raise ValueError(
+                f"{where} {sheet.place(column.first(code))}, whose mark may separate thousands or "
+                f"decimals. Give {option('decimal', '.')} or {option('decimal', ',')}."
+            )
+        if not (isinstance(values[code], int) and 0 <= values[code] < 10**15):
+            raise ValueError(
+                f"{where} {sheet.place(column.first(code))}, but a count of items must be a whole "
+                "number that is not negative. For other weights use Transition.from_counts."
+            )
+    actual = sheet.named[truth]
+    totals = np.bincount(actual.codes, np.array(values, dtype=float)[codes])
+    live, _ = options.live(totals[:, None], classes_of(actual, truth))
+    return Columns(sheet.named | {count: column.mapped(values)}, sheet.lines).rows(live[actual.codes])
+
+
+def _answers(column: Column, classes: Sequence[Hashable], decimal: str | None) -> Column:
+    """The column with numbers as numbers, and with NA and its like as blanks."""
+    if column.values.dtype == float:
+        return column
+    known = set(classes)
+    values = zip(column.values, _typed(column.values, decimal), strict=True)
+    return column.mapped([x if x in known else None if x in _GAPS else y for x, y in values])
+
+
+def _check_classes(sheet: Columns, truth: str, others: dict[str, Column], notes: list[str]) -> None:
+    """Look into the classes that no column ever answers: slips of the pen, and footers."""
+    actual, rows = sheet.named[truth], len(sheet.lines)
+    classes, sizes = list(actual.values), actual.sizes
+    if len(classes) > max(rows / 2, 20):
+        notes.append(f"{truth!r} has {len(classes)} classes in {rows} rows. Is it the truth?")
+    named = {name: np.append(named_classes(x.values, classes), -1) for name, x in others.items()}
+    answered = np.isin(np.arange(len(classes)), np.concatenate([[-1], *named.values()]))
+    spellings = pd.Series(sizes).groupby([repr(meaning(x)) for x in classes])
+    commonest, lone = spellings.transform("idxmax").to_numpy(), []
+    for j in np.flatnonzero(~answered | (commonest != np.arange(len(classes)))):
+        row, twin = actual.first(j), quoted(classes[commonest[j]])
+        cell = f"{quoted(classes[j])} at {sheet.place(row)}"
+        if commonest[j] != j and (sizes[j] == 1 or not answered[j]):
+            raise ValueError(f"{truth!r} has {cell}, but elsewhere {twin}. Spell them alike.")
+        if commonest[j] != j:
+            notes.append(f"{truth!r} has {cell} and also {twin}, which were kept apart.")
+        elif sizes[j] == 1:
+            answers = [named[name][x.codes[row]] for name, x in others.items()]
+            if row >= rows - 5 and max(answers, default=-1) < 0 and np.median(sizes) > 1:
+                raise ValueError(
+                    f"{truth!r} has {cell}, in a row with no class among its answers. "
+                    "Delete it if it is a total or a note."
+                )
+            lone.append(cell)
+    if lone:
+        notes.append(
+            f"{truth!r} has {', '.join(lone[:5])}{' and more' * bool(lone[5:])}: a class of one "
+            "item, which no model answers. Correct it if it is a slip."
+        )
+
+
+def _with_blocks(
+    columns: dict[str, Column], classes: Sequence[Hashable], apart: Sequence[str]
+) -> dict[str, Column | pd.DataFrame]:
+    """The columns, with each set that holds a probability for every class as one DataFrame."""
+    found: dict[str, tuple[str, pd.DataFrame]] = {}
+    numeric = [name for name, x in columns.items() if np.nanmin(np.append(x.numbers, 2)) <= 1]
+    for title, names in class_blocks(numeric, classes).items():
+        P = np.column_stack([np.append(columns[x].numbers, np.nan)[columns[x].codes] for x in names])
+        if are_probabilities(P).mean() > 0.9 and set(apart).isdisjoint(names):
+            title = f"{title} probabilities" if title in columns else title
+            found |= dict.fromkeys(names, (title, pd.DataFrame(P, copy=False)))
+    return dict(found.get(name, (name, column)) for name, column in columns.items())
 
 
 def _models(
-    columns: dict[str, Array], actual: Array, count: str | None, doubts: list[str]
-) -> dict[str, Array]:
-    """The columns that hold answers."""
-    classes, models, skipped = set(actual), {}, []
-    for name, cells in columns.items():
-        seen = set(cells) - (_GAPS - classes)
-        foreign = seen - classes
-        numbers = [cell for cell in foreign if is_number(cell)]
-        if count is None and numbers and _COUNT.fullmatch(name):
+    columns: dict[str, Column | pd.DataFrame], actual: Column, *, counted: bool, notes: list[str]
+) -> dict[str, Column | pd.DataFrame]:
+    """The columns that look like a model's: nearly all classes, or probabilities."""
+    classes, guesses, skipped = list(actual.values), {}, {}
+    for name, column in columns.items():
+        if isinstance(column, pd.DataFrame):
+            continue
+        named, numbers, sizes = named_classes(column.values, classes), column.numbers, column.sizes
+        share = sizes[named >= 0].sum() / max(sizes.sum(), 1)
+        if not counted and _COUNT.fullmatch(name) and share < 1 and not np.isnan(numbers).all():
             raise ValueError(
                 f"the column {name!r} is named like a count. Give {option('count', name)} if each "
-                f"row stands for that many samples. {_CHOOSE}"
+                f"row stands for that many items. {_CHOOSE}"
             )
-        if _INDEX.fullmatch(name):
-            skipped.append(f"{name!r} (a saved index, or another column without a name)")
-        elif not seen:
-            skipped.append(f"{name!r} (empty)")
-        elif any(not cell.lstrip("-").isdigit() for cell in numbers):
-            skipped.append(f"{name!r} (scores or probabilities)")
-        elif len(foreign) > 1 and len(seen) > max(len(cells) / 2, len(classes)):
-            or_counts = "; if counts, give count= (--count)" if numbers and not count else ""
-            skipped.append(f"{name!r} (identifiers{or_counts})")
-        else:
-            models[name] = cells
-            if pd.Series(cells).isin(foreign).mean() > 0.5:
-                doubts.append(
-                    f"most of {name!r} is no class of the truth ({listing(sorted(foreign))}), "
-                    f"but it was taken as a model's answers. {_CHOOSE}"
-                )
+        # Numbers match classes by chance, as words do not.
+        are_labels = share >= (0.5 if np.isnan(numbers[named < 0]).all() else 0.9)
+        within = sizes[(numbers >= 0) & (numbers <= 1)].sum() / max(sizes.sum(), 1)
+        are_scores = len(classes) == 2 and within >= 0.9 and (numbers != np.round(numbers)).any()
+        if not are_labels and _names_models(name, column, actual):
+            raise ValueError(
+                f"the column {name!r} seems to say whose answer each row holds "
+                f"({some(column.values)}), as if there were a row for each model and item. Give "
+                "each model a column or a file of its own. To pool the rows, name the column of "
+                "answers in models=[...] (--model NAME)."
+            )
+        if _BOOKKEEPING.fullmatch(name):
+            skipped[name] = "a saved index" if name.startswith("Unnamed") else "by its name"
+        elif are_labels:
+            guesses[name] = np.append(named, -1)[column.codes]
+        elif not are_scores:
+            skipped[name] = "not classes or probabilities" if sizes.any() else "empty"
+    # With two classes a model and its marks determine each other, so the name or the order tells.
+    for name in sorted(guesses, key=lambda name: bool(_MARKING.search(name)))[::-1]:
+        others = {x: guesses[x] == actual.codes for x in guesses if x != name and x not in skipped}
+        if marked := _marked(name, columns[name], others):
+            skipped[name] = f"whether {quoted(marked)} is right"
     if skipped:
-        doubts.append(f"skipped the column {', '.join(skipped)}. {_CHOOSE}")
-    return models
+        reasons = pd.Series(list(skipped)).groupby(list(skipped.values()), sort=False)
+        listed = "; ".join(f"{some(list(names), 12)} ({reason})" for reason, names in reasons)
+        notes.append(f"left out {listed}. {_CHOOSE}")
+    return {name: column for name, column in columns.items() if name not in skipped}
 
 
-def _with_missing(answers: dict[str, Array], actual: Array, doubts: list[str]) -> dict[str, Array]:
-    """The answers, with an outcome of its own for no answer."""
-    classes = set(actual)
-    labels = classes.union(*answers.values())
-    missing = next(x for n in itertools.count() if (x := "missing" + "_" * n) not in classes)
-    gaps = {name: pd.Series(x).isin(_GAPS - classes).to_numpy() for name, x in answers.items()}
-    if blanks := [f"{name!r} in {gap.sum()} row(s)" for name, gap in gaps.items() if gap.any()]:
-        doubts.append(f"no answer from {', '.join(blanks)}: that is the outcome {missing!r}.")
-    folded = pd.Series(sorted(labels - _GAPS), dtype=object)
-    if alike := folded[folded.map(str.casefold).duplicated(keep=False)].tolist():
-        doubts.append(f"{listing(alike)} differ only in case, and were kept apart.")
-    return {name: np.where(gaps[name], missing, x) for name, x in answers.items()}
+def _names_models(name: str, column: Column, actual: Column) -> bool:
+    """Whether each of the column's few values has rows of its own for all the same items."""
+    if not 1 < len(column.values) <= len(column.codes) / 4 or column.codes.min() < 0:
+        return False
+    if _WHO.fullmatch(name):
+        return bool(np.ptp(column.sizes) <= column.sizes.max() / 10)
+    if np.ptp(column.sizes) or _BOOKKEEPING.fullmatch(name):
+        return False
+    truths = actual.codes[np.argsort(column.codes, kind="stable")].reshape(len(column.values), -1)
+    shuffled = np.count_nonzero(np.diff(truths[0])) >= 2 * len(actual.values)
+    return bool(shuffled and (truths == truths[0]).all())
 
 
-def _tables(
-    truth: str, actual: Array, answers: dict[str, Array], weights: Array | None, options: Options
-) -> dict[str, Transition]:
-    numeric = all(label_number(text) is not None for text in set(actual))
-
-    def label(text: str) -> Hashable:
-        return label_number(text) if numeric and label_number(text) is not None else text
-
-    classes = sorted(set(actual), key=label)  # type: ignore[arg-type]
-    outcomes = classes + sorted(set().union(*answers.values()) - set(classes))
-    entries = len(answers) * len(classes) * len(outcomes)
-    check_size(entries, "Counting the answers", f"Is {truth!r} the truth? {_CHOOSE}")
-    rows = pd.Index(classes, dtype=object).get_indexer(actual)
-    inputs = Axis(len(classes), tuple(map(label, classes)), truth)
-    live, inputs = options.live(np.bincount(rows, weights)[:, None], inputs)
-    tables = {}
-    for name, cells in answers.items():
-        pairs = rows * len(outcomes) + pd.Index(outcomes, dtype=object).get_indexer(cells)
-        counts = np.bincount(pairs, weights, len(classes) * len(outcomes)).reshape(len(classes), -1)
-        outputs = Axis(len(outcomes), tuple(map(label, outcomes)), name)
-        table = read_table(counts[live], name, ("inputs", inputs), ("outputs", outputs))
-        tables[name] = from_count_table(table, "rows", options.smoothing)
-    return tables
+def _marked(name: str, column: Any, right: dict[str, Array]) -> str | None:
+    """The model, if any, of which the column is just a record of right and wrong."""
+    if len(column.values) != 2 or {meaning(x) for x in column.values} != {0, 1}:
+        return None
+    if not _MARKING.search(name) and len(column.codes) < 20:  # It may be chance.
+        return None
+    marks = column.codes == 0
+    return next((x for x, y in right.items() if (marks == y).all() or (marks != y).all()), None)
