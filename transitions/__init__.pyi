@@ -40,6 +40,7 @@ from .dichotomy import dominance_ratio as dominance_ratio
 from .dichotomy import private_simulation as private_simulation
 from .features import DeficiencyEncoder as DeficiencyEncoder
 from .features import learn_features as learn_features
+from .io import from_predictions as from_predictions
 from .io import read_csv as read_csv
 from .io import read_predictions as read_predictions
 from .labels import NoiseCorrectedClassifier as NoiseCorrectedClassifier

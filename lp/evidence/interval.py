@@ -94,4 +94,7 @@ def _worth(tally: Tally, sides: Sequence[Outcomes], failure: float) -> float:
     sizes = np.bincount(tally.groups, tally.counts)
     freedom = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1)
     caution = (special.stdtrit(freedom, failure / 2) / special.ndtri(failure / 2)) ** 2
-    return 1 / min(caution * design_effect(tally, [*right, right[0] - right[-1]][: 2 * len(right) - 1]), sizes.max())
+    return 1 / min(
+        caution * design_effect(tally, [*right, right[0] - right[-1]][: 2 * len(right) - 1]),
+        sizes.max(),
+    )

@@ -170,4 +170,6 @@ def _spreads(tally: Tally, G: Any, typical: tuple[Array, Array]) -> Array:
     if b is not None:
         return 1 - G[b, a]
     centres, parts = typical[SOURCE], blocks(len(a), len(G))
-    return np.concatenate([total_variation(G[:, a[i]], centres[:, tally.classes[i]]) for i in parts])
+    return np.concatenate(
+        [total_variation(G[:, a[i]], centres[:, tally.classes[i]]) for i in parts]
+    )

@@ -118,7 +118,9 @@ class Thresholds:
     ) -> tuple[Array, Array, Array]:
         """The gain at each of ``odds[row, column]``, each row's rate, and the weight left out."""
         other = 1 - side
-        mine, theirs = (tests[i].wrong[:, tests[i].risks(chosen_at).argmin(axis=-1)] for i in (side, other))
+        mine, theirs = (
+            tests[i].wrong[:, tests[i].risks(chosen_at).argmin(axis=-1)] for i in (side, other)
+        )
         expected = []
         for tally, joint in zip(held, seen, strict=True):
             e, f = (
@@ -137,7 +139,8 @@ class Thresholds:
         gains = np.zeros(odds.size)
         for tally, moments in zip(held, expected, strict=True):
             stake, centres = (
-                x.reshape(-1, 2).T[..., None] for x in (stakes(rates, carried, moments), moments.centres)
+                x.reshape(-1, 2).T[..., None]
+                for x in (stakes(rates, carried, moments), moments.centres)
             )
             gains += self._least(side, tally, tests[side].levels, mine, stake, centres)
         return gains.reshape(odds.shape), rates[..., 0], (weights - carried).sum(axis=-1)

@@ -31,34 +31,41 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     arguments = parser.parse_args(argv)
     if arguments.command == "verify":
         return arguments
-    if arguments.truth is None and (arguments.count is not None or arguments.models):
-        compare.error("--count and --model need --truth COLUMN")
+    if arguments.truth is None and (arguments.count or arguments.groups or arguments.models):
+        compare.error("--count, --groups and --model need --truth COLUMN")
     if arguments.truth is None and len(arguments.files) < 2:
         compare.error("compare needs at least two files, or predictions and --truth COLUMN")
     if arguments.truth is not None and any(vars(arguments)[x] is not None for x in FOR_TABLES):
         compare.error("--inputs-on, --header, --index and --margins do not go with --truth")
+    arguments.prior = arguments.prior or ("worst" if arguments.truth is None else "observed")
     return arguments
 
 
 def _add_comparison(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("files", nargs="+", metavar="CSV", help="two or more tables, or predictions with --truth")
-    add("--prior", choices=["uniform"], help="average over the classes, not take the worst")
+    add(
+        "--prior",
+        choices=["observed", "uniform", "worst"],
+        help="how the classes are weighted (default: observed with --truth, and otherwise worst)",
+    )
     add(
         "--interval",
-        choices=["guaranteed", "posterior"],
+        choices=["guaranteed", "posterior", "none"],
         default="guaranteed",
-        help="posterior intervals are narrower, and are not guaranteed",
+        help="posterior intervals are not guaranteed; none takes the counted shares as exact",
     )
-    add("--seed", type=int, default=0, help="for the posterior's draws (default: 0)")
+    add("--seed", type=int, default=0, help="for the intervals' random draws (default: 0)")
     add("--time-limit", type=float, metavar="SECONDS", help="stop with the bounds found by then")
     add("--json", action="store_true", help="print JSON")
+    add("--plot", metavar="FILE", help="also save a picture, such as gaps.png, .pdf or .svg")
 
 
 def _add_reading(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("predictions: a row for each sample").add_argument
-    add("--truth", metavar="COLUMN", help="the true classes; the other columns are models")
-    add("--count", metavar="COLUMN", help="how many samples each row stands for")
+    add = command.add_argument_group("predictions: a row for each item").add_argument
+    add("--truth", metavar="COLUMN", help="the true classes; models are found among the rest")
+    add("--count", metavar="COLUMN", help="how many items each row stands for")
+    add("--groups", metavar="COLUMN", help="rows that agree in it need not be independent")
     add("--model", dest="models", action="append", metavar="COLUMN", help="once for each to use")
 
     add = command.add_argument_group("tables of counts or probabilities").add_argument

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import math
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,13 +9,6 @@ from typing import Any, NamedTuple
 from transitions.comparison import Comparison, Deficiency
 from transitions.core import Transition, describe, printable
 
-_SENTENCES = {
-    "dominates": "{a} dominates {b}",
-    "dominated": "{b} dominates {a}",
-    "equivalent": "{a} and {b} are equivalent",
-    "incomparable": "{a} and {b} are incomparable: each is better for some loss",
-    "undecided": "{a} and {b} are undecided: the bounds are too wide to give their order",
-}
 _OBEYED = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # by a terminal
 
 
@@ -34,18 +26,22 @@ def as_line(text: str) -> str:
     return printable(_OBEYED.sub(lambda found: ascii(found[0])[1:-1], text))
 
 
-def as_json(c: Comparison, entries: Sequence[Entry], files: Sequence[str]) -> str:
+def as_json(c: Comparison, entries: Sequence[Entry], files: Sequence[str], prior: str) -> str:
     names = [entry.name for entry in entries]
 
     def table(cell: Any, diagonal: Any) -> list[list[Any]]:
         return [[diagonal if a == b else cell((a, b)) for b in names] for a in names]
 
-    intervals = dict(zip(c.intervals.index, c.intervals.to_numpy().tolist(), strict=True))
+    intervals, distances = (
+        dict(zip(frame.index, frame.to_numpy().tolist(), strict=True))
+        for frame in (c.intervals, c.to_identity_intervals)
+    )
+    explanations = {frozenset(pair): c.explain(*pair) for pair in itertools.combinations(names, 2)}
     report = {
         "files": files,
         "names": names,
         "inputs_on": [entry.side for entry in entries],
-        "prior": "uniform" if c.weighted else None,
+        "prior": None if prior == "worst" else prior,
         "deficiencies": c.deficiencies.to_numpy().tolist(),
         "lower": table(lambda pair: c.results[pair].lower, 0.0),
         "upper": table(lambda pair: c.results[pair].upper, 0.0),
@@ -56,27 +52,31 @@ def as_json(c: Comparison, entries: Sequence[Entry], files: Sequence[str]) -> st
         "intervals": table(intervals.get, None),
         "interval": c.interval,
         "guaranteed": c.interval == "guaranteed",
+        "to_identity_intervals": list(map(distances.get, names)),
+        "ranking": list(c.ranking.index),
+        **{key: c.ranking.loc[names, key].tolist() for key in ("items", "accuracy", "reading")},
+        "relations": table(lambda pair: c.relation(*pair), None),
+        "explanations": table(lambda pair: explanations[frozenset(pair)], None),
     }
     return json.dumps(report)
 
 
-def as_text(c: Comparison, entries: Sequence[Entry]) -> list[str]:
-    lines = [*map(_as_read, entries), "", f"Deficiency ({_form(c.weighted, 'uniform prior')})"]
+def as_text(c: Comparison, entries: Sequence[Entry], prior: str) -> list[str]:
+    lines = [_as_read(entry) for entry in entries if entry.side]
+    lines += [""] * bool(lines)
+    if len(c.to_identity_intervals) or len(entries) == 1:
+        return lines + repr(c).split("\n")
+    lines.append(f"Deficiency ({_form(c.weighted, f'{prior} prior')})")
     for (a, b), d in c.results.items():
-        line = f"  {a} simulates {b} with error {_amount(d)}"
-        if (a, b) in c.intervals.index:
-            low, high = c.intervals.loc[[(a, b)]].iloc[0]
-            line += f"  [{math.floor(1000 * low) / 1000:.3f}, {math.ceil(1000 * high) / 1000:.3f}]"
-        lines.append(line)
-    if len(c.intervals):
-        kind = "confidence intervals"
-        if c.interval == "posterior":
-            kind = "posterior intervals (not guaranteed)"
-        lines.append(f"  In brackets: {c.confidence:.0%} {kind}, taking the numbers as counts.")
-    lines += ["", "Blackwell order of the tables as given"]
-    for a, b in itertools.combinations((entry.name for entry in entries), 2):
-        lines.append("  " + _SENTENCES[c.relation(a, b)].format(a=a, b=b))
-    return lines
+        error = "0" if c.dominance.at[a, b] else describe(d.lower, d.upper).replace("≤", "at most")
+        lines.append(f"  {a} simulates {b} with error {error}")
+    pairs = itertools.combinations((entry.name for entry in entries), 2)
+    return [
+        *lines,
+        "",
+        "Blackwell order of the tables as given",
+        *(f"  {c.explain(*x)}" for x in pairs),
+    ]
 
 
 def proof_text(file: str, d: Deficiency) -> list[str]:
@@ -95,15 +95,5 @@ def _form(weighted: bool, prior: str) -> str:
 
 def _as_read(entry: Entry) -> str:
     outcomes, inputs = entry.table.shape
-    where = f" on {entry.side}" if entry.side else ""
     left_out = f"; left out {', '.join(entry.left_out)}" if entry.left_out else ""
-    return f"{entry.name}: {inputs} inputs{where}, {outcomes} outcomes{left_out}"
-
-
-def _amount(d: Deficiency) -> str:
-    bounds = describe(d.lower, d.upper).replace("≤", "at most")
-    if not d.converged:
-        return bounds
-    if d.value == 0:
-        return "0" if d.upper == 0 else f"0 ({bounds})"
-    return f"{d.value:.6f}" if d.value >= 1e-4 else f"{d.value:.2e}"
+    return f"{entry.name}: {inputs} inputs on {entry.side}, {outcomes} outcomes{left_out}"

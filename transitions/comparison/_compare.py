@@ -10,7 +10,7 @@ import pandas as pd
 
 from transitions.comparison._batch_solver import closed_together
 from transitions.comparison._comparison import Comparison
-from transitions.comparison._deficiency import kind_of
+from transitions.comparison._deficiency import checked, kind_of
 from transitions.comparison._finite import Finite
 from transitions.comparison._kind import Kind, Verdict
 from transitions.comparison._sampling import Plan
@@ -20,8 +20,10 @@ from transitions.core import (
     Interval,
     Run,
     Seed,
+    Transition,
     check_flag,
     check_jobs,
+    is_sampled,
     listing,
     warn,
 )
@@ -91,37 +93,40 @@ def compare(
     n_jobs: int | None = None,
     tol: float | None = None,
     exact: bool = False,
-    confidence: float = 0.95,
+    confidence: float | None = 0.95,
     interval: str = "guaranteed",
     rng: Seed = None,
     orders: bool = False,
     time_limit: float | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Every deficiency between the named experiments, and their Blackwell order.
+    """Every deficiency between the named experiments, and how each stands to each other.
+
+    Known experiments are put in Blackwell's order. Tables that were counted get confidence
+    intervals, and only those verdicts that the intervals support.
 
     Parameters
     ----------
     experiments : dict of name to Transition, Model or Dichotomy
         On the same parameters.
-    prior : None, "uniform", vector, Series or dict
-        As in :func:`deficiency`. The order is that of :func:`dominates` whatever the prior.
+    prior : None, "uniform", "observed", vector, Series or dict
+        As in :func:`deficiency`. The order of known experiments does not depend on it.
     n_jobs : int, optional
         As in joblib. Under ``joblib.parallel_config(backend="dask")`` the pairs run on a cluster.
     tol : float, optional
         The gap between each pair's bounds, as in :func:`deficiency`.
     exact : bool
         Work in Fractions, as in :func:`deficiency`.
-    confidence : float
-        For experiments made from counts: the probability that all the intervals hold at once.
-        Posterior intervals have it for each of the result's two tables of them.
+    confidence : float or None
+        For counted tables: the probability that all the intervals hold at once. Posterior
+        intervals have it for each of the result's two tables. None takes the tables as known.
     interval : {"guaranteed", "posterior"}
         The ``method`` of :meth:`Deficiency.confidence_interval`.
     rng : int or Generator, optional
-        For the posterior's draws.
+        As in :meth:`Deficiency.confidence_interval`.
     orders : bool
         Where Blackwell's order fails, also ask whether the source is less noisy or more capable,
-        and name the strongest in the result's ``orders``. For finite experiments only.
+        and name the strongest in the result's ``orders``. For known finite experiments only.
     time_limit : float, optional
         Seconds for all the pairs. Those that it cuts short keep valid bounds, with a warning.
     progress : bool
@@ -151,26 +156,43 @@ def compare(
         )
     names: list[Hashable] = list(experiments)
     kind = kind_of(experiments.values(), exact=exact)
-    plan = Plan.of(confidence, interval, rng, "interval")
+    plan = Plan.of(0.95 if confidence is None else confidence, interval, rng, "interval")
     check_jobs(n_jobs)
-    if check_flag(orders, "orders") and not isinstance(kind, Finite):
-        raise ValueError(f"orders is an option for finite experiments, not for {kind.name}.")
+    counted = {i for i, x in enumerate(experiments.values()) if _is_counted(x)}
+    counted = set() if confidence is None else counted
+    _check_scope(kind, check_flag(orders, "orders"), [names[i] for i in sorted(counted)])
     n = len(names)
     with Run("pairs", time_limit, progress) as run:
-        tables, weights = kind.checked({repr(name): experiments[name] for name in names}, prior)
+        tables, weights = checked(kind, {repr(name): experiments[name] for name in names}, prior)
+        basis = plan.basis(tables) if counted else interval
         tol = kind.tolerance(tol)
         if (perfect := kind.perfect(tables[0])) is not None:
             tables.append(perfect)
         pairs = [(i, j) for i, j in itertools.product(range(n), range(len(tables))) if i != j]
-        ordered = [(i, j) for i, j in pairs if j < n]
-        work, run.total = _Work(kind, tables, run, n_jobs), len(pairs)
+        work = _Work(kind, tables, run, n_jobs)
         solved = work.solve(pairs, weights, tol)
-        verdicts = work.decide({pair: solved[pair] for pair in ordered}, weights is not None)
+        sampled = {pair: d for pair, d in solved.items() if counted.intersection(pair)}
+        known = {pair: d for pair, d in solved.items() if pair not in sampled and pair[1] < n}
+        verdicts = work.decide(known, weights is not None)
         strongest = work.strongest(verdicts) if orders else {}
+        families = [sampled]
+        if interval == "posterior":
+            families = [{p: d for p, d in sampled.items() if (p[1] == n) == x} for x in (0, 1)]
+        intervals: dict[_Pair, Interval] = {}
+        for family in families:
+            intervals |= plan.intervals(tables, family, weights, run, n_jobs)
+    # A sample can refute a dominance, and can never prove one.
+    verdicts |= {
+        pair: Verdict(False if x.lower > 0 else None, solved[pair])
+        for pair, x in intervals.items()
+        if pair[1] < n
+    }
     labels = [*names, "identity"]
     if unmet := [(labels[i], labels[j]) for (i, j), d in solved.items() if not d.converged]:
         message = f"{run.cause}: the bounds are valid but wider than tol for {listing(unmet)}."
         warn(message, AccuracyWarning)
+    if intervals and not run.time_left:
+        warn(f"{run.cause}: the intervals are valid, but may be wider.", AccuracyWarning)
     _report({(names[i], names[j]): verdict for (i, j), verdict in verdicts.items()})
     unknown = [(names[i], names[j]) for (i, j), x in strongest.items() if x == "undecided"]
     if unknown and not run.time_left:
@@ -182,16 +204,11 @@ def compare(
         values[pair] = d.value
     for pair, verdict in verdicts.items():
         order[pair] = bool(verdict.holds)
-    families = [list(solved)]
-    if interval == "posterior":
-        families = [ordered, [(i, j) for i, j in pairs if j == n]]
-    intervals: dict[_Pair, Interval] = {}
-    for family in families:
-        intervals |= plan.intervals(tables, {pair: solved[pair] for pair in family}, weights)
 
     def frame(rows: dict[Any, Interval], index: pd.Index) -> pd.DataFrame:
         return pd.DataFrame(list(rows.values()), index, Interval._fields, dtype=float)
 
+    ordered = [(i, j) for i, j in pairs if j < n]
     between = {(names[i], names[j]): x for (i, j), x in intervals.items() if j < n}
     ranked = {names[i]: x for (i, j), x in intervals.items() if j == n}
     index = pd.Index(names, tupleize_cols=False)
@@ -213,12 +230,31 @@ def compare(
             between, pd.MultiIndex.from_tuples(list(between), names=["source", "target"])
         ),
         to_identity_intervals=frame(ranked, pd.Index(list(ranked), tupleize_cols=False)),
-        confidence=float(confidence),
+        confidence=None if confidence is None else float(confidence),
         weighted=weights is not None,
-        interval=interval,
+        interval=basis,
         undecided=tuple((names[i], names[j]) for i, j in ordered if verdicts[i, j].holds is None),
         orders=pd.DataFrame(named, *sides) if orders else None,
+        to_identity_results={names[i]: d for (i, j), d in solved.items() if j == n},
     )
+
+
+def _is_counted(experiment: Any) -> bool:
+    if isinstance(experiment, Transition):
+        return is_sampled(experiment)
+    return getattr(experiment, "sampled", False) is True
+
+
+def _check_scope(kind: Kind, orders: bool, counted: list[Hashable]) -> None:
+    """Refuse what only finite experiments offer, and verdicts that would ignore the sampling."""
+    if orders and not isinstance(kind, Finite):
+        raise ValueError(f"orders is an option for finite experiments, not for {kind.name}.")
+    if counted and (orders or not isinstance(kind, Finite)):
+        what = "orders=True" if orders else f"a comparison of {kind.name}"
+        raise ValueError(
+            f"{listing(counted)} came from counts, and {what} cannot allow for sampling error. "
+            "Give confidence=None to take the counted shares as the true probabilities."
+        )
 
 
 def _report(verdicts: dict[tuple[Hashable, Hashable], Verdict]) -> None:

@@ -1,7 +1,7 @@
 """The result of comparing many experiments."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,19 +9,22 @@ import numpy as np
 import pandas as pd
 
 from lp.numerics.types import Array
-from transitions.core import Shown, clipped, html_view, listing, table_text
+from transitions.comparison._report import Report, ranking_of
+from transitions.comparison._results import Deficiency
+from transitions.comparison._sampling import readings
+from transitions.core import Interval, Shown, clipped, describe, html_view, listing, table_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Shown):
-    """Deficiencies between named experiments, and their Blackwell order.
+    """Deficiencies between named experiments, and how each stands to each other.
 
     Attributes
     ----------
     deficiencies : DataFrame
-        The error with which the row simulates the column.
+        The error with which the row simulates the column: the middle of its bounds.
     dominance : DataFrame
-        Whether the row dominates the column.
+        Whether the row is proved to dominate the column, which no sample can prove.
     to_identity : Series
         Each one's deficiency to perfect information. Lower is better, so it ranks them. It is
         empty for Models, which are all as far from it as can be.
@@ -33,18 +36,21 @@ class Comparison(Shown):
     intervals, to_identity_intervals : DataFrame
         Confidence intervals, ``lower`` and ``upper``, for those of the two kinds of deficiency
         that involve a table of counts.
-    confidence : float
+    confidence : float or None
         The probability that all of the intervals hold at once; if posterior, all of either table.
     weighted : bool
         Whether a prior was given.
     interval : str
-        How the intervals were made: ``"guaranteed"``, or ``"posterior"``, which is not.
+        What that probability is: ``"guaranteed"``, ``"approximate"`` since the items are in
+        groups, or ``"posterior"``.
     undecided : tuple
-        The pairs (source, target) whose bounds neither prove dominance nor refute it. They are
-        False in ``dominance``.
+        The pairs (source, target) whose bounds or intervals neither prove dominance nor refute
+        it. They are False in ``dominance``.
     orders : DataFrame or None
         With ``orders=True``, the strongest order in which the row is above the column:
         "Blackwell", "less noisy", "more capable", "none" or "undecided".
+    to_identity_results : dict
+        The :class:`Deficiency` behind each entry of ``to_identity``.
     """
 
     deficiencies: pd.DataFrame
@@ -54,34 +60,53 @@ class Comparison(Shown):
     incomparable: dict[tuple[Hashable, Hashable], tuple[Any, Any]]
     intervals: pd.DataFrame
     to_identity_intervals: pd.DataFrame
-    confidence: float
+    confidence: float | None
     weighted: bool
     interval: str = "guaranteed"
     undecided: tuple[tuple[Hashable, Hashable], ...] = ()
     orders: pd.DataFrame | None = None
+    to_identity_results: dict[Hashable, Any] = field(default_factory=dict)
 
     @cached_property
-    def _order(self) -> tuple[Array, Array]:
-        """Dominance made transitive (within a tolerance it may not be), and each one's class."""
-        order = self.dominance.to_numpy(copy=True)
-        for via in range(len(order)):
-            order |= np.outer(order[:, via], order[via])
-        return order, (order & order.T).argmax(axis=1)
+    def _gaps(self) -> dict[tuple[Hashable, Hashable], Interval]:
+        """The interval of each pair (source, target) that involves counts."""
+        ends = self.intervals.to_numpy().tolist()
+        return {pair: Interval(*x) for pair, x in zip(self.intervals.index, ends, strict=True)}
+
+    @cached_property
+    def _firsts(self) -> Array:
+        """The position of the first experiment in each one's class."""
+        order = _transitive(self.dominance.to_numpy())
+        return (order & order.T).argmax(axis=1)
 
     @property
     def classes(self) -> tuple[tuple[Hashable, ...], ...]:
         """The names, grouped into experiments that dominate one another."""
-        firsts = self._order[1]
-        return tuple(tuple(self.dominance.index[firsts == first]) for first in np.unique(firsts))
+        names = self.dominance.index
+        return tuple(tuple(names[self._firsts == first]) for first in np.unique(self._firsts))
 
     @property
     def hasse(self) -> tuple[tuple[Hashable, Hashable], ...]:
-        """The edges (better, worse) of the Hasse diagram; each class goes by its first name."""
-        order, firsts = self._order
-        firsts = np.unique(firsts)
-        above = order[np.ix_(firsts, firsts)] & ~np.eye(len(firsts), dtype=bool)
+        """The edges (better, worse) of the Hasse diagram; each class goes by its first name.
+
+        Between counted tables an edge means "ahead". Edges that form a circle are left out.
+        """
+        firsts = np.unique(self._firsts)
         names = list(self.dominance.index[firsts])
-        return tuple((names[i], names[j]) for i, j in np.argwhere(above & ~(above @ above)))
+        above = _transitive(self.dominance.to_numpy())[np.ix_(firsts, firsts)]
+        above |= [[self.relation(a, b) == "ahead" for b in names] for a in names]
+        above &= ~_transitive(above).T
+        paths = _transitive(above)
+        return tuple((names[i], names[j]) for i, j in np.argwhere(above & ~(paths @ paths)))
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """The experiments, nearest to perfect information first.
+
+        Beside ``to_identity`` it has the number of ``items`` that each counted, its ``accuracy``
+        on them, and the ``reading`` of its predictions. What does not apply is None.
+        """
+        return ranking_of(self.to_identity_results)
 
     def relation(self, a: Hashable, b: Hashable) -> str:
         """How one experiment stands to another.
@@ -94,9 +119,14 @@ class Comparison(Shown):
         Returns
         -------
         str
-            "dominates", "dominated", "equivalent" or "incomparable"; or "undecided" if the bounds
-            leave either direction open.
+            If either was counted: "ahead" if ``a`` is shown to win some decision problem and ``b``
+            none, "behind" for the reverse, "incomparable" if each is shown to win one, and
+            otherwise "undecided". If both are known: "dominates", "dominated", "equivalent" or
+            "incomparable"; or "undecided" if the bounds leave either direction open.
         """
+        if (a, b) in self._gaps:
+            wins, loses = self._gaps[b, a].lower > 0, self._gaps[a, b].lower > 0
+            return ("undecided", "ahead", "behind", "incomparable")[wins + 2 * loses]
         names = list(self.dominance.index)
         if unknown := [name for name in (a, b) if name not in names]:
             raise ValueError(f"There is no experiment {listing(unknown)} among {listing(names)}.")
@@ -106,30 +136,49 @@ class Comparison(Shown):
         there, back = int(self.dominance.iat[i, j]), int(self.dominance.iat[j, i])
         return ("incomparable", "dominates", "dominated", "equivalent")[there + 2 * back]
 
+    def explain(self, a: Hashable, b: Hashable) -> str:
+        """The :meth:`relation` in words, with the decision behind each gap that counts show.
+
+        Parameters
+        ----------
+        a, b : name
+            Two of the experiments.
+
+        Returns
+        -------
+        str
+            A few lines, as in the printed report.
+        """
+        return "\n".join(self._report.pair(a, b))
+
+    @cached_property
+    def _report(self) -> Report:
+        return Report(self, self._gaps)
+
     def _title(self) -> str:
         form = "weighted by the prior" if self.weighted else "worst case"
         if not all(getattr(d, "proved", True) for d in self.results.values()):
             form += ", not all proved"
+        tables = [d.source for d in self.to_identity_results.values() if isinstance(d, Deficiency)]
+        form = "; ".join([form, *readings(*tables)])
         return f"Deficiencies ({form}): the row simulates the column"
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        ranking = self.to_identity.to_frame("value")
-        tables = {"": self.deficiencies}
+        def cell(a: Hashable, b: Hashable, dominates: bool) -> str:
+            return (
+                "0" if dominates else describe(self.results[a, b].lower, self.results[a, b].upper)
+            )
+
+        names, order = list(self.dominance.index), self.dominance.to_numpy()
+        cells = [
+            [cell(a, b, order[i, j]) for j, b in enumerate(names)] for i, a in enumerate(names)
+        ]
+        tables = {"": pd.DataFrame(cells, *self.dominance.axes)}
         if self.orders is not None:
             tables["The strongest order in which the row is above the column"] = self.orders
-        name = "confidence intervals"
-        if self.interval == "posterior":
-            name = "posterior intervals (not guaranteed)"
-        if len(self.to_identity_intervals):
-            level = f"with {100 * self.confidence:g}% {name} from the counts"
-            known = self.to_identity_intervals.reindex(ranking.index)
-            bounds = {end: known[end].fillna(ranking["value"].astype(float)) for end in known}
-            tables[f"Deficiency to perfect information, {level}"] = ranking.assign(**bounds)
-        elif len(ranking):
-            tables["Deficiency to perfect information"] = ranking
-        if len(self.intervals):
-            arrows = [f"{clipped(a, 18)} → {clipped(b, 18)}" for a, b in self.intervals.index]
-            tables[f"{name.capitalize()}, source → target"] = self.intervals.set_axis(arrows)
+        if distances := [describe(d.lower, d.upper) for d in self.to_identity_results.values()]:
+            frame = pd.DataFrame({"value": distances}, self.to_identity.index)
+            tables["Deficiency to perfect information"] = frame
         return tables
 
     def _facts(self) -> dict[str, str]:
@@ -146,6 +195,8 @@ class Comparison(Shown):
         }
 
     def _text(self) -> str:
+        if len(self.to_identity_intervals):
+            return self._report.text()
         tables = [
             f"{caption}\n{table_text(x)}".lstrip("\n") for caption, x in self._tables().items()
         ]
@@ -153,4 +204,13 @@ class Comparison(Shown):
         return "\n".join([self._title(), tables[0], *facts, *tables[1:]])
 
     def _repr_html_(self) -> str:
+        if len(self.to_identity_intervals):
+            return self._report.html()
         return html_view(self._title(), self._facts(), self._tables())
+
+
+def _transitive(relation: Array) -> Array:
+    closed = relation.copy()
+    for via in range(len(closed)):
+        closed |= np.outer(closed[:, via], closed[via])
+    return closed

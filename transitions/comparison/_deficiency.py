@@ -6,6 +6,7 @@ from typing import Any
 from transitions.comparison._finite import Finite
 from transitions.comparison._kind import Kind, kind_for
 from transitions.comparison._results import LeCamDistance
+from transitions.comparison._sampling import observed_prior
 from transitions.core import AccuracyWarning, Bounded, Run, check_number, warn
 
 
@@ -29,6 +30,13 @@ def kind_of(experiments: Iterable[Any], *, rtol: Any = None, **options: Any) -> 
     if rtol is not None:
         chosen.rtol = check_number(rtol, "rtol", 0, ends="()")
     return chosen
+
+
+def checked(kind: Kind, named: Mapping[str, Any], prior: Any) -> tuple[list[Any], Any]:
+    """As ``kind.checked``, but the prior may also be "observed"."""
+    if isinstance(prior, str) and prior == "observed":
+        prior = observed_prior(kind.checked(named, None)[0])
+    return kind.checked(named, prior)
 
 
 def _report(kind: Kind, results: list[Bounded], tol: float, run: Run) -> None:
@@ -62,8 +70,8 @@ def deficiency(
     ----------
     source, target : Transition, Model or Dichotomy
         On the same parameters. ``method``, ``exact`` and ``solver`` are for Transitions.
-    prior : None, "uniform", vector, Series or dict
-        None is the worst case.
+    prior : None, "uniform", "observed", vector, Series or dict
+        None is the worst case, and "observed" is the classes' shares of the counted items.
     method : {"auto", "closed_form", "cvxpy", "highs", "interior_point", "smoothed"}
         "auto" picks by shape and ``tol``, and tries another method if the bounds do not meet.
     tol : float, optional
@@ -97,7 +105,7 @@ def deficiency(
     options = {"method": method, "exact": exact, "solver": solver, "solver_options": solver_options}
     kind = kind_of([source, target], rtol=rtol, **options)
     with Run("deficiency", time_limit, progress) as run:
-        (source, target), prior = kind.checked({"source": source, "target": target}, prior)
+        (source, target), prior = checked(kind, {"source": source, "target": target}, prior)
         tol = kind.tolerance(tol)
         kind.admit(source, target, prior)
         result = kind.solve(source, target, prior, tol, run)
@@ -139,7 +147,7 @@ def le_cam_distance(
     """
     kind = kind_of([a, b], **options)
     with Run("Le Cam distance", time_limit, progress) as run:
-        (a, b), prior = kind.checked({"a": a, "b": b}, prior)
+        (a, b), prior = checked(kind, {"a": a, "b": b}, prior)
         tol = kind.tolerance(tol)
         kind.admit(a, b, prior)
         kind.admit(b, a, prior)

@@ -16,10 +16,12 @@ from transitions.core import (
     Certified,
     Interval,
     Loss,
+    Run,
     Seed,
     Transition,
     describe,
     inputs_of,
+    is_sampled,
     operator_of,
 )
 
@@ -115,41 +117,43 @@ class Deficiency(Certified):
     ) -> Interval:
         """Bounds on the deficiency of the experiments that the counts were drawn from.
 
-        An experiment that was not made from whole counts is taken as known; at least one must
-        have been.
+        A certificate is found on half of the items and checked on the other half. Tables from one
+        call of :func:`from_predictions` are paired item by item, and others are taken to be
+        counted on different items. An experiment that was not made from whole counts is taken as
+        known; at least one must have been.
 
         Parameters
         ----------
         confidence : float
             The probability that the bounds hold.
         method : {"guaranteed", "posterior"}
-            The first holds at every sample size. The second is often several times narrower, and
-            is **not guaranteed**: its level is that of a Dirichlet posterior for each column.
+            The first holds at every sample size, but is approximate if the items are in groups.
+            The second is **not guaranteed**: its level is that of a Dirichlet posterior for each
+            column.
         rng : int or Generator, optional
-            For the posterior's draws.
+            Deals the halves, or makes the posterior's draws. By default every call agrees.
 
         Returns
         -------
         Interval
-            Within [0, 1].
+            Within [0, 1]. It need not hold ``value``, which is biased upward.
 
         Examples
         --------
         >>> import transitions as tr
         >>> few = tr.Transition.from_counts([[5, 0], [0, 6]], inputs_on="rows")
         >>> d = tr.deficiency(few, tr.channels.identity(2))
-        >>> d.value, round(d.confidence_interval().upper, 2)
-        (0.0, 0.66)
+        >>> d.value, d.confidence_interval().upper > 0.5
+        (0.0, True)
         """
         plan = _sampling.Plan.of(confidence, method, rng, "method")
-        weights = self.prior.astype(float) if self.weighted else None
-        found = plan.intervals([self.source, self.target], {(0, 1): self}, weights)
-        if not found:
+        if not (is_sampled(self.source) or is_sampled(self.target)):
             raise ValueError(
-                "Neither experiment has whole counts. Make them with Transition.from_counts, "
-                "Transition.from_samples or read_csv."
+                "Neither experiment has whole counts. Make them with from_predictions, "
+                "Transition.from_counts or read_csv."
             )
-        return found[0, 1]
+        with Run("interval", None, progress=True) as run:
+            return plan.interval(self, run)
 
     def _text(self) -> str:
         if self.upper == 0 and isinstance(self.upper, Fraction):
@@ -161,7 +165,8 @@ class Deficiency(Certified):
         else:
             verdict = "the source simulates the target to within this error"
         form = "weighted by the prior" if self.weighted else "worst case"
-        return f"{self._headline('Deficiency', form)}: {verdict}"
+        notes = _sampling.readings(self.source, self.target)
+        return f"{self._headline('Deficiency', '; '.join([form, *notes]))}: {verdict}"
 
     def _repr_html_(self) -> str:
         prior = pd.DataFrame([self.prior.astype(float)], ["prior"], inputs_of(self.source).index())
@@ -222,7 +227,10 @@ class LeCamDistance(Bounded):
     def _text(self) -> str:
         there, back = (describe(d.lower, d.upper) for d in (self.forward, self.backward))
         proved = all(getattr(d, "proved", True) for d in (self.forward, self.backward))
+        notes = [] if proved else ["not proved"]
+        if isinstance(self.forward, Deficiency):
+            notes += _sampling.readings(self.forward.source, self.forward.target)
         return (
-            f"{self._headline('Le Cam distance', '' if proved else 'not proved')}: "
+            f"{self._headline('Le Cam distance', '; '.join(notes))}: "
             f"a simulates b with error {there}, and b simulates a with error {back}"
         )

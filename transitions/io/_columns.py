@@ -130,7 +130,9 @@ def _cells(
             raise _ragged(int(found[1]) + above - 1, "more", width - 1) from None
         found = re.search(r"at row (\d+)", str(error))
         where = f"line {int(found[1]) + above}" if found else "a row"
-        raise ValueError(f"{where} cannot be split into cells. Check its quotation marks.") from None
+        raise ValueError(
+            f"{where} cannot be split into cells. Check its quotation marks."
+        ) from None
     columns, spans = [], np.ones(len(frame), dtype=np.int32)
     for name in list(frame):
         if (cells := frame.pop(name)).dtype == float:

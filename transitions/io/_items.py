@@ -187,10 +187,15 @@ class Counter:
         wrong = (guesses[top] != self.classes)[reserved]
         shares = 1 / len(wrong) + wrong / max(wrong.sum(), 1)
         levels = np.arange(1, bands) / bands
-        edges = np.unique(np.quantile(doubt[reserved], levels, weights=shares, method="inverted_cdf"))
+        edges = np.unique(
+            np.quantile(doubt[reserved], levels, weights=shares, method="inverted_cdf")
+        )
         bands = len(edges) + 1
         cells = (top * bands + len(edges) - np.searchsorted(edges, doubt)).astype(np.int32)
-        counts, labels = self._counts(cells, len(tops) * bands), itertools.product(tops, range(bands))
+        counts, labels = (
+            self._counts(cells, len(tops) * bands),
+            itertools.product(tops, range(bands)),
+        )
         record = "probabilities", cells, np.repeat(guesses, bands), reserved
         return self._table(name, counts, labels, *record)
 
@@ -231,7 +236,10 @@ class Counter:
         position = {label: j for j, label in enumerate(outputs)}
         guesses, tables = np.r_[:k, [-1] * (len(outputs) - k)].astype(int), {}
         for name, column in columns.items():
-            rows = [j if j >= 0 else position[x] for j, x in zip(named[name], column.values, strict=True)]
+            rows = [
+                j if j >= 0 else position[x]
+                for j, x in zip(named[name], column.values, strict=True)
+            ]
             outcomes = np.array([*rows, position.get(missing, 0)], dtype=np.int32)[column.codes]
             counts = self._counts(outcomes, len(outputs))
             tables[name] = self._table(name, counts, outputs, "labels", outcomes, guesses)
@@ -245,9 +253,16 @@ class Counter:
             rare = column.sizes <= max(1, len(self.classes) / 100)
             for code, (j, value) in enumerate(zip(named[name], column.values, strict=True)):
                 if j < 0 and rare[code] and len(strays) < 6:
-                    strays.append(f"{quoted(value)} from {name!r} at {self.place(column.first(code))}")
+                    strays.append(
+                        f"{quoted(value)} from {name!r} at {self.place(column.first(code))}"
+                    )
                 label = self.inputs.keys[j]
-                if j >= 0 and isinstance(meaning(value), str) and value != label and len(respelled) < 6:
+                if (
+                    j >= 0
+                    and isinstance(meaning(value), str)
+                    and value != label
+                    and len(respelled) < 6
+                ):
                     where = f"from {name!r} at {self.place(column.first(code))}"
                     respelled.append(f"{quoted(value)} {where} as {quoted(label)}")
             if gaps := np.count_nonzero(column.codes < 0):
@@ -258,7 +273,9 @@ class Counter:
             (blanks, f"no answer from {{}}: that is the outcome {missing!r}."),
         ):
             if found:
-                self.notes.append(note.format("; ".join(found[:5]) + "; and more" * bool(found[5:])))
+                self.notes.append(
+                    note.format("; ".join(found[:5]) + "; and more" * bool(found[5:]))
+                )
 
 
 def are_probabilities(P: Array) -> Array:
@@ -329,7 +346,9 @@ def from_predictions(
     title = getattr(truth, "name", None)
     inputs = classes_of(actual, None if title is None else str(title))
     answers = {name: _answers(x, repr(name)) for name, x in predictions.items()}
-    sizes = {repr(name): len(x.codes if isinstance(x, Column) else x) for name, x in answers.items()}
+    sizes = {
+        repr(name): len(x.codes if isinstance(x, Column) else x) for name, x in answers.items()
+    }
     members = None if groups is None else _complete(groups, "groups").codes
     for name, size in (sizes | ({} if members is None else {"groups": len(members)})).items():
         if size != len(actual.codes):

@@ -31,7 +31,8 @@ _COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?( ?%)?")
 # What a column's name says about it, where its cells cannot.
 _COUNT = re.compile(r"n|counts?|freq(uency)?|(sample.)?weights?", re.IGNORECASE)
 _BOOKKEEPING = re.compile(
-    r"Unnamed: \d+(\.\d+)?|(.*[ _.-])?(fold|split|seed|epoch|batch|group|id|idx|index)", re.IGNORECASE
+    r"Unnamed: \d+(\.\d+)?|(.*[ _.-])?(fold|split|seed|epoch|batch|group|id|idx|index)",
+    re.IGNORECASE,
 )
 _MARKING = re.compile(r"correct|right|wrong|error|hit|match|mistake", re.IGNORECASE)
 _WHO = re.compile(r"(model|classifier|system|method|judge|rater|annotator)(.?(name|id))?", re.I)
@@ -176,13 +177,18 @@ def _with_truth(sheet: Columns, truth: str, decimal: str | None, notes: list[str
     column = sheet.named[truth]
     if truth in (values := _typed(column.values, decimal)):
         row = column.first(values.index(truth))
-        if sum(x.values[x.codes[row]] == name for name, x in sheet.named.items() if len(x.values)) > 1:
+        if (
+            sum(x.values[x.codes[row]] == name for name, x in sheet.named.items() if len(x.values))
+            > 1
+        ):
             raise ValueError(f"{sheet.place(row)} repeats the header. Delete it.")
     words = {x for x in values if isinstance(x, str) and x not in _GAPS}
     if all(x.lower() in ("true", "false") for x in words):
         values = [None if x in _GAPS else x.lower() == "true" if x in words else x for x in values]
     else:
-        values = [str(x) if isinstance(x, int) else y for x, y in zip(values, column.values, strict=True)]
+        values = [
+            str(x) if isinstance(x, int) else y for x, y in zip(values, column.values, strict=True)
+        ]
         if gaps := sorted(_GAPS.intersection(values)):
             notes.append(f"{some(gaps)} in {truth!r} was taken as a class. Blank it if it is none.")
     column = column.mapped(values, sort=True)
@@ -217,7 +223,9 @@ def _with_counts(sheet: Columns, truth: str, count: str, options: Options) -> Co
     actual = sheet.named[truth]
     totals = np.bincount(actual.codes, np.array(values, dtype=float)[codes])
     live, _ = options.live(totals[:, None], classes_of(actual, truth))
-    return Columns(sheet.named | {count: column.mapped(values)}, sheet.lines).rows(live[actual.codes])
+    return Columns(sheet.named | {count: column.mapped(values)}, sheet.lines).rows(
+        live[actual.codes]
+    )
 
 
 def _answers(column: Column, classes: Sequence[Hashable], decimal: str | None) -> Column:
@@ -268,7 +276,9 @@ def _with_blocks(
     found: dict[str, tuple[str, pd.DataFrame]] = {}
     numeric = [name for name, x in columns.items() if np.nanmin(np.append(x.numbers, 2)) <= 1]
     for title, names in class_blocks(numeric, classes).items():
-        P = np.column_stack([np.append(columns[x].numbers, np.nan)[columns[x].codes] for x in names])
+        P = np.column_stack(
+            [np.append(columns[x].numbers, np.nan)[columns[x].codes] for x in names]
+        )
         if are_probabilities(P).mean() > 0.9 and set(apart).isdisjoint(names):
             title = f"{title} probabilities" if title in columns else title
             found |= dict.fromkeys(names, (title, pd.DataFrame(P, copy=False)))
@@ -309,7 +319,8 @@ def _models(
             skipped[name] = "not classes or probabilities" if sizes.any() else "empty"
     # With two classes a model and its marks determine each other, so the name or the order tells.
     for name in sorted(guesses, key=lambda name: bool(_MARKING.search(name)))[::-1]:
-        others = {x: guesses[x] == actual.codes for x in guesses if x != name and x not in skipped}
+        varied = [x for x in guesses if x != name and x not in skipped and np.ptp(guesses[x])]
+        others = {x: guesses[x] == actual.codes for x in varied}
         if marked := _marked(name, columns[name], others):
             skipped[name] = f"whether {quoted(marked)} is right"
     if skipped:

@@ -1,3 +1,6 @@
+from ._comparisons import intervals as intervals
+from ._comparisons import pairwise as pairwise
+from ._comparisons import risk_curves as risk_curves
 from ._curves import bounds as bounds
 from ._curves import feature_curve as feature_curve
 from ._curves import roc as roc
@@ -6,6 +9,5 @@ from ._formula import formula as formula
 from ._hasse import hasse as hasse
 from ._tables import deficiency as deficiency
 from ._tables import loss as loss
-from ._tables import pairwise as pairwise
 from ._tables import transition as transition
 from ._tradeoff import tradeoff as tradeoff

@@ -67,7 +67,7 @@ def _caption(names: Sequence[Hashable]) -> str:
 def hasse(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """Draw Blackwell's order: an experiment dominates those that lines lead down to.
 
-    Equivalent experiments share a box.
+    Equivalent experiments share a box. Between counted tables a line means "is ahead of".
 
     Parameters
     ----------

@@ -93,11 +93,12 @@ def heatmap(
     titles: tuple[str, str],
     colours: str,
     norm: Normalize,
-    number: Callable[[float], str],
+    number: Callable[[float], str] | Array,
 ) -> None:
     """Draw ``values[row, column]``, with the numbers where they fit and a colour bar otherwise.
 
-    ``titles`` stand in for the names of the rows and the columns.
+    ``titles`` stand in for the names of the rows and the columns. ``number`` writes a value, or
+    holds each cell's text.
     """
     rows, columns = sides
     image = ax.imshow(
@@ -118,9 +119,11 @@ def heatmap(
 
     size = 0.0
     if max(values.shape) <= _MOST_NUMBERS:
-        cells = {where: text for where, x in np.ndenumerate(values) if (text := number(x))}
+        texts = np.frompyfunc(number, 1, 1)(values) if callable(number) else number
+        cells = {where: text for where, text in np.ndenumerate(texts) if text}
         width, height = np.array(room(ax)) * 0.7 / values.shape[::-1]  # Labels take the rest.
-        size = min(9, width / LETTER / max(map(len, cells.values()), default=1), height)
+        lines = [line for text in cells.values() for line in text.split("\n")]
+        size = min(9, width / LETTER / max(map(len, lines), default=1), height)
     if size < 5:
         ax.figure.colorbar(image, ax=ax, fraction=0.05, pad=0.02, aspect=30)
         return
