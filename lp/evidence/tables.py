@@ -39,6 +39,10 @@ class Tables:
     def _frequencies(self, tallies: Sequence[Tally]) -> list[Array]:
         return [frequencies(table_of(tallies, i, side.size)) for i, side in enumerate(self.sides)]
 
+    def _errors(self, tallies: Sequence[Tally], G: Any) -> Array:
+        E, F = self._frequencies(tallies)
+        return total_variation(G @ E, F)
+
     def learnt(
         self, first: Sequence[Tally], held: Sequence[Tally], clock: Clock
     ) -> tuple[Bet, Bet]:
@@ -64,13 +68,14 @@ class Tables:
         variances = [
             (x.totals(d**2) + 1) / (x.totals() + 1) for x, d in zip(first, spreads, strict=True)
         ]
-        return below, self._above(held, G, spreads, variances)
+        return below, self._above(held, self._errors(held, G), spreads, variances)
 
     def plain(self, tallies: Sequence[Tally]) -> tuple[list[Bet], list[Bet]]:
         """The bets that take each outcome for the class that it names.
 
         Their certificate is fixed beforehand, so all the items can check it. The witness is the
-        0-1 loss, and the garbling passes each guess on.
+        0-1 loss, and the garbling passes each guess on. And since no target is better than the
+        truth, δ is also at most the source's rate of mistakes.
         """
         source, target = (side.guesses for side in self.sides)
         if source is None or target is None:
@@ -82,8 +87,11 @@ class Tables:
         G = sparse.csr_array((np.ones(shape[1]), (naming[source], np.arange(shape[1]))), shape)
         right = (np.arange(len(target))[:, None] == naming[:k]).astype(float)
         spreads = [_spreads(x, G, (right, right)) for x in tallies]
+        residuals = self._errors(tallies, G)
         prior = np.full(k, 1 / k) if self.prior is None else self.prior
         below, above = [], []
+        [own] = [x for x in tallies if x.outcomes[SOURCE] is not None]
+        mistakes = (source[own.outcomes[SOURCE]] != own.classes).astype(float)
         for errors in _ERROR_RATES:
             signs = [(x.outcomes[SOURCE] is None) - (x.outcomes[TARGET] is None) for x in tallies]
             variances = [np.full(k, errors)] * len(tallies)
@@ -92,7 +100,9 @@ class Tables:
                 for x, sign, variance in zip(tallies, signs, variances, strict=True)
             ]
             below.append(self._below(tallies, utility, target, prior, expected))
-            above.append(self._above(tallies, G, spreads, variances))
+            above.append(self._above(tallies, residuals, spreads, variances))
+            rates = own.totals(mistakes) / np.maximum(own.totals(), 1e-300)
+            above.append(self._above([own], rates, [mistakes], variances[:1]))
         return below, above
 
     def _below(
@@ -125,7 +135,7 @@ class Tables:
         return Bet(np.array([gain]), rate)
 
     def _above(
-        self, held: Sequence[Tally], G: Any, spreads: Sequence[Array], variances: Sequence[Array]
+        self, held: Sequence[Tally], errors: Array, spreads: Sequence[Array], variances: Sequence[Array]
     ) -> Bet:
         # In the worst case each class is an alternative, which has all the weight.
         shape = (-1, 1) if self.prior is None else (1, -1)
@@ -136,9 +146,8 @@ class Tables:
         ]
         rate = best_rate(prior, expected, self.level)
         weights = affordable(rate, prior, expected)
-        E, F = self._frequencies(held)
         # The weight that a class cannot carry counts as if it were all error.
-        loss = rate * (weights * total_variation(G @ E, F).reshape(shape) + prior - weights)
+        loss = rate * (weights * errors.reshape(shape) + prior - weights)
         for tally, d, moments in zip(held, spreads, expected, strict=True):
             loss += penalty(stakes(rate, weights, moments)) * tally.totals(d**2).reshape(shape)
         return Bet(-loss.sum(axis=1), rate[:, 0])

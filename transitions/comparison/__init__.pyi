@@ -4,6 +4,7 @@ from ._compare import compare as compare
 from ._comparison import Comparison as Comparison
 from ._deficiency import deficiency as deficiency
 from ._deficiency import dominates as dominates
+from ._deficiency import kind_of as kind_of
 from ._deficiency import le_cam_distance as le_cam_distance
 from ._formula import deficiency_formula as deficiency_formula
 from ._kind import Kind as Kind

@@ -158,12 +158,12 @@ def compare(
     kind = kind_of(experiments.values(), exact=exact)
     plan = Plan.of(0.95 if confidence is None else confidence, interval, rng, "interval")
     check_jobs(n_jobs)
-    counted = {i for i, x in enumerate(experiments.values()) if _is_counted(x)}
-    counted = set() if confidence is None else counted
-    _check_scope(kind, check_flag(orders, "orders"), [names[i] for i in sorted(counted)])
     n = len(names)
     with Run("pairs", time_limit, progress) as run:
         tables, weights = checked(kind, {repr(name): experiments[name] for name in names}, prior)
+        given = zip(experiments.values(), tables, strict=True)
+        counted = {i for i, x in enumerate(given) if confidence and any(map(_is_counted, x))}
+        _check_scope(kind, check_flag(orders, "orders"), [names[i] for i in sorted(counted)])
         basis = plan.basis(tables) if counted else interval
         tol = kind.tolerance(tol)
         if (perfect := kind.perfect(tables[0])) is not None:
@@ -181,6 +181,8 @@ def compare(
         intervals: dict[_Pair, Interval] = {}
         for family in families:
             intervals |= plan.intervals(tables, family, weights, run, n_jobs)
+    if interval == "guaranteed":
+        intervals = _tightened(intervals, n)
     # A sample can refute a dominance, and can never prove one.
     verdicts |= {
         pair: Verdict(False if x.lower > 0 else None, solved[pair])
@@ -237,6 +239,16 @@ def compare(
         orders=pd.DataFrame(named, *sides) if orders else None,
         to_identity_results={names[i]: d for (i, j), d in solved.items() if j == n},
     )
+
+
+def _tightened(intervals: dict[_Pair, Interval], perfect: int) -> dict[_Pair, Interval]:
+    """Intervals that hold all at once also obey the triangle through perfect information."""
+    tightened = {}
+    for (i, j), (lower, upper) in intervals.items():
+        source, target = (intervals.get((x, perfect), Interval(0.0, 1.0)) for x in (i, j))
+        ends = max(lower, source.lower - target.upper), min(upper, source.upper)
+        tightened[i, j] = Interval(*sorted(ends))
+    return tightened
 
 
 def _is_counted(experiment: Any) -> bool:

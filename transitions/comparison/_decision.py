@@ -21,7 +21,7 @@ _COSTS = np.array([pair for cost in _LESSER for pair in ((1, cost), (cost, 1))][
 
 
 def decision(d: Deficiency, shown: float) -> str:
-    """What the target saves over the source, and on what, given that the gap is ``shown`` or more."""
+    """What the target saves over the source, and on what, for a gap of ``shown`` or more."""
     E, F, k = d.source.matrix, d.target.matrix, len(d.prior)
     loss, least_favourable = d.witness.matrix, np.asarray(d.prior, dtype=float)
     by_class = _risks(E, loss * least_favourable) - _risks(F, loss * least_favourable)

@@ -185,7 +185,7 @@ class Report:
         if self.gaps:
             notes.append('"Ahead" is shown to win some decision, while the other is not.')
         records = [x for x in map(items_of, self._tables) if x]
-        sampled = [name for name in self.c.to_identity_intervals.index]
+        sampled = self.c.to_identity_intervals
         paired = len(records) == len(sampled) and all(x.are_those_of(records[0]) for x in records)
         if len(sampled) > 1 and not paired:
             notes.append("Separate tables are taken to be counted on different items.")

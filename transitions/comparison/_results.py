@@ -79,7 +79,7 @@ class Deficiency(Certified):
         G = self.garbling.fractions if exact else operator_of(self.garbling)
         if L.min() < 0 or L.max() > 1:
             raise ValueError("The witness is not a loss in [0, 1].")
-        if self.prior.min() < 0 or abs(self.prior.sum() - 1) > slack:
+        if not certificate.are_distributions(np.asarray(self.prior), slack):
             raise ValueError("The prior is not a distribution.")
         lower = max(certificate.risk_gap(E, F, L, self.prior), 0 * self.lower)
         upper = certificate.garbling_error(G, E, F, self.prior if self.weighted else None)

@@ -1,6 +1,5 @@
 """What a model's answers stand for: which class each names, however it is spelled."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -122,5 +121,5 @@ def class_blocks(names: Sequence[str], classes: Sequence[Hashable]) -> dict[str,
                 block = [found[i] for i in range(k)]
                 taken.update(block)
                 title = "".join(stem).strip(_JOINTS) or "probabilities"
-                blocks[os.path.commonprefix(block) + "*" if title in blocks else title] = block
+                blocks["*".join(stem) if title in blocks else title] = block
     return blocks

@@ -6,7 +6,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from transitions.io._options import option
 
 _SEPARATORS = "\t;, "
 _OPENING = 120_000  # characters in which the header must be; csv takes no longer cell
+_CHUNK = 500_000  # cells that are held as text at one time
 _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 _REMEDY = "Delete notes, and put quotes around any cell that holds the separator."
 
@@ -101,30 +102,32 @@ def _cells(
     """The columns, and the number of lines that each row takes."""
     numbered = sep.join(map(str, range(width))).encode() + b"\n" + body
 
-    def parsed(floats: Collection[int] = (), **options: Any) -> pd.DataFrame:
-        return pd.read_csv(
+    def parsed(floats: Collection[int] = (), rows: int | None = None) -> list[Column]:
+        with pd.read_csv(
             io.BytesIO(numbered),
             sep=r"\s+" if sep == " " else sep,
-            dtype={str(j): float if j in floats else "category" for j in range(width)},
-            na_values={str(j): [""] for j in floats},
+            dtype={str(j): float if j in floats else object for j in range(width)},
+            na_values=[""],
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            **options,
-        )
+            nrows=rows,
+            chunksize=_CHUNK // width + 1,
+        ) as chunks:
+            parts = [[Column.of(x.to_numpy()) for _, x in chunk.items()] for chunk in chunks]
+        return [_joined([part.pop(0) for part in parts]) for _ in range(width)]
 
     try:
         # As text, a million different scores would take ten times the memory.
-        early = [column.cat.categories for _, column in parsed(nrows=2000).items()]
         floats = {
             j
-            for j, values in enumerate(early)
-            if len(values) > 500 and j not in plain and all(map(_DECIMAL.fullmatch, values[1:]))
+            for j, (_, values) in enumerate(parsed(rows=2000))
+            if len(values) > 500 and j not in plain and all(map(_DECIMAL.fullmatch, values))
         }
         try:
-            frame = parsed(floats)
+            columns = parsed(floats)
         except ValueError:  # One of them has text further down.
-            frame = parsed()
+            columns = parsed()
     except pd.errors.ParserError as error:
         if found := re.search(r"in line (\d+), saw", str(error)):
             raise _ragged(int(found[1]) + above - 1, "more", width - 1) from None
@@ -133,13 +136,17 @@ def _cells(
         raise ValueError(
             f"{where} cannot be split into cells. Check its quotation marks."
         ) from None
-    columns, spans = [], np.ones(len(frame), dtype=np.int32)
-    for name in list(frame):
-        if (cells := frame.pop(name)).dtype == float:
-            columns.append(Column.of(cells.to_numpy()))
-            continue
-        column = Column(cells.cat.codes.to_numpy(), cells.cat.categories.to_numpy(object))
-        if any(breaks := [text.count("\n") for text in column.values]):
-            spans += np.append(breaks, 0)[column.codes]
-        columns.append(column.mapped([text.strip() or None for text in column.values]))
+    spans = np.ones(len(columns[0].codes), dtype=np.int32)
+    for j, column in enumerate(columns):
+        if column.values.dtype == object:
+            if any(breaks := [text.count("\n") for text in column.values]):
+                spans += np.append(breaks, 0)[column.codes]
+            columns[j] = column.mapped([text.strip() or None for text in column.values])
     return columns, spans
+
+
+def _joined(parts: list[Column]) -> Column:
+    codes, values = Column.of(np.concatenate([part.values for part in parts]))
+    own = np.split(codes, np.cumsum([len(part.values) for part in parts])[:-1])
+    rows = [np.append(x, np.int32(-1))[part.codes] for x, part in zip(own, parts, strict=True)]
+    return Column(np.concatenate(rows), values)
