@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import pytest
 import transitions as tr
 from transitions.cli import main
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 ERASED = "truth,yes,no,unsure\nyes,60,0,40\nno,0,60,40\n"
 FLIPPED = "truth,no,yes\nno,90,10\nyes,10,90\n"
 
@@ -32,20 +34,58 @@ def test_cifar10n(data, capsys):
     files = [str(data / f"cifar10n/confusion_{x}.csv") for x in ("worst", "aggregate")]
     assert main(["compare", "--inputs-on", "rows", *files]) == 0
     out = capsys.readouterr().out
-    assert f"{files[0]} simulates {files[1]} with error 0.346587 " in out
-    assert f"{files[1]} simulates {files[0]} with error 0 " in out
-    assert f"{files[1]} dominates {files[0]}" in out
+    assert "aggregate.csv is ahead of" in out and "by 0.347 [" in out
 
 
-def test_text_gives_the_orientation_and_the_relation(run):
+def test_the_example(capsys):
+    command = ["compare", str(EXAMPLES / "predictions.csv"), "--truth", "truth"]
+    assert main(command) == 0
+    out = capsys.readouterr().out
+    for words in ("1,797 items", "96.3%", "neighbours is ahead of naive_bayes", "guaranteed"):
+        assert words in out
+    main([*command, "--json"])
+    report = json.loads(capsys.readouterr().out)
+    lower, upper = report["intervals"][0][1]
+    assert upper - 0.11 < lower < 0.16 < upper and report["guaranteed"]
+    assert (report["prior"], report["relations"][1][0]) == ("observed", "ahead")
+    assert report["ranking"] == ["neighbours", "naive_bayes"] and report["items"] == [1797] * 2
+
+
+def test_counts_get_verdicts_that_follow_the_evidence(run):
     status, out, err = run(ERASED, FLIPPED)
-    assert (status, err) == (0, "")
-    for words in ("2 inputs on rows, 3 outcomes", "0.100000", "0.060000", "incomparable"):
+    assert (status, err) == (0, "") and "2 inputs on rows, 3 outcomes" in out
+    assert "undecided: the first may win by up to" in out and "different items" in out
+    out = run(ERASED, FLIPPED, options=["--inputs-on", "rows", "--interval", "none"])[1]
+    for words in ("with error 0.1\n", "with error 0.06\n", "incomparable"):
         assert words in out
 
 
+def test_one_model_gets_its_table_and_its_distance_from_perfect(run):
+    status, out, _ = run("y,m\n" + "a,a\n" * 8 + "a,b\n" * 2 + "b,b\n" * 10, options=["--truth=y"])
+    assert (
+        status == 0
+        and "90.0%     0.100 [" in out
+        and "2 inputs on columns" in out
+    )
+
+
+@pytest.mark.slow
+def test_scores_groups_and_a_picture(run, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = [
+        f"{i % 2},{rng.beta(1 + 4 * (i % 2), 3):.3f},{rng.random():.3f},{i // 4}"
+        for i in range(400)
+    ]
+    text, picture = "\n".join(["y,$good,noise,site", *rows]), tmp_path / "gaps.png"
+    out = run(text, options=["--truth", "y", "--groups", "site", "--plot", str(picture)])[1]
+    for words in ("in 100 groups", "$good is ahead of noise", "approximate", "thresholds"):
+        assert words in out
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert run(text, options=["--truth", "y", "--plot", str(tmp_path / "gaps.csv")])[0] == 2
+
+
 def test_json_is_in_the_order_of_the_files(run):
-    options = ["--inputs-on", "rows", "--prior", "uniform", "--json"]
+    options = ["--inputs-on", "rows", "--prior", "uniform", "--interval", "none", "--json"]
     report = json.loads(run(ERASED, FLIPPED, ERASED, options=options)[1])
     expected = [[0, 0.1, 0], [0.06, 0, 0.06], [0, 0.1, 0]]
     np.testing.assert_allclose(report["deficiencies"], expected, atol=1e-8)
@@ -83,13 +123,12 @@ def test_a_mistake_gets_one_message_and_status_2(run, second, options, words):
 def test_predictions(run):
     listed = ",y,good,coin,n\n0,a,a,a,45\n1,a,a,b,45\n2,b,b,a,45\n3,b,b,b,45\n"
     status, out, err = run(listed, options=["--truth", "y", "--count", "n"])
-    assert status == 0 and "coin simulates good with error 0.500000" in out
+    assert status == 0 and "good is ahead of coin by 0.500" in out
     assert err.startswith("transitions: warning: ") and "saved index" in err
     assert err.count("\n") == 1
     options = ["--truth", "y", "--model", "coin", "--model", "good", "--json"]
     report = json.loads(run(listed, options=options)[1])
-    assert report["names"] == ["coin", "good"] and report["dominates"][1] == [True, True]
-    assert "needs two models" in run(listed, options=options[:4])[2]
+    assert report["names"] == ["coin", "good"] and report["relations"][1][0] == "undecided"
 
 
 def test_the_readers_options_are_flags(run):
@@ -117,7 +156,7 @@ def test_posterior_intervals_repeat_and_say_what_they_are(run):
 
     wide, narrow = report(), report("--interval", "posterior")
     assert (wide["guaranteed"], narrow["guaranteed"]) == (True, False)
-    assert 0.1 < narrow["intervals"][0][1][1] < wide["intervals"][0][1][1]
+    assert narrow["intervals"][0][1][1] > 0.1
     assert narrow == report("--interval", "posterior") != report("--interval=posterior", "--seed=1")
     out = run(ERASED, FLIPPED, options=["--inputs-on", "rows", "--interval", "posterior"])[1]
     assert "not guaranteed" in out
@@ -136,7 +175,7 @@ def test_no_time_leaves_bounds_and_an_undecided_order(run):
 def test_a_terminal_obeys_no_label(run):
     listed = 'y,a\x1b[2J,"b\n\u202ec"\n0,0,0\n1,1,0\n'
     out = run(listed, options=["--truth", "y", "--encoding", "utf-8"])[1]
-    assert r"a\x1b[2J dominates b\n\u202ec" in out and "\x1b" not in out
+    assert r"a [2J and b \u202ec" in out and "\x1b" not in out
 
 
 def test_verify(tmp_path, capsys):

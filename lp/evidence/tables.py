@@ -135,7 +135,11 @@ class Tables:
         return Bet(np.array([gain]), rate)
 
     def _above(
-        self, held: Sequence[Tally], errors: Array, spreads: Sequence[Array], variances: Sequence[Array]
+        self,
+        held: Sequence[Tally],
+        errors: Array,
+        spreads: Sequence[Array],
+        variances: Sequence[Array],
     ) -> Bet:
         # In the worst case each class is an alternative, which has all the weight.
         shape = (-1, 1) if self.prior is None else (1, -1)

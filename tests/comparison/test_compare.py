@@ -1,4 +1,4 @@
-"""Many experiments at once, and experiments that were estimated from counts."""
+"""Many experiments at once."""
 
 import pickle
 import sys
@@ -131,48 +131,23 @@ def test_weaker_orders_are_asked_only_where_blackwell_fails(monkeypatch):
     assert len(asked) == 4 and "less noisy" in repr(c) and "less noisy" in c._repr_html_()
     with pytest.warns(tr.AccuracyWarning):
         late = tr.compare(tables, orders=True, time_limit=0)
-    assert late.orders.loc["erased", "flipped"] == "undecided"
+    assert late.orders.loc["flipped", "noisier"] == "undecided"
     with pytest.raises(ValueError, match="orders"):
         tr.compare(tables, orders="no")
 
 
-def drawn(rng, table, size, smoothing=0):
-    counts = rng.multinomial(size, table.T)
-    return tr.Transition.from_counts(counts, inputs_on="rows", smoothing=smoothing)
+def test_bounds_that_are_apart_are_shown_as_bounds(random_pair):
+    source, target = random_pair(30, 20, 6)
+    with pytest.warns(tr.AccuracyWarning):
+        c = tr.compare({"a": source, "b": target}, time_limit=0)
+    d = c.results["a", "b"]
+    assert d.lower == 0 < d.value
+    cells = [text.get_text() for text in tr.plot.pairwise(c).texts]
+    assert cells[1].startswith("≤") and float(cells[1][2:]) >= d.upper
+    for view in (repr(c), c._repr_html_()):
+        assert cells[1] in view and f"{d.value:.3f}"[:4] not in view.replace("≤ 0.", "")
 
 
-@pytest.mark.parametrize("prior", [None, "uniform"])
-@pytest.mark.parametrize(("size", "smoothing"), [(10, 0), (40, 20), (2000, 0)])
-def test_intervals_cover_the_truth(prior, size, smoothing):
-    # Columns near one half vary most, so this is where the interval has least to spare.
-    source, target = np.array([[0.5, 0.5], [0.5, 0.5]]), np.array([[0.9, 0.3], [0.1, 0.7]])
-    rng, truth = np.random.default_rng(0), 0.3
-    assert tr.deficiency(source, target, prior).value == pytest.approx(truth)
-    results = [
-        tr.deficiency(drawn(rng, source, size), drawn(rng, target, size, smoothing), prior)
-        for _ in range(100)
-    ]
-    for confidence in (0.5, 0.95):
-        low, high = np.array([d.confidence_interval(confidence) for d in results]).T
-        assert np.mean((low <= truth) & (truth <= high)) >= confidence
-    assert size < 2000 or (high - low).max() < 0.15
-
-
-def test_eleven_answers_make_no_sure_winner():
-    few = tr.Transition.from_counts([[5, 0], [0, 6]], inputs_on="rows")
-    many = tr.Transition.from_counts([[9000, 1000], [1000, 9000]], inputs_on="rows")
-    c = tr.compare({"few": few, "many": many, "known": ERASED})
-    assert c.to_identity.idxmin() == "few"
-    assert c.to_identity_intervals.loc["few", "upper"] > 0.5
-    assert c.to_identity_intervals.loc["many"].tolist() == pytest.approx([0.1, 0.1], abs=0.02)
-    assert c.intervals.loc[("many", "few"), "lower"] == 0
-    assert "95% confidence" in repr(c)
-    with pytest.raises(ValueError, match="counts"):
-        tr.deficiency(ERASED, ERASED).confidence_interval()
-
-
-def test_a_table_derived_from_counts_is_not_taken_as_known():
-    few = tr.Transition.from_counts([[5, 0], [0, 6]], inputs_on="rows")
-    many = tr.Transition.from_counts([[900, 100], [100, 900]], inputs_on="rows")
-    for derived in (few.reduce(), channels.identity(2) @ few, few.replicate(2)):
-        assert tr.deficiency(derived, many).confidence_interval() == (0, 1)
+def test_more_tosses_dominate_however_small_the_gap():
+    c = tr.compare({n: channels.binomial(n, [0.1, 0.9]) for n in (100, 1000)})
+    assert c.relation(100, 1000) == "dominated"

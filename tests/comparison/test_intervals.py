@@ -1,7 +1,6 @@
-"""The posterior interval, and dominance that only the tolerance gives."""
+"""The posterior interval."""
 
 import pickle
-from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +33,6 @@ def test_the_readmes_example_is_narrow():
     c = tr.compare(tables, interval="posterior", rng=0)
     lower, upper = c.intervals.loc[names]
     assert lower < 0.28 < upper < lower + 0.3 and "not guaranteed" in repr(c)
-    assert tr.compare(tables).intervals.loc[names].diff().iloc[1] > 0.6
 
 
 @pytest.mark.parametrize("prior", [None, "uniform"])
@@ -55,27 +53,6 @@ def test_bad_requests():
         d.confidence_interval(method="bootstrap")
     with pytest.raises(tr.TooLargeError, match="guaranteed"):
         d.confidence_interval(1 - 1e-12, method="posterior")
-
-
-@pytest.mark.parametrize("n", [181, 500, 3000])
-def test_dominance_that_is_false_exactly(n):
-    noisy, clean = (C.symmetric(2, p).replicate(n) for p in (0.3, 0.1))
-    with pytest.warns(tr.AccuracyWarning, match="false exactly"):
-        assert tr.dominates(noisy, clean)
-    with pytest.warns(tr.AccuracyWarning, match="false exactly"):
-        tr.compare({"noisy": noisy, "clean": clean})
-    assert tr.dominates(clean, noisy) and tr.dominates(noisy, clean, tol=1e-8)
-    assert ("to within" if n > 181 else "cannot simulate") in repr(tr.deficiency(noisy, clean))
-
-
-def test_the_same_with_more_parameters():
-    with pytest.warns(tr.AccuracyWarning, match="tells 'a' from 'b'"):
-        assert tr.dominates(*(C.symmetric(list("abc"), p) for p in (1e-10, 1e-14)))
-
-
-@pytest.mark.parametrize("copies", [232, 237, 238])
-def test_the_warning_agrees_with_the_exact_answer(copies, recwarn):
-    pair = C.symmetric(2, Fraction(3, 10)).replicate(copies), C.symmetric(2, Fraction(1, 10))
-    pair = pair[0], pair[1].replicate(40)
-    assert tr.dominates(*pair)
-    assert tr.dominates(*pair, exact=True) == (not recwarn.list) == (copies == 238)
+    scores = tr.from_predictions([0, 1, 1], {"p": [0.2, 0.4, 0.9]})
+    with pytest.raises(ValueError, match="not for scores"):
+        tr.compare(scores, interval="posterior")

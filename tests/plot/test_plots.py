@@ -179,6 +179,8 @@ def awkward_figures():
         "deficiency": lambda: plot.deficiency(tr.deficiency(T, channels.identity(AWKWARD)))[0],
         "pairwise": lambda: plot.pairwise(tr.compare(binary)),
         "hasse": lambda: plot.hasse(tr.compare(binary)),
+        "intervals": lambda: plot.intervals(tr.compare(binary)),
+        "risk_curves": lambda: plot.risk_curves(binary),
         "roc": lambda: plot.roc(binary),
         "feature_curve": lambda: plot.feature_curve(dict.fromkeys(AWKWARD, curve)),
         "bounds": lambda: plot.bounds(binary, [10, 100]),
@@ -193,7 +195,7 @@ def test_labels_stay_text(name):
     with plt.rc_context({"svg.fonttype": "none"}):
         figure.savefig(svg, format="svg")
     for label in ["&lt;b&gt;x&lt;/b&gt;", *AWKWARD[1:]]:
-        assert f">{label}</text>" in svg.getvalue()
+        assert f">{label}{' over' if name == 'intervals' else '</text>'}" in svg.getvalue()
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,15 @@ class _Work:
         sent = {pair: jobs[pair] for pair in unsettled if pair not in worst}
         found = self.run.map(self.kind.decide, sent.values(), self.n_jobs) if sent else ()
         remote = dict(zip(sent, found, strict=True))
-        return {p: remote[p] if p in remote else self.kind.decide(*job) for p, job in jobs.items()}
+        verdicts = {p: remote[p] if p in remote else self.kind.decide(*x) for p, x in jobs.items()}
+        # A prior may hide the decision problem that favours each of two incomparable experiments.
+        hidden = [
+            (i, j)
+            for (i, j), (holds, d, _) in verdicts.items()
+            if holds is verdicts[j, i].holds is False and weighted and d and d.lower <= 0
+        ]
+        witnesses = self.solve(hidden, None, tol)
+        return verdicts | {p: verdicts[p]._replace(evidence=d) for p, d in witnesses.items()}
 
     def strongest(self, verdicts: dict[_Pair, Verdict]) -> dict[_Pair, str]:
         """The name of the strongest order that holds."""

@@ -178,12 +178,13 @@ class Report:
     def _notes(self) -> list[str]:
         level = _LEVELS[self.c.interval].format(f"{100 * self.c.confidence:g}%")
         notes = [
-            "A gap (Le Cam's deficiency) is the most that can be saved an item, in any decision "
-            f"with costs from 0 to 1. In brackets: {level}. Figures outside them describe the "
-            "sample, and overstate small gaps."
+            "A gap (Le Cam's deficiency) is the most saved an item, over decisions with costs from "
+            "0 to 1.",
+            f"In brackets: {level}.",
+            "Other figures describe the sample, which overstates small gaps.",
         ]
         if self.gaps:
-            notes.append('"Ahead" is shown to win some decision, while the other is not.')
+            notes.append('A model is "ahead" if it is shown to win some decision, and the other none.')
         records = [x for x in map(items_of, self._tables) if x]
         sampled = self.c.to_identity_intervals
         paired = len(records) == len(sampled) and all(x.are_those_of(records[0]) for x in records)
@@ -202,7 +203,7 @@ class Report:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         ranking = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
         middle = "\n".join(self._verdicts()) or repr(self._tables[0])
-        notes = textwrap.fill(" ".join(self._notes()), 100)
+        notes = "\n".join(textwrap.fill(note, 100) for note in self._notes())
         return "\n\n".join([self._heading(), ranking, middle, notes])
 
     def html(self) -> str:

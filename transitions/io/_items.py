@@ -4,6 +4,7 @@ import itertools
 import uuid
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ class Counter:
     classes: Array
     inputs: Axis
     place: Callable[[int], str]  # where a row is, for messages
-    seed: int = 0
+    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
     weights: Array | None = None
     groups: Array | None = None
     smoothing: Any = 0
@@ -182,7 +183,7 @@ class Counter:
             counts = self._counts(top, len(tops))
             return self._table(name, counts, tops, "probabilities", top, guesses)
         second, first = np.partition(P, -2, axis=1)[:, -2:].T
-        doubt, reserved = second / first, self._reserved()
+        doubt, reserved = second / first, self._reserved
         # Mistakes get half of the weight, since it is among them that confidence tells most.
         wrong = (guesses[top] != self.classes)[reserved]
         shares = 1 / len(wrong) + wrong / max(wrong.sum(), 1)
@@ -215,10 +216,11 @@ class Counter:
         block = next(iter(class_blocks(names, self.inputs.keys).values()), names)
         return np.array([block.index(column) for column in names])
 
+    @cached_property
     def _reserved(self) -> Array:
         """The same few items for every model, in whole groups."""
         groups = np.arange(len(self.classes)) if self.groups is None else self.groups
-        order = np.random.default_rng(self.seed).permutation(groups.max() + 1)
+        order = self.rng.permutation(groups.max() + 1)
         return order[groups] < len(order) * min(0.1, _RESERVE / len(groups))
 
     def _labels(self, columns: Mapping[Any, Column]) -> dict[Any, Transition]:
@@ -355,8 +357,7 @@ def from_predictions(
             raise ValueError(f"{name} has {size} entries, but truth has {len(actual.codes)}.")
     for name, values in [*predictions.items(), ("groups", groups)]:
         _refuse_other_order(truth, values, name)
-    seed = int(as_generator(rng).integers(2**63))
-    counter = Counter(actual.codes, inputs, "position {}".format, seed, groups=members)
+    counter = Counter(actual.codes, inputs, "position {}".format, as_generator(rng), groups=members)
     tables = counter.tables(answers)
     for note in counter.notes:
         warn(note[0].upper() + note[1:], OrientationWarning)

@@ -246,6 +246,7 @@ def _check_classes(sheet: Columns, truth: str, others: dict[str, Column], notes:
     named = {name: np.append(named_classes(x.values, classes), -1) for name, x in others.items()}
     answered = np.isin(np.arange(len(classes)), np.concatenate([[-1], *named.values()]))
     spellings = pd.Series(sizes).groupby([repr(meaning(x)) for x in classes])
+    words = [isinstance(meaning(x), str) for x in classes]
     commonest, lone = spellings.transform("idxmax").to_numpy(), []
     for j in np.flatnonzero(~answered | (commonest != np.arange(len(classes)))):
         row, twin = actual.first(j), quoted(classes[commonest[j]])
@@ -256,10 +257,11 @@ def _check_classes(sheet: Columns, truth: str, others: dict[str, Column], notes:
             notes.append(f"{truth!r} has {cell} and also {twin}, which were kept apart.")
         elif sizes[j] == 1:
             answers = [named[name][x.codes[row]] for name, x in others.items()]
-            if row >= rows - 5 and max(answers, default=-1) < 0 and np.median(sizes) > 1:
+            footer = row >= rows - 5 and max(answers, default=-1) < 0 and np.median(sizes) > 1
+            if len(classes) > 2 and (footer or list(np.flatnonzero(words)) == [j]):
                 raise ValueError(
-                    f"{truth!r} has {cell}, in a row with no class among its answers. "
-                    "Delete it if it is a total or a note."
+                    f"{truth!r} has {cell}, which does not look like a class. Delete the row if it "
+                    "is a total or a note, or correct it."
                 )
             lone.append(cell)
     if lone:
@@ -324,8 +326,8 @@ def _models(
         if marked := _marked(name, columns[name], others):
             skipped[name] = f"whether {quoted(marked)} is right"
     if skipped:
-        reasons = pd.Series(list(skipped)).groupby(list(skipped.values()), sort=False)
-        listed = "; ".join(f"{some(list(names), 12)} ({reason})" for reason, names in reasons)
+        reasons = {x: [name for name in skipped if skipped[name] == x] for x in skipped.values()}
+        listed = "; ".join(f"{some(names, 12)} ({reason})" for reason, names in reasons.items())
         notes.append(f"left out {listed}. {_CHOOSE}")
     return {name: column for name, column in columns.items() if name not in skipped}
 
