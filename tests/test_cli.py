@@ -62,11 +62,7 @@ def test_counts_get_verdicts_that_follow_the_evidence(run):
 
 def test_one_model_gets_its_table_and_its_distance_from_perfect(run):
     status, out, _ = run("y,m\n" + "a,a\n" * 8 + "a,b\n" * 2 + "b,b\n" * 10, options=["--truth=y"])
-    assert (
-        status == 0
-        and "90.0%     0.100 [" in out
-        and "2 inputs on columns" in out
-    )
+    assert status == 0 and "90.0%     0.100 [" in out and "2 inputs on columns" in out
 
 
 @pytest.mark.slow

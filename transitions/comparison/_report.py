@@ -184,7 +184,9 @@ class Report:
             "Other figures describe the sample, which overstates small gaps.",
         ]
         if self.gaps:
-            notes.append('A model is "ahead" if it is shown to win some decision, and the other none.')
+            notes.append(
+                'A model is "ahead" if it is shown to win some decision, and the other none.'
+            )
         records = [x for x in map(items_of, self._tables) if x]
         sampled = self.c.to_identity_intervals
         paired = len(records) == len(sampled) and all(x.are_those_of(records[0]) for x in records)
