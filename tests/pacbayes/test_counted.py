@@ -5,8 +5,8 @@ import pytest
 from scipy import optimize, special
 
 import transitions as tr
+from lp.labels.robust_loss import bounding_loss
 from lp.numerics.clock import Clock
-from lp.robust_loss import bounding_loss
 from transitions.pacbayes import certify, certify_linear
 
 C = tr.channels

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from lp.labels.robust_loss import bounding_loss, shifted
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
-from lp.robust_loss import bounding_loss, shifted
 from transitions import labels
 from transitions.core import (
     AccuracyWarning,
