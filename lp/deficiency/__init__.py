@@ -6,7 +6,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from lp.deficiency.plan import METHODS, Attempt, Shape, planned, work
+from lp.deficiency.plan import METHODS, Attempt, Shape, planned, shape_of, work
 from lp.deficiency.search import Search
 from lp.numerics.bounds import Ending
 from lp.numerics.types import Array
@@ -21,14 +21,15 @@ def solve(E: Array, F: Array, prior: Array | None, **goal: Any) -> Search:
 
 def run(search: Search, method: str = "auto", **options: Any) -> None:
     """Narrow the bounds by the plan, or by one method with its options."""
+    if search.done:
+        return
     with search.without_empty_outcomes() as part:
-        attempts = planned(shape_of(part)) if method == "auto" else [Attempt(method)]
+        attempts = planned(_shape(part)) if method == "auto" else [Attempt(method)]
         _follow(part, attempts, **options)
 
 
-def shape_of(search: Search) -> Shape:
-    problem, deciding = search.problem, search.threshold is not None
-    return Shape(*problem.sizes, problem.worst, problem.exact, search.tol, deciding)
+def _shape(search: Search) -> Shape:
+    return shape_of(search.problem, search.tol, deciding=search.threshold is not None)
 
 
 def _follow(search: Search, attempts: Sequence[Attempt], **options: Any) -> None:
@@ -51,7 +52,7 @@ def _attempt(search: Search, name: str, budget: float, **options: Any) -> Ending
 
 def _solve_part(search: Search) -> float:
     """The ``Solver`` of the methods that reduce a problem. It reduces nothing further."""
-    shape = shape_of(search)
+    shape = _shape(search)
     if work(shape) < math.inf:
         _follow(search, [x for x in planned(shape) if not METHODS[x.method].reduces])
     return work(shape)

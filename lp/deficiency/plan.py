@@ -10,10 +10,13 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from lp.deficiency import interior
+from lp.deficiency import interior, sparse
+from lp.deficiency.problem import Problem
+from lp.deficiency.sparse.program import cut_for, significant
 
 _STEP = 10**7  # multiplications that take as long as the interpreter's share of a Newton step
 _FEW_PIVOTS = 400_000  # rows times non-zeros, up to which the simplex method is over sooner
+_COUNTED = 20_000  # nmk, from which it pays to look for zeros
 _TINY = 800  # nmk, below which no short cut pays
 _ROUNDS, _ATOMS = 8, 40  # of a typical exchange, and the parameters in each
 _LOOSE = 1e-4  # the least gap that smoothing reaches quickly
@@ -29,11 +32,22 @@ class Shape(NamedTuple):
     exact: bool = False
     tol: float = 1e-8
     deciding: bool = False  # whether only the side of a threshold is wanted
+    density: float = 1.0  # the share of the entries that matter, in the sparser table
+    demand: sparse.Demand | None = None  # of the sparse method, if the zeros were counted
 
     @property
     def coefficients(self) -> int:
         """Of G, in the dense program."""
         return self.n * self.m * self.k
+
+
+def shape_of(problem: Problem, tol: float = 1e-8, deciding: bool = False) -> Shape:
+    shape = Shape(*problem.sizes, problem.worst, problem.exact, tol, deciding)
+    if shape.exact or shape.k == 2 or shape.coefficients < _COUNTED:
+        return shape
+    E, F, _ = problem
+    density = min(float(significant(T, cut_for(tol)).mean()) for T in (E, F))
+    return shape._replace(density=density, demand=sparse.demand(E, F, shape.worst, tol))
 
 
 class Method(NamedTuple):
@@ -58,6 +72,11 @@ def _smoothed_size(s: Shape) -> int:
     return s.m * (s.n + 8 * s.k**2)
 
 
+def _sparse_size(s: Shape) -> int:
+    """Where the zeros were not counted, each table is taken to be full."""
+    return s.demand.entries if s.demand else s.m * (s.n + s.k) ** 2
+
+
 METHODS = {
     "closed_form": Method("two_parameters", lambda s: s.n + s.m, 50_000_000, public=True),
     "exact": Method("exact", lambda s: (s.n + s.m * s.k) ** 2, 3000**2),
@@ -66,17 +85,28 @@ METHODS = {
     "exchange": Method("exchange", lambda s: (s.n + s.m) * s.k, 100_000_000, reduces=True),
     "aggregated": Method("aggregated", _smoothed_size, 400_000_000, reduces=True),
     "interior_point": Method("interior", lambda s: interior.entries(*s[:3]), 30_000_000, True),
+    "sparse": Method("sparse", _sparse_size, 100_000_000, public=True),
     "highs": Method("linear_program", lambda s: s.coefficients, 20_000_000, public=True),
     "smoothed": Method("smoothed", _smoothed_size, 400_000_000, public=True),
     "cvxpy": Method("reference", lambda s: s.coefficients, 20_000_000, public=True),
 }
 
 
-def work(s: Shape) -> float:
-    """The multiplications of the interior-point method, by which the others are rationed."""
-    if not METHODS["interior_point"].fits(s):
+def _dense_step(s: Shape) -> float:
+    fits = METHODS["interior_point"].fits(s)
+    return interior.multiplications(s.n, s.m, s.k, s.worst) if fits else math.inf
+
+
+def _sparse_step(s: Shape) -> float:
+    """On fuller tables the dense method is the quicker, as long as it fits."""
+    if s.demand is None or not METHODS["sparse"].fits(s):
         return math.inf
-    return interior.STEPS * (_STEP + interior.multiplications(s.n, s.m, s.k, s.worst))
+    return s.demand.multiplications if s.density <= 0.5 or _dense_step(s) == math.inf else math.inf
+
+
+def work(s: Shape) -> float:
+    """The multiplications of an interior-point method, by which the others are rationed."""
+    return interior.STEPS * (_STEP + min(_dense_step(s), _sparse_step(s)))
 
 
 def _short_cuts(s: Shape) -> list[Attempt]:
@@ -93,7 +123,7 @@ def _short_cuts(s: Shape) -> list[Attempt]:
 
 def _is_worth_exchanging(s: Shape) -> bool:
     """A least favourable prior has at most mn atoms, and on a smooth family far fewer."""
-    return s.worst and _ROUNDS * work(s._replace(k=min(s.k, _ATOMS))) < work(s)
+    return s.worst and _ROUNDS * work(Shape(s.n, s.m, min(s.k, _ATOMS))) < work(s)
 
 
 def _favourites(s: Shape) -> list[Attempt]:
@@ -113,20 +143,31 @@ def _favourites(s: Shape) -> list[Attempt]:
     return attempts
 
 
+def _mainstays(s: Shape) -> list[Attempt]:
+    """The methods that can finish the problem, of which one at least must fit."""
+    if s.exact:
+        return [Attempt("closed_form" if s.k == 2 else "exact")]
+    attempts = [Attempt("closed_form")] if s.k == 2 else []
+    attempts.append(Attempt("interior_point", 10 * work(s)))
+    if s.demand:
+        attempts.insert(0 if _sparse_step(s) < _dense_step(s) else 1, Attempt("sparse"))
+    attempts.append(Attempt("highs"))
+    if _dense_step(s) == math.inf:
+        attempts += [Attempt("exchange")] * _is_worth_exchanging(s) + [Attempt("smoothed")]
+    return attempts
+
+
 @lru_cache(maxsize=1024)
 def planned(s: Shape) -> tuple[Attempt, ...]:
     """The attempts to make until one succeeds. There are none if the problem is too large."""
-    if s.exact:
-        attempts = [Attempt("closed_form" if s.k == 2 else "exact")]
-        return tuple(x for x in attempts if METHODS[x.method].fits(s))
-    whole = [Attempt("interior_point", 10 * work(s)), Attempt("highs")]
-    if not any(METHODS[x.method].fits(s) for x in whole):
-        whole = [Attempt("exchange")] * _is_worth_exchanging(s) + [Attempt("smoothed")]
-    if s.k == 2:
-        whole.insert(0, Attempt("closed_form"))
-    if not any(METHODS[x.method].fits(s) for x in whole):
+    attempts = _mainstays(s)
+    if not any(METHODS[x.method].fits(s) for x in attempts):
         return ()
+    if not s.exact and s.k != 2:
+        attempts = _short_cuts(s) + _favourites(s) + attempts
+    if s.density <= 0.5 and _sparse_step(s) < _dense_step(s) and not _is_worth_exchanging(s):
+        attempts.insert(0, Attempt("sparse"))  # Even the short cuts multiply the zeros.
     first: dict[str, Attempt] = {}
-    for attempt in whole if s.k == 2 else _short_cuts(s) + _favourites(s) + whole:
+    for attempt in attempts:
         first.setdefault(attempt.method, attempt)
     return tuple(x for x in first.values() if METHODS[x.method].fits(s))

@@ -37,6 +37,10 @@ class Problem(NamedTuple):
         k = self.E.shape[1]
         return np.full(k, (self.E[0, 0] * 0 + 1) / k) if self.weights is None else self.weights
 
+    def occurring(self) -> tuple[Array, Array]:
+        """The outcomes of the source and of the target that have any mass."""
+        return np.flatnonzero(self.E.any(axis=1)), np.flatnonzero(self.F.any(axis=1))
+
     def error(self, G: Array | Operator) -> Any:
         """The upper bound that a garbling proves."""
         return garbling_error(G, *self)

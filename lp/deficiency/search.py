@@ -67,7 +67,7 @@ class Search(Bounds[Array | Operator, tuple[Array, Array]]):
     def without_empty_outcomes(self) -> Iterator["Search"]:
         """The same search on the outcomes that can occur. What it finds is offered to this one."""
         E, F, weights = self.problem
-        xs, ys = (np.flatnonzero(T.any(axis=1)) for T in (E, F))
+        xs, ys = self.problem.occurring()
         if len(xs) == len(E) and len(ys) == len(F):
             yield self
             return

@@ -6,11 +6,14 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import transitions as tr
 from lp.deficiency import Search, interior, linear_program, run
 from lp.deficiency.plan import METHODS, Shape, planned
+from lp.deficiency.sparse import Demand
 from lp.numerics.bounds import Bounds, Ending
+from transitions.core import operator_of
 
 SHORT_CUTS = {"relabelling", "projection"}
 SIZES = 1, 2, 3, 30, 1000, 10**5, 10**8
@@ -64,6 +67,10 @@ def test_the_goal_does_not_decide_what_is_too_large():
         (Shape(5000, 5000, 10, tol=1e-3), "smoothed"),
         (Shape(30, 30, 10, tol=1e-3), "interior_point"),
         (Shape(10_000, 10_000, 10), "smoothed"),
+        (Shape(100, 100, 100, density=0.05, demand=Demand(10**5, 10**7)), "sparse"),
+        (Shape(100, 100, 100, density=0.9, demand=Demand(10**6, 10**8)), "interior_point"),
+        (Shape(1000, 1000, 1000, density=0.01, demand=Demand(5 * 10**6, 10**9)), "sparse"),
+        (Shape(100, 100, 10**4, density=0.4, demand=Demand(10**7, 10**11)), "exchange"),
     ],
 )
 def test_the_first_method_after_the_short_cuts(shape, first):
@@ -124,3 +131,14 @@ def test_outcomes_of_no_mass_change_nothing(k, exact, prior):
     )
     assert d.garbling.shape == (9, 8) and d.lower > 0
     assert d.verify() == pytest.approx((plain.lower, plain.upper), abs=1e-12)
+
+
+def test_the_size_limit_counts_only_what_is_held():
+    k = 450  # No dense method takes as many classes.
+    shifted = np.roll(np.eye(k), 1, axis=0)
+    source, target = (tr.Transition((1 - p) * np.eye(k) + p * shifted) for p in (0.3, 0.1))
+    d = tr.deficiency(source, target, "uniform")
+    assert d.method == "sparse" and d.verify() == pytest.approx((0.2, 0.2), abs=1e-8)
+    assert sparse.issparse(operator_of(d.garbling))
+    with pytest.raises(tr.TooLargeError, match="450 parameters"):
+        tr.deficiency(*(tr.channels.symmetric(k, p) for p in (0.3, 0.1)), "uniform")

@@ -8,7 +8,8 @@ from scipy import sparse
 
 import lp.deficiency
 from lp.deficiency.garblings import Constant
-from lp.deficiency.plan import METHODS, Shape, planned
+from lp.deficiency.plan import METHODS, Shape, planned, shape_of
+from lp.deficiency.problem import Problem
 from lp.deficiency.search import Search
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, Operator
@@ -36,6 +37,7 @@ from transitions.core import (
     trusted,
 )
 
+_LARGEST_TABLES = 100_000_000  # entries, up to which they are searched for zeros
 _DENSE_GARBLING = 1_000_000  # entries up to which a factored garbling is multiplied out
 _DENSE_SPARSE = 10_000  # the same for a sparse or constant one, which loses nothing by its form
 
@@ -86,6 +88,10 @@ class Finite(Kind):
     def admit(self, source: Transition, target: Transition, prior: Any) -> None:
         (n, k), m = source.shape, target.shape[0]
         shape = Shape(n, m, k, prior is None, self.exact)
+        if not self._has_room(shape) and not self.exact and (n + m) * k <= _LARGEST_TABLES:
+            whole = Problem(source.matrix, target.matrix, prior)  # Its zeros take no room.
+            xs, ys = whole.occurring()
+            shape = shape_of(Problem(whole.E[xs], whole.F[ys], prior))
         if not self._has_room(shape):
             self._refuse(shape)
         if self.exact:
@@ -100,8 +106,9 @@ class Finite(Kind):
             name, remedy = self.method, 'Use method="auto".'
         elif self.exact:
             name, remedy = "closed_form" if k == 2 else "exact", "Work in floating point."
-        else:  # the method that holds the least
-            name = "closed_form" if k == 2 else "smoothed"
+        else:
+            roomy = ["closed_form"] if k == 2 else ["smoothed", "sparse"]
+            name = min(roomy, key=lambda x: METHODS[x].size(shape) / METHODS[x].limit)
             remedy = "Keep fewer parameters." if k > max(n, m) else "Merge outcomes first."
         sizes = f"{n:,} source and {m:,} target outcomes and {k:,} parameters"
         what = f"The {name} method, for {sizes},"
