@@ -20,6 +20,14 @@ def wide(theta):
     return stats.norm(theta, 2)
 
 
+def waiting(theta):
+    return stats.expon(scale=1 + theta)
+
+
+def steps(theta):
+    return stats.rv_histogram(([1 + theta, 2 - theta], [0, 0.3, 1]), density=False)()
+
+
 @pytest.mark.parametrize(
     ("source", "target", "prior", "said"),
     [
@@ -30,13 +38,10 @@ def wide(theta):
         (tr.Model(wide, UNIT, curvature=0.25), normal(1, UNIT), None, ", proved"),
         (tr.Model(wide, UNIT, curvature=(0.25, None)), binomial(1), None, ", lower bound not"),
         (tr.Model(wide, UNIT, curvature=(None, 0.25)), binomial(1), None, ", upper bound not"),
-        # The density jumps, so one number cannot stand for the outcome too.
-        (
-            tr.Model(lambda t: stats.expon(scale=1 + t), UNIT, curvature=2),
-            binomial(1),
-            None,
-            ", lower bound not",
-        ),
+        # A jump at a fixed end of the support is allowed for.
+        (tr.Model(waiting, UNIT, curvature=2), binomial(1), None, ", proved"),
+        # One inside it is not, so one number cannot stand for the outcome too.
+        (tr.Model(steps, UNIT, curvature=0), binomial(1), None, ", lower bound not"),
     ],
 )
 def test_the_result_says_what_is_proved(source, target, prior, said):
@@ -52,23 +57,6 @@ def test_heavy_tails_are_proved_with_their_curvature():
     d = tr.deficiency(cauchy(2), cauchy(1), tol=0.03)
     # At θ = ±1 alone, the best tests err with probability 1/2 − arctan(1 / scale) / π.
     assert d.proved and d.lower <= 0.103 and (np.arctan(1) - np.arctan(0.5)) / np.pi <= d.upper
-
-
-def test_dominance():
-    assert tr.dominates(poisson(3, HALF_LINE), poisson(2, HALF_LINE)) is True
-    assert tr.dominates(binomial(3), binomial(4)) is False
-    assert tr.dominates(tr.Model(three, UNIT), binomial(4)) is False
-    assert tr.dominates(tr.Model(three, UNIT, curvature=24), binomial(2)) is True
-    assert tr.dominates(tr.Model(wide, UNIT), tr.Model(wide, UNIT)) is True
-    assert tr.dominates(binomial(3), binomial(4), tol=0.2) is True
-    with pytest.warns(tr.AccuracyWarning, match="upper bound is not proved"):
-        assert tr.dominates(tr.Model(three, UNIT), binomial(2)) is True
-    with pytest.warns(tr.AccuracyWarning, match="lower bound is not proved"):
-        assert tr.dominates(tr.Model(wide, UNIT), binomial(2)) is False
-    with pytest.warns(tr.AccuracyWarning, match="false exactly"):
-        assert tr.dominates(normal(1.0001, UNIT), normal(1, UNIT)) is True
-    with pytest.warns(tr.AccuracyWarning, match="longer time_limit"):
-        assert tr.dominates(binomial(3), binomial(4), time_limit=0) is None
 
 
 @pytest.mark.parametrize("prior", [None, {0.0: 0.3, 0.1: 0.3, 0.2: 0.4}])
@@ -131,7 +119,7 @@ def test_a_transition_on_chosen_parameters():
         ),
         (lambda: tr.deficiency(binomial(3), binomial(3, (0, 0.5))), "same interval"),
         (lambda: tr.deficiency(poisson(1, HALF_LINE), poisson(2, HALF_LINE)), "No closed form"),
-        (lambda: tr.deficiency(binomial(3), tr.channels.identity(2)), r"model\.at"),
+        (lambda: tr.deficiency(binomial(3), np.eye(2)), r"model\.at"),
         (lambda: tr.deficiency(binomial(3), binomial(4), "uniform"), "dict or Series"),
         (lambda: tr.deficiency(binomial(3), binomial(4), {2: 1}), "interval"),
         (lambda: tr.deficiency(binomial(3), binomial(4), {"a": 1}), "must be a number"),

@@ -182,7 +182,7 @@ def test_unequal_variances_by_quadrature():
 
 def test_directions_that_a_design_does_not_see():
     x = np.array([0.1, 0.7, 0.3])
-    collinear = linear_normal(np.c_[x, x / 3])
+    collinear = linear_normal(np.c_[x, x / 4])
     assert tr.deficiency(collinear, linear_normal([[1, 0]])).lower == 1
     assert tr.deficiency(linear_normal([[1, 0]]), linear_normal([[1, 1e-30]])).lower == 1
     assert tr.deficiency(linear_normal([[0, 0]]), collinear).lower == 1

@@ -3,23 +3,37 @@
 E and F are the masses of the source and target on their grids, short of 1 by the tails.
 
 Above: at θ the error of a garbling G is at most Σ(F − GE)₊, plus the target's tails and bins.
-Total variation is convex, so between two θ the error lies under the chord plus a parabola whose
-height is the sum of the two models' sags.
+On a cell it passes its largest corner by at most the two models' sags or, if both are
+polynomials, by what the Bernstein coefficients of GE − F allow.
 
 Below: leaving out the source's tails can only lower its risk, and binning the target can only
 raise its own. So the risk gap on the grids is too high by at most the source's bins and the
 target's tails.
 """
 
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lp.deficiency.certificate import risk_gap
+from lp.models import bernstein
+from lp.models.cells import Scan, scan
 from lp.models.coarsening import Product
+from lp.numerics.clock import Clock
 from lp.numerics.types import Array
-from transitions.models._grid import Grid
+from transitions.models._family import Family, measured_sags
+from transitions.models._grid import MARGIN, ULPS, Grid
+
+_MOST_MASSES = 2**28  # outcomes × parameters in one scan
+_MOST_POINTS = 2**20
+_MOST_SLOW_POINTS = 2**17
+# Beyond these, Bernstein's bound costs more than the points that it saves.
+_MOST_DEGREE, _MOST_COEFFICIENTS = 64, 2**18
+_LARGEST_COEFFICIENT = 2**10  # Any larger would magnify rounding.
 
 
 class Terms(NamedTuple):
@@ -36,42 +50,122 @@ class Terms(NamedTuple):
         return float(np.clip(sum(self), 0, 1))
 
 
-@dataclass(frozen=True)
-class Pair:
-    """A source and a target on their grids."""
+class Domain(NamedTuple):
+    """The parameters that count: the whole box, the worst of some points, or a prior on them."""
 
+    points: Any = None
+    weights: Any = None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.points is None
+
+
+def shared_degrees(source: Family, target: Family) -> list[int] | None:
+    """The larger degree in each parameter, if both are polynomials."""
+    if source.degrees is None or target.degrees is None:
+        return None
+    return list(map(max, source.degrees, target.degrees))
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """A source and a target, and their grids."""
+
+    families: tuple[Family, Family]
     source: Grid
     target: Grid
 
-    def afresh(self) -> "Pair":
-        return Pair(self.source.afresh(), self.target.afresh())
+    @property
+    def box(self) -> Array:
+        first, second = (family.box for family in self.families)
+        return first.clip(second[:, :1], second[:, 1:])
+
+    def coefficients(self) -> list[Array]:
+        """The Bernstein coefficients of two polynomial families, in one basis of the box."""
+        degrees, variables = shared_degrees(*self.families), bernstein.variables(len(self.box))
+        assert degrees is not None
+        polynomials = (family.polynomials(variables) for family in self.families)
+        return [bernstein.coefficients(x, self.box, degrees) for x in polynomials]
+
+    @cached_property
+    def _coefficients(self) -> list[Array] | None:
+        """Those, if Bernstein's bound pays."""
+        degrees = shared_degrees(*self.families)
+        if degrees is None or max(degrees) > _MOST_DEGREE:
+            return None
+        size = math.prod(degree + 1 for degree in degrees) * (self.source.size + self.target.size)
+        if size > _MOST_COEFFICIENTS:
+            return None
+        found = self.coefficients()
+        return found if _largest_norm(found) <= _LARGEST_COEFFICIENT else None
+
+    @cached_property
+    def is_bounded_between_points(self) -> bool:
+        ends = self.box[None, :, 0], self.box[None, :, 1]
+        return self._coefficients is not None or all(x.bends(*ends) for x in self.families)
 
     @property
     def rounding(self) -> float:
         return self.source.rounding + self.target.rounding
 
-    def errors(self, garbling: Product, thetas: Array) -> Array:
+    def errors(self, garbling: Product, thetas: Array, clock: Clock) -> Array:
         """Three rows, which add up to a bound on the error at each θ: finite, tails and bins."""
         found = np.empty((3, len(thetas)))
-        wider = max(self.source, self.target, key=lambda grid: len(grid.knots))
-        for piece in wider.pieces(len(thetas)):
+        dearer = max(self.source, self.target, key=lambda grid: (grid.slow, grid.size))
+        for piece in dearer.pieces(len(thetas)):
+            clock.check()
             (E, _), (F, bins) = self.source.masses(thetas[piece]), self.target.masses(thetas[piece])
             found[:, piece] = (F - garbling @ E).clip(0).sum(axis=0), _tails(F), bins
         return found
 
-    def sag(self, left: Array, right: Array) -> Array:
-        return self.source.sag(left, right) + self.target.sag(left, right)
+    def _sags(self, clock: Clock, low: Array, high: Array) -> Array:
+        sags = np.zeros(low.shape)
+        for family, grid in zip(self.families, (self.source, self.target), strict=True):
+            for piece in grid.pieces(len(low)) if grid.slow else [slice(None)]:
+                clock.check()
+                cells = low[piece], high[piece]
+                bends = family.bends(*cells)
+                sags[piece] += MARGIN * measured_sags(grid, *cells) if bends is None else bends.sag
+        return sags
 
-    def worst(self, errors: Array, sags: Array) -> Terms:
-        """The upper bound on an interval, from the errors at its points and the sags between."""
-        finite, tails, bins = errors
-        top = np.argmax(finite + tails)
-        between = peaks(finite + tails, sags).max() - finite[top] - tails[top]
-        return Terms(finite[top], between, bins.max(), tails[top], self.rounding)
+    def worst(
+        self,
+        garbling: Product,
+        knots: Sequence[Array],
+        allowed: Callable[[float], float],
+        clock: Clock,
+        deadline: Clock,
+    ) -> tuple[Terms, Scan]:
+        """The upper bound on the box, as close as ``allowed`` asks while the clock has time.
 
-    def average(self, errors: Array, prior: Array) -> Terms:
-        """The upper bound under a prior, from the errors at its atoms."""
-        finite, tails, bins = errors @ prior
+        A step that has begun may go on until the deadline.
+        """
+        excess: Any = partial(self._sags, deadline)
+        rounding = self.rounding
+        if self._coefficients is not None:
+            difference = residual(garbling, *self._coefficients)
+            excess = partial(bernstein.excess, difference, self.box)
+            rounding += ULPS * sum(difference.shape) * _largest_norm(self._coefficients)
+        slow = self.source.slow or self.target.slow
+        most = _MOST_MASSES // (self.source.size + self.target.size)
+        found = scan(
+            lambda thetas: self.errors(garbling, thetas, deadline).sum(axis=0),
+            excess,
+            knots,
+            allowed,
+            min(most, _MOST_SLOW_POINTS if slow else _MOST_POINTS),
+            clock,
+        )
+        finite, tails, bins = self.errors(garbling, found.points[[found.values.argmax()]], Clock())
+        between = found.bound - found.values.max()
+        return Terms(finite[0], between, bins[0], tails[0], rounding), found
+
+    def on_points(self, errors: Array, weights: Array | None) -> Terms:
+        """The upper bound from the errors at finitely many points: their average, or the worst."""
+        finite, tails, bins = (
+            errors[:, errors.sum(axis=0).argmax()] if weights is None else errors @ weights
+        )
         return Terms(finite, 0.0, bins, tails, self.rounding)
 
     def below(self, loss: Array, atoms: Array, prior: Array) -> Terms:
@@ -81,11 +175,34 @@ class Pair:
         return Terms(gap, 0.0, -float(bins @ prior), -float(_tails(F) @ prior), -self.rounding)
 
 
+def residual(garbling: Any, source: Array, target: Array) -> Array:
+    """The coefficients of GE − F."""
+    garbled = garbling @ source.reshape(-1, source.shape[-1]).T
+    return np.asarray(garbled.T.reshape(target.shape) - target)
+
+
+def _largest_norm(coefficients: list[Array]) -> float:
+    return float(max(np.abs(x).sum(axis=-1).max() for x in coefficients))
+
+
 def _tails(masses: Array) -> Array:
     return (1 - masses.sum(axis=0)).clip(0)
 
 
-def peaks(errors: Array, sags: Array) -> Array:
-    """The most of chord + 4 · sag · t(1 − t) for t in [0, 1], between each two points."""
-    spare = (4 * sags - np.abs(np.diff(errors))).clip(0)
-    return np.maximum(errors[:-1], errors[1:]) + spare**2 / np.maximum(16 * sags, 1e-300)
+class Above(NamedTuple):
+    """An upper bound and its proof. On a box, its cells were cut from those between the knots."""
+
+    terms: Terms
+    pair: Pair
+    garbling: Product
+    knots: Sequence[Array]
+
+
+class Below(NamedTuple):
+    """A lower bound and its proof."""
+
+    terms: Terms
+    pair: Pair
+    loss: Array
+    atoms: Array
+    prior: Array

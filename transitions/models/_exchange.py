@@ -1,85 +1,185 @@
-"""The search for a certificate on an interval of parameters.
+"""The search for a certificate between two models.
 
 Each round solves a finite program, on a few parameters and on coarse versions of the two grids,
 and measures its garbling and witness on the whole problem. What is left of the gap says whether
-the next round needs more parameters, a finer source or a finer target.
+the next round needs more parameters, a finer source or a finer target. The grids are made for
+some accuracy, and made again once the rounds have reached it and more is wanted.
 """
 
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import spatial
 
 import lp.deficiency
 import lp.models.regret
 from lp.deficiency.certificate import bayes_risk, normalised
+from lp.models.cells import distinct, mesh
 from lp.models.coarsening import Product, hats, quantile_coupling
+from lp.numerics.bounds import Bounds, Ending
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, dense
-from transitions.models._certificate import Pair, Terms, peaks
+from transitions.models._certificate import Above, Below, Domain, Pair, Terms
+from transitions.models._family import Family, knots_for
 from transitions.models._grid import Grid
 
+FIRST_TOL = 1e-3
+LEAST_TOL = 1e-11  # below which rounding decides
 _MOST_ROUNDS = 40
 _MOST_ENTRIES = 2e8  # source outcomes × target outcomes × parameters in one program
 _MOST_PLAY = 2e11  # those times the steps of regret matching
-_MOST_MASSES = 2**26  # nodes × parameters in one scan
-_MOST_POINTS = 2**19
-_WIDEST = 512  # probes that one finite program can span
+_WIDEST = 512  # probes of an interval that one finite program can span
 _WINDOW = 96  # probes that it spans when there are more
 
 
-class Above(NamedTuple):
-    """An upper bound and its proof; ``errors`` leaves out the bins."""
+class Exchange(Bounds[Above | None, Below | None]):
+    """Bounds on the deficiency of one family for another, and the parameters found to matter."""
 
-    terms: Terms
-    garbling: Product
-    points: Array
-    errors: Array
+    def __init__(self, source: Family, target: Family, domain: Domain, **goal: Any) -> None:
+        super().__init__((1.0, None), (0.0, None), **goal)
+        self.families, self.domain = (source, target), domain
+        # A program that is cut short still needs time to be measured on the grids.
+        self.deadline = Clock(1.5 * self.clock.time_left)
+        self.thetas: Array | None = None
+        self.sizes = 0, 0  # of the coarse grids
+
+    @cached_property
+    def knots(self) -> list[Array]:
+        if not self.domain.is_whole:
+            return []
+        first, second = (family.box for family in self.families)
+        knots = knots_for(self.families, first.clip(second[:, :1], second[:, 1:]), self.deadline)
+        for family in self.families:
+            family.check(knots, self.deadline)
+        return knots
+
+    @cached_property
+    def probes(self) -> Array:
+        return mesh(self.knots) if self.domain.is_whole else np.asarray(self.domain.points)
+
+    def wanted(self) -> float:
+        """The gap to aim at next."""
+        if self.above is None:
+            return max(self.tol, FIRST_TOL) if self.rtol or self.threshold is not None else self.tol
+        if self.threshold is not None:
+            return float(max(self.tol, self.gap / 16))
+        return float(max(self.tol, (self.rtol or 0) * max(self.lower, self.upper / 4)))
+
+    def offer_witness(
+        self, pair: Pair, loss: Array, atoms: Array, prior: Array, tol: float
+    ) -> Terms:
+        below = Below(pair.below(loss, atoms, prior), pair, loss, atoms, prior)
+        # An interior point leaves a little mass everywhere, which is no part of the answer.
+        for least in (1e-2, 1e-3, 1e-4, 1e-6, 1e-12) if self.domain.weights is None else ():
+            kept = prior > least * prior.max()
+            witness = loss[:, kept], atoms[kept], prior[kept] / prior[kept].sum()
+            if (terms := pair.below(*witness)).total >= below.terms.total - tol / 16:
+                below = Below(terms, pair, *witness)
+                break
+        self.offer_lower(below.terms.total, below)
+        self._refuse_crossing()
+        return below.terms
+
+    def offer_garbling(
+        self, pair: Pair, garbling: Product, tol: float
+    ) -> tuple[Terms, Array, Array]:
+        """The bound, with the parameters that were tried and the errors there."""
+
+        def allowed(seen: float) -> float:
+            return seen + max(tol, (seen - self.lower) / 2) / 4
+
+        if self.domain.is_whole:
+            terms, found = pair.worst(garbling, self.knots, allowed, self.clock, self.deadline)
+            points, values = found.points, found.values
+        else:
+            errors = pair.errors(garbling, self.probes, self.deadline)
+            terms = pair.on_points(errors, self.domain.weights)
+            points, values = self.probes, errors.sum(axis=0)
+        above = Above(terms, pair, garbling, self.knots)
+        if self.above is None:
+            self._upper = self.upper, above  # Even an error of 1 needs its garbling.
+        self.offer_upper(terms.total, above)
+        self._refuse_crossing()
+        return terms, points, values
+
+    def _refuse_crossing(self) -> None:
+        if self.below is not None and self.below.terms.total > self.upper:
+            names = " or ".join(family.name() for family in self.families)
+            raise ValueError(
+                f"The bounds cross: a loss shows a deficiency of {self.below.terms.total:.6g}, and "
+                f"a garbling seems to err by only {self.upper:.6g}. So {names} changes faster "
+                "than its curvature, or the points that were tried, suggest, or its probabilities "
+                "are inaccurate. Give a true curvature, or write the model as formulas."
+            )
 
 
-class Below(NamedTuple):
-    """A lower bound and its proof."""
-
-    terms: Terms
-    loss: Array
-    atoms: Array
-    prior: Array
+def solve(exchange: Exchange, budget: float) -> Ending:
+    """Make grids and play rounds on them, for as long as each set of grids does what it should."""
+    tol = np.inf
+    while not exchange.done and tol > LEAST_TOL:
+        tol = max(min(exchange.wanted(), tol / 2), LEAST_TOL)
+        rounds = _Rounds(exchange, tol)
+        budget = rounds.play(budget)
+        if budget < 0:
+            return Ending.OUT_OF_WORK
+        if not rounds.done:
+            break
+    return Ending.FINISHED
 
 
 class _Side:
     """One grid's coarse version, fitted to some parameters."""
 
-    def __init__(self, grid: Grid, thetas: Array, size: int, tol: float) -> None:
+    def __init__(self, grid: Grid, thetas: Array, weights: Array, size: int, tol: float) -> None:
         self.grid, self.negligible = grid, tol / 1024
+        self.order = _order(grid, thetas, weights)
+        self.size = size if grid.continuous else max(size, 256)
         self._fit(thetas)
-        self._resize(max(size, 256) if grid.model._discrete else size)
+        self._resize(self.size)
 
     def _fit(self, thetas: Array) -> None:
-        self.mixture = _mixture(self.grid, thetas, np.full(len(thetas), 1 / len(thetas)))
+        even = np.full(len(thetas), 1 / len(thetas))
+        self.mixture = _mixture(self.grid, thetas, even)[self.order]
         self.steps = np.zeros(len(self.mixture) - 1)
         for piece in self.grid.pieces(len(thetas)):
-            ratios = self.grid.masses(thetas[piece])[0] / np.maximum(self.mixture, 1e-300)[:, None]
+            masses = self.grid.masses(thetas[piece])[0][self.order]
+            ratios = masses / np.maximum(self.mixture, 1e-300)[:, None]
             self.steps += np.abs(np.diff(ratios, axis=0)).sum(axis=1)
 
     def _resize(self, size: float) -> None:
         self.size = min(int(size), len(self.mixture))
-        self.merge, self.split = hats(self.mixture, self.steps, self.size, self.negligible)
+        merge, split = hats(self.mixture, self.steps, self.size, self.negligible)
+        back = np.argsort(self.order)
+        self.merge, self.split = merge[:, back], split[back]
 
-    def refine(self, excess: float, points: Array) -> None:
+    def refine(self, excess: float, thetas: Array, tried: Array) -> None:
         """Grow, if it loses ``excess`` times what it may. The loss falls as the size squared."""
         if excess <= 1:
             return
-        if 1.25 * len(self) < self.size and not self.grid.model._discrete:
-            self._fit(points)  # Its outcomes crowd on the jumps of too few densities.
+        if not self.grid.continuous:
+            self._fit(thetas)  # An outcome may have mass only where no probe lay.
+        elif 1.25 * len(self) < self.size:
+            self._fit(tried[:: len(tried) // 2048 + 1])  # Too few densities' jumps crowd it.
         self._resize(self.size * np.clip(1.1 * np.sqrt(excess), 1.25, 2))
 
     def __len__(self) -> int:
-        return self.merge.shape[0]
+        return int(self.merge.shape[0])
 
 
 def _mixture(grid: Grid, thetas: Array, weights: Array) -> Array:
-    return np.sum(
-        [grid.masses(thetas[x])[0] @ weights[x] for x in grid.pieces(len(thetas))], axis=0
-    )
+    pieces = grid.pieces(len(thetas))
+    return np.asarray(np.sum([grid.masses(thetas[x])[0] @ weights[x] for x in pieces], axis=0))
+
+
+def _order(grid: Grid, thetas: Array, weights: Array) -> Array:
+    """Outcomes such that neighbours say much the same of θ: by the posterior's mean rank of θ."""
+    if grid.continuous or thetas.shape[1] > 1:
+        return np.arange(grid.size)
+    ranked = _mixture(grid, thetas, weights * np.arange(len(thetas)))
+    mixture = _mixture(grid, thetas, weights)
+    means = np.divide(ranked, mixture, out=np.full(grid.size, np.inf), where=mixture > 0)
+    return np.argsort(means.round(9), kind="stable")
 
 
 def _arcs(grid: Grid, thetas: Array) -> Array:
@@ -96,165 +196,123 @@ def _is_small(n: int, m: int, k: int, tol: float) -> bool:
     return m * k * (n * min(n, m * k) + n * k + k * k) <= min(1e5 / tol, 3e9)
 
 
-class Exchange:
-    """The best bounds so far. With ``weights`` the probes are a prior's atoms, and stay so.
+class _Rounds:
+    """The rounds on one pair of grids, which are made for a gap of ``tol``."""
 
-    It is done when the bounds are within ``tol``, or on one side of the ``threshold``.
-    """
-
-    def __init__(
-        self,
-        pair: Pair,
-        probes: Array,
-        weights: Array | None,
-        tol: float,
-        threshold: float | None,
-        clock: Clock,
-    ) -> None:
-        self.pair, self.probes, self.weights = pair, probes, weights
-        self.tol, self.threshold, self.clock = tol, threshold, clock
-        self.above: Above | None = None
-        atoms, prior = (probes[:1], np.ones(1)) if weights is None else (probes, weights)
-        self.below = Below(Terms(0.0), np.zeros((1, len(atoms))), atoms, prior)
+    def __init__(self, exchange: Exchange, tol: float) -> None:
+        self.exchange, self._tol, self.probes = exchange, tol, exchange.probes
+        self.grids = [x.grid(self.probes, tol, exchange.deadline) for x in exchange.families]
+        self.pair = Pair(exchange.families, *self.grids)
 
     @property
-    def gap(self) -> float:
-        return (1.0 if self.above is None else self.above.terms.total) - self.below.terms.total
+    def tol(self) -> float:
+        return float(max(self._tol, (self.exchange.rtol or 0) * self.exchange.lower))
 
     @property
     def done(self) -> bool:
-        if self.above is not None and self.threshold is not None:
-            lower, upper = self.below.terms.total, self.above.terms.total
-            if not lower <= self.threshold < upper:
-                return True
-        return self.gap <= self.tol or not self.clock.time_left
+        return self.exchange.done or self.exchange.gap <= self.tol
 
-    def run(self) -> None:
-        first = self._offer_garbling(self._coupling())
-        if self.weights is not None:
-            self._rounds(self.probes, min(16 + len(self.probes), 64))
-        elif len(self.probes) <= _WIDEST:
-            self._rounds(np.union1d(self.probes[::4], self.probes[-1]), len(self.probes))
-        elif not self.done:
-            # Too wide for one program. A witness on a part is a witness on the whole.
-            worst = np.searchsorted(self.probes, first.points[first.errors.argmax()])
-            start = np.clip(worst - _WINDOW // 2, 0, len(self.probes) - _WINDOW)
-            window = self.probes[start : start + _WINDOW]
-            part = Exchange(self.pair, window, None, max(self.tol, 0.01), None, self.clock)
-            try:
-                part.run()
-            finally:
-                self.below = part.below
-
-    def _coupling(self) -> Product:
-        """Match quantiles under Jeffreys's prior, which is nearly best between similar models."""
-        grids, weights = (self.pair.source, self.pair.target), self.weights
-        if weights is None:
-            arcs = np.sum([_arcs(grid, self.probes) for grid in grids], axis=0)
-            weights = np.convolve(arcs + 1e-12, [1, 1])
-        p, q = (_mixture(grid, self.probes, weights / weights.sum()) + 1e-300 for grid in grids)
-        return Product((quantile_coupling(p, q),))
-
-    def _rounds(self, thetas: Array, size: int) -> None:
-        if self.done:
-            return
-        grids = self.pair.source, self.pair.target
-        source, target = (_Side(grid, self.probes, size, self.tol) for grid in grids)
-        gaps = [1.0]
-        for _ in range(_MOST_ROUNDS):
-            if not (small := _is_small(len(source), len(target), len(thetas), self.tol)):
-                thetas = np.union1d(thetas, self.probes)  # A parameter now costs little.
-            E, F = (grid.masses(thetas)[0] for grid in grids)
-            coarse = source.merge @ E, target.merge @ F
-            search = self._solved(normalised(coarse[0]), normalised(coarse[1]), small)
-            below = self._offer_witness(search.loss, thetas, search.prior)
-            if self.done and self.clock.time_left:
-                return
-            garbling = Product((source.merge, normalised(dense(search.garbling)), target.split))
-            above = self._offer_garbling(garbling)
-            gaps.append(above.terms.total - below.terms.total)
-
-            fixed = sum(above.terms[2:]) - sum(below.terms[2:])  # which no round can reduce
-            stalled = len(gaps) > 6 and min(gaps[-5:]) > 0.9 * min(gaps[:-5])
-            if self.done or stalled or (fixed > self.tol and self.gap < 1.5 * fixed):
-                return
-            errors = self.pair.errors(garbling, thetas)[0]
-            reached = errors.max() if self.weights is None else errors @ self.weights
-            risks = [bayes_risk(x, search.loss, search.prior) for x in (coarse[0], E)]
-            by_source = risks[0] - risks[1]
-            by_target = reached - below.terms.finite - by_source - search.gap
-            by_parameters = above.terms.finite - reached
-            # No cause is cut far below the largest, which would make the next rounds dear.
-            goal = max((self.tol - fixed) / 6, fixed / 16, by_parameters / 4, search.gap / 4)
-            before = len(source), len(target), len(thetas)
-            thetas = self._exchanged(thetas, above, reached + above.terms.tails + goal / 4, small)
-            source.refine(by_source / goal, above.points)
-            target.refine(by_target / goal, above.points)
+    def play(self, budget: float) -> float:
+        """Returns what is left of the budget, which is negative if a round did not fit it."""
+        exchange, weights = self.exchange, self._weights()
+        size = 16 + len(self.probes) if exchange.domain.is_whole else 16 + min(len(self.probes), 48)
+        source, target = (
+            _Side(grid, self.probes, weights, max(min(size, 64 * 4), known), self.tol)
+            for grid, known in zip(self.grids, exchange.sizes, strict=True)
+        )
+        if exchange.above is None and self.probes.shape[1] == 1:
+            exchange.offer_garbling(self.pair, self._coupling(source, target, weights), self.tol)
+        thetas, gaps = self._first() if exchange.thetas is None else exchange.thetas, [1.0]
+        while not self.done and len(gaps) <= _MOST_ROUNDS:
             sizes = len(source), len(target), len(thetas)
-            if np.prod(sizes) > _MOST_ENTRIES or (sizes == before and gaps[-1] > 0.9 * gaps[-2]):
-                return
+            if (budget := budget - np.prod(sizes)) < 0 or np.prod(sizes) > _MOST_ENTRIES:
+                break
+            exchange.thetas, exchange.sizes = thetas, (source.size, target.size)
+            thetas, gap = self._round(source, target, thetas)
+            gaps.append(gap)
+            stalled = len(gaps) > 6 and min(gaps[-5:]) > 0.9 * min(gaps[:-5])
+            unchanged = sizes == (len(source), len(target), len(thetas))
+            if stalled or (unchanged and gaps[-1] > 0.9 * gaps[-2]):
+                break
+        return budget
+
+    def _first(self) -> Array:
+        """The parameters of the first round."""
+        if not self.exchange.domain.is_whole:
+            return self.probes
+        stride = 4 if len(self.exchange.knots) == 1 else 2
+        return mesh([np.union1d(x[::stride], x[-1]) for x in self.exchange.knots])
+
+    def _weights(self) -> Array:
+        """The user's prior on the probes or, along one parameter, Jeffreys's."""
+        if self.exchange.domain.weights is not None:
+            return np.asarray(self.exchange.domain.weights)
+        if self.probes.shape[1] > 1 or len(self.probes) == 1:
+            return np.full(len(self.probes), 1 / len(self.probes))
+        arcs = np.sum([_arcs(grid, self.probes) for grid in self.grids], axis=0)
+        weights = np.convolve(arcs + 1e-12, [1, 1])
+        return np.asarray(weights / weights.sum())
+
+    def _coupling(self, source: _Side, target: _Side, weights: Array) -> Product:
+        """Match quantiles, which is nearly best between similar models."""
+        p, q = (_mixture(x.grid, self.probes, weights)[x.order] + 1e-300 for x in (source, target))
+        return Product(
+            (quantile_coupling(p, q)[np.argsort(target.order)][:, np.argsort(source.order)],)
+        )
+
+    def _round(self, source: _Side, target: _Side, thetas: Array) -> tuple[Array, float]:
+        """Solve, measure, and refine. Returns the next parameters, and this round's own gap."""
+        exchange, pair, weights = self.exchange, self.pair, self.exchange.domain.weights
+        if not (small := _is_small(len(source), len(target), len(thetas), self.tol)):
+            thetas = distinct(np.r_[thetas, self.probes])[0]  # A parameter now costs little.
+        E, F = (grid.masses(thetas)[0] for grid in self.grids)
+        coarse = source.merge @ E, target.merge @ F
+        search = self._solved(normalised(coarse[0]), normalised(coarse[1]), small)
+        below = exchange.offer_witness(pair, search.loss, thetas, search.prior, self.tol)
+        if exchange.converged:
+            return thetas, exchange.gap
+        garbling = Product((source.merge, normalised(dense(search.garbling)), target.split))
+        above, points, values = exchange.offer_garbling(pair, garbling, self.tol)
+
+        gap = above.total - below.total
+        fixed = sum(above[2:]) - sum(below[2:])  # which no round can reduce
+        if self.done or (fixed > self.tol and exchange.gap < 1.5 * fixed):
+            return thetas, np.inf
+        errors = pair.errors(garbling, thetas, exchange.deadline)[0]
+        reached = errors.max() if weights is None else errors @ weights
+        risks = [bayes_risk(x, search.loss, search.prior) for x in (coarse[0], E)]
+        by_source = risks[0] - risks[1]
+        by_target = reached - below.finite - by_source - search.gap
+        # No cause is cut far below the largest, which would make the next rounds dear.
+        goal = max((self.tol - fixed) / 6, fixed / 16, (above.finite - reached) / 4, search.gap / 4)
+        if exchange.domain.is_whole:
+            high = values > reached + above.tails + above.bins + goal / 4
+            thetas = self._exchanged(thetas, points[high], values[high])
+        known = np.r_[self.probes, thetas]
+        source.refine(by_source / goal, known, points)
+        target.refine(by_target / goal, known, points)
+        return thetas, gap
 
     def _solved(self, E: Array, F: Array, small: bool) -> lp.deficiency.Search:
         """The finite program, no more closely than the gap so far deserves."""
+        weights, gap, clock = self.exchange.domain.weights, self.exchange.gap, self.exchange.clock
         if small:
-            tol = max(self.tol / 16, min(self.gap, 0.01) / 256)
-            return lp.deficiency.solve(E, F, self.weights, tol=tol, clock=self.clock)
-        tol = max(self.tol / 3, min(self.gap, 0.02) / 5)
-        search = lp.deficiency.Search(E, F, self.weights, tol=tol, clock=self.clock)
+            tol = max(self.tol / 16, min(gap, 0.01) / 256)
+            return lp.deficiency.solve(E, F, weights, tol=tol, clock=clock)
+        tol = max(self.tol / 3, min(gap, 0.02) / 5)
+        search = lp.deficiency.Search(E, F, weights, tol=tol, clock=clock)
         lp.models.regret.solve(search, int(min(_MOST_PLAY / E.size / len(F), 5000)))
         return search
 
-    def _exchanged(self, thetas: Array, above: Above, level: float, sparing: bool) -> Array:
-        """Add where the error passes the level: its local maxima and, unless sparing, the rest."""
-        if self.weights is not None:
-            return thetas
-        high, padded = above.errors > level, np.r_[-1, above.errors, -1]
-        tops = high & (above.errors > padded[:-2]) & (above.errors >= padded[2:])
-        worst = above.points[tops][np.argsort(-above.errors[tops])[: len(thetas)]]
-        rest = np.empty(0) if sparing else above.points[high][:: high.sum() // len(thetas) + 1]
-        return np.unique(np.r_[thetas, worst, rest])
+    def _exchanged(self, thetas: Array, points: Array, errors: Array) -> Array:
+        """Add the worst of the points that are nearest to each parameter, by the knots' scale."""
 
-    def _offer_witness(self, loss: Array, atoms: Array, prior: Array) -> Below:
-        below = Below(self.pair.below(loss, atoms, prior), loss, atoms, prior)
-        # An interior point leaves a little mass everywhere, which is no part of the answer.
-        for least in (1e-2, 1e-3, 1e-4, 1e-6, 1e-12) if self.weights is None else ():
-            kept = prior > least * prior.max()
-            witness = loss[:, kept], atoms[kept], prior[kept] / prior[kept].sum()
-            if (terms := self.pair.below(*witness)).total >= below.terms.total - self.tol / 16:
-                below = Below(terms, *witness)
-                break
-        self.below = max(self.below, below, key=lambda x: x.terms.total)
-        return below
+        def ranks(x: Array) -> Array:
+            axes = zip(x.T, self.exchange.knots, strict=True)
+            return np.column_stack(
+                [np.interp(a, knots, np.arange(len(knots))) for a, knots in axes]
+            )
 
-    def _offer_garbling(self, garbling: Product) -> Above:
-        errors = self.pair.errors(garbling, self.probes)
-        if self.weights is None:
-            points, errors, sags = self._scanned(garbling, errors)
-            terms = self.pair.worst(errors, sags)
-        else:
-            points, terms = self.probes, self.pair.average(errors, self.weights)
-        above = Above(terms, garbling, points, errors[0] + errors[1])
-        self.above = min(self.above or above, above, key=lambda x: x.terms.total)
-        self.clock.tick(gap=self.gap)
-        return above
-
-    def _scanned(self, garbling: Product, errors: Array) -> tuple[Array, Array, Array]:
-        """Bisect wherever the error may be well above the largest that was seen."""
-        points = self.probes
-        sags = self.pair.sag(points[:-1], points[1:])
-        nodes = len(self.pair.source.knots) + len(self.pair.target.knots)
-        most = max(min(_MOST_MASSES // nodes, _MOST_POINTS), 2 * len(points))
-        while self.clock.time_left:
-            seen = errors[0] + errors[1]
-            allowed = seen.max() + max(self.tol, (seen.max() - self.below.terms.total) / 2) / 8
-            middles = points[:-1] / 2 + points[1:] / 2
-            divisible = (points[:-1] < middles) & (middles < points[1:])
-            split = np.flatnonzero((peaks(seen, sags) > allowed) & divisible)
-            if not 0 < len(split) <= most - len(points):
-                break
-            new = middles[split]
-            errors = np.insert(errors, split + 1, self.pair.errors(garbling, new), axis=1)
-            sags[split] = self.pair.sag(points[split], new)
-            sags = np.insert(sags, split + 1, self.pair.sag(new, points[split + 1]))
-            points = np.insert(points, split + 1, new)
-        return points, errors, sags
+        points = points[np.argsort(-errors)]
+        nearest = spatial.KDTree(ranks(thetas)).query(ranks(points))[1]
+        return distinct(np.r_[thetas, points[np.unique(nearest, return_index=True)[1]]])[0]

@@ -1,34 +1,37 @@
-"""The error of a garbling between models, along the parameter."""
+"""The error of a garbling between models, over the parameters."""
 
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from transitions.core import Bounded
+from lp.numerics.types import Array
+from transitions.core import Bounded, describe
 from transitions.models import Model
-from transitions.plot._canvas import canvas, legend
+from transitions.plot._canvas import LITERAL, canvas, legend
 
-_POINTS = 601
+_POINTS, _SIDE = 601, 101  # along an interval, and along each side of a box
 
 
 def error_curve(result: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the garbling's error against θ, with the prior's atoms on it.
 
     An atom's area grows with its mass. Those of a least favourable prior lie where the error is
-    largest. A band marks the bounds on the deficiency.
+    largest. For one parameter the error is a curve, and a band marks the bounds on the deficiency.
+    For two it is a map of colours, and the bounds are in the title.
 
     Parameters
     ----------
     result : result of :func:`transitions.deficiency`
-        Between two Models of one parameter.
+        Between two Models of one or two parameters.
     ax : Axes, optional
         By default those of a new figure.
 
     Returns
     -------
     Axes
-        The curve is its first line.
+        The curve is its first line, or the map its first collection.
 
     Examples
     --------
@@ -46,23 +49,51 @@ def error_curve(result: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def _drawn(d: Any, ax: Axes | None) -> Axes:
-    atoms, masses = d.prior.index.to_numpy(), d.prior.to_numpy()
-    ends = [x for x in (*d.source.parameters, *atoms) if np.isfinite(x)]
+    if (count := d.prior.index.nlevels) > 2:
+        raise ValueError(
+            f"result has {count} parameters, and only one or two can be drawn. Use "
+            "result.error(theta) on a slice of the box."
+        )
+    sides = np.reshape(d.source.parameters, (count, 2))
+    atoms = d.prior.index.to_frame().to_numpy(dtype=float)
+    knots = [_knots(side, own, count, d.upper) for side, own in zip(sides, atoms.T, strict=True)]
+    errors = d.error(knots[0] if count == 1 else np.stack(np.meshgrid(*knots), axis=-1))
+    ax = canvas(ax)
+    entries = _curve(d, knots[0], errors, ax) if count == 1 else _map(d, knots, errors, ax)
+    if len(atoms):
+        x, y = (atoms[:, 0], d.error(atoms[:, 0])) if count == 1 else atoms.T
+        areas = 4 + 90 * d.prior.to_numpy() / d.prior.max()
+        dots = ax.scatter(x, y, areas, color="C3", alpha=0.7, linewidth=0, zorder=3)
+        dots.set_clip_on(False)
+        entries.append((dots, "prior" if d.weighted else "least favourable prior"))
+    legend(ax, entries, "best")
+    return ax
+
+
+def _knots(side: Array, atoms: Array, count: int, upper: float) -> Array:
+    """Where to draw along one parameter. An unbounded side is drawn as far as the atoms."""
+    ends = [x for x in (*side, *atoms) if np.isfinite(x)]
     if len(set(ends)) < 2:
         raise ValueError(
             "result has no curve to draw: its interval is unbounded, and its error is at most "
-            f"{d.upper:.6g} at every θ."
+            f"{upper:.6g} at every θ."
         )
-    thetas = np.union1d(np.linspace(min(ends), max(ends), _POINTS), atoms)
-    errors = d.error(thetas)
-    ax = canvas(ax)
+    return np.union1d(np.linspace(min(ends), max(ends), _POINTS if count == 1 else _SIDE), atoms)
+
+
+def _curve(d: Any, thetas: Array, errors: Array, ax: Axes) -> list[tuple[Artist, Any]]:
     (line,) = ax.plot(thetas, errors, linewidth=1.3)
     band = ax.axhspan(d.lower, d.upper, facecolor="0.85", edgecolor="0.6", linewidth=0.8, zorder=0)
-    entries = [(line, "error of the garbling"), (band, "bounds" + ", not proved" * (not d.proved))]
-    if len(atoms):
-        heights, areas = errors[np.searchsorted(thetas, atoms)], 4 + 90 * masses / masses.max()
-        dots = ax.scatter(atoms, heights, areas, color="C3", alpha=0.7, linewidth=0, zorder=3)
-        entries.append((dots, "prior" if d.weighted else "least favourable prior"))
-    ax.set(xlabel="θ", ylabel="total variation", ylim=(0, 1.1 * max(errors.max(), d.upper) or 1))
-    legend(ax, entries, "best")
-    return ax
+    ax.set(ylabel="total variation", ylim=(0, 1.1 * max(errors.max(), d.upper) or 1))
+    ax.set_xlabel(d.prior.index.name, **LITERAL)
+    return [(line, "error of the garbling"), (band, "bounds" + ", not proved" * (not d.proved))]
+
+
+def _map(d: Any, knots: list[Array], errors: Array, ax: Axes) -> list[tuple[Artist, Any]]:
+    colours = ax.pcolormesh(*knots, errors, shading="gouraud", cmap="Blues", rasterized=True)
+    ax.figure.colorbar(colours, ax=ax, label="error of the garbling")
+    ax.set_xlabel(d.prior.index.names[0], **LITERAL)
+    ax.set_ylabel(d.prior.index.names[1], **LITERAL)
+    said = f"Deficiency {describe(d.lower, d.upper)}" + ", not proved" * (not d.proved)
+    ax.set_title(said, fontsize="medium")
+    return []

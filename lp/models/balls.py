@@ -1,0 +1,192 @@
+"""Formulas in ball arithmetic: their values at points, and bounds on them over cells.
+
+A ball is a midpoint and a radius, and every operation returns a ball that holds all of its
+possible results. Where an operation may be undefined, as near a pole, the ball is not finite.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
+from typing import Any
+
+import flint
+import numpy as np
+import sympy
+from flint import arb
+
+from lp.models.cells import Bends
+from lp.numerics.types import Array
+
+ACCURACY = 2.0**-47  # of a value at a point
+_PRECISIONS = 128, 1024  # bits, for the points where the usual ones cancel
+_SAME_NAME = "exp log sin cos tan cot sinh cosh tanh asin acos atan asinh atanh erf erfc gamma"
+_FUNCTIONS = {name: getattr(arb, name) for name in _SAME_NAME.split()} | {
+    "loggamma": arb.lgamma,
+    "polygamma": lambda order, x: flint.acb(x).polygamma(flint.acb(order)).real,
+}
+_CONSTANTS = {sympy.pi: arb.pi, sympy.E: arb.const_e}
+_ORDERS = {
+    "<": (operator.lt, operator.ge),
+    "<=": (operator.le, operator.gt),
+    ">": (operator.gt, operator.le),
+    ">=": (operator.ge, operator.lt),
+    "==": (operator.eq, operator.ne),
+    "!=": (operator.ne, operator.eq),
+}
+_UNSURE = 0.5  # the truth of a condition that holds on part of a ball
+
+
+def unsupported(formula: Any) -> Any:
+    """A part of the formula that cannot be evaluated here, or None."""
+    known = sympy.Add, sympy.Mul, sympy.Pow, sympy.Symbol, sympy.Rational, sympy.Piecewise
+    logical = sympy.And, sympy.Or, sympy.Rel, sympy.Tuple, type(sympy.true)
+    for part in sympy.preorder_traversal(formula):
+        named = type(part).__name__ in _FUNCTIONS or part in _CONSTANTS
+        if not (named or isinstance(part, known + logical)):
+            return part
+    return None
+
+
+def _each(function: Callable[..., Any], *arrays: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays))
+
+
+def _whole_power(x: Any, n: int) -> Any:
+    """From the ends of the ball, since a product of wide balls forgets that they are one."""
+    if n < 0 and not (x > 0 or x < 0):
+        return arb.nan()
+    low, high = (x.lower(), x.upper()) if n % 2 else (x.abs_lower(), x.abs_upper())
+    return (low**n).union(high**n)
+
+
+def _root(x: Any, exponent: Any) -> Any:
+    """A positive power. Rounding puts the ball of a number that is 0 on both sides of 0."""
+    if x < 0 or not x.is_finite():
+        return arb.nan()
+    low, high = (end**exponent if end > 0 else arb(0) for end in (x.lower(), x.upper()))
+    return low.union(high)
+
+
+def _chosen(truth: float, then: Any, otherwise: Any) -> Any:
+    return then if truth == 1 else otherwise if truth == 0 else then.union(otherwise)
+
+
+class _Evaluation:
+    """Formulas on arrays of balls, with each common part worked out once."""
+
+    def __init__(self, symbols: Sequence[Any], low: Array, high: Array) -> None:
+        balls = _each(lambda a, b: arb(a).union(arb(b)), low, high)
+        self._known: dict[Any, Array] = dict(zip(symbols, balls.T, strict=True))
+        self._count = len(low)
+        self.smooth = np.ones(len(low), dtype=bool)  # where every condition so far was settled
+
+    def table(self, formulas: Sequence[Any]) -> Array:
+        return np.array([np.broadcast_to(self._of(x), self._count) for x in formulas])
+
+    def _of(self, formula: Any) -> Array:
+        if formula not in self._known:
+            self._known[formula] = self._worked_out(formula)
+        return self._known[formula]
+
+    def _worked_out(self, formula: Any) -> Array:
+        if formula.is_Rational:
+            return np.array([arb(flint.fmpq(formula.p, formula.q))])
+        if formula in _CONSTANTS:
+            return np.array([_CONSTANTS[formula]()])
+        if formula is sympy.true:
+            return np.ones(1)
+        if isinstance(formula, sympy.Piecewise):
+            value = np.array([arb.nan()])
+            for piece, condition in reversed(formula.args):
+                value = _each(_chosen, self._of(condition), self._of(piece), value)
+            return value
+        parts = [self._of(part) for part in formula.args]
+        if formula.is_Add or formula.is_Mul:
+            with np.errstate(all="ignore"):
+                return reduce(np.add if formula.is_Add else np.multiply, parts)
+        if formula.is_Pow:
+            if formula.exp.is_Integer:
+                n = int(formula.exp)
+                return _each(lambda x: _whole_power(x, n), parts[0])
+            return _each(_root if is_root(formula) else operator.pow, *parts)
+        if isinstance(formula, sympy.And | sympy.Or):
+            return reduce(np.minimum if isinstance(formula, sympy.And) else np.maximum, parts)
+        if formula.is_Relational:
+            holds, fails = (_each(test, *parts).astype(bool) for test in _ORDERS[formula.rel_op])
+            self.smooth &= holds | fails
+            return np.where(holds | fails, holds, _UNSURE)
+        return _each(_FUNCTIONS[type(formula).__name__], *parts)
+
+
+def is_root(formula: Any) -> bool:
+    """Whether it is a power that is defined where its base is at least 0."""
+    exponent = formula.exp if formula.is_Pow else sympy.S.One
+    return bool(exponent.is_number and exponent.is_positive and not exponent.is_Integer)
+
+
+def _floats(method: Callable[[Any], Any], balls: Array, unknown: float) -> Array:
+    found = _each(lambda x: float(method(x)) if x.is_finite() else unknown, balls)
+    return found.astype(float)
+
+
+class Enclosure:
+    """Real sympy formulas in some symbols. Their only kinks are those of a Piecewise."""
+
+    def __init__(self, formulas: Sequence[Any], symbols: Sequence[Any]) -> None:
+        self.formulas, self.symbols = list(formulas), list(symbols)
+
+    @cached_property
+    def _derivatives(self) -> list[tuple[list[Any], list[Any]]]:
+        firsts = [[formula.diff(x) for formula in self.formulas] for x in self.symbols]
+        return [
+            (first, [formula.diff(x) for formula in first])
+            for x, first in zip(self.symbols, firsts, strict=True)
+        ]
+
+    def at(self, points: Array) -> Array:
+        """By formula and point, each within ``ACCURACY`` if it is at most 1, or else NaN."""
+        values, usual = self._at(points), flint.ctx.prec
+        for bits in _PRECISIONS:
+            if (again := np.isnan(values).any(axis=0)).any():
+                flint.ctx.prec = bits
+                try:
+                    values[:, again] = self._at(points[again])
+                finally:
+                    flint.ctx.prec = usual
+        return values
+
+    def _at(self, points: Array) -> Array:
+        balls = _Evaluation(self.symbols, points, points).table(self.formulas)
+        values, radii = _floats(arb.mid, balls, np.nan), _floats(arb.rad, balls, np.inf)
+        return np.where(radii <= ACCURACY / 2 * np.maximum(np.abs(values), 1), values, np.nan)
+
+    def ranges(self, low: Array, high: Array) -> tuple[Array, Array, Array, Array]:
+        """Each formula's least and most on each cell, and its steps and sags along each axis.
+
+        The first two are by formula and cell, and the others have a further axis.
+        """
+        evaluation = _Evaluation(self.symbols, low, high)
+        balls = evaluation.table(self.formulas)
+        least, most = _floats(arb.lower, balls, -np.inf), _floats(arb.upper, balls, np.inf)
+        sizes = np.array(
+            [
+                [_floats(arb.abs_upper, evaluation.table(x), np.inf) for x in pair]
+                for pair in self._derivatives
+            ]
+        )
+        sizes[..., ~evaluation.smooth] = np.inf
+        slopes, curvatures = np.moveaxis(sizes, 0, -1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            steps = np.fmin(slopes * (high - low), (most - least)[..., None])
+            sags = np.fmin(curvatures * (high - low) * (high - low) / 8, steps)
+        return least, most, steps, sags
+
+    def bends(self, low: Array, high: Array) -> Bends:
+        """For formulas that are the probabilities of a model."""
+        least, _, steps, sags = self.ranges(low, high)
+        steps, sags = np.minimum(steps, 1), np.minimum(sags, 1)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            chi_squared = np.where(steps > 0, steps**2 / least.clip(0)[..., None], 0).sum(axis=0)
+        step, sag = (np.minimum(x.sum(axis=0) / 2, 1) for x in (steps, sags))
+        return Bends(step, sag, np.log1p(chi_squared))
