@@ -10,6 +10,7 @@ from lp.numerics.types import Array
 from transitions.core import (
     Run,
     Seed,
+    Shown,
     TransitionLike,
     as_generator,
     check_number,
@@ -19,13 +20,11 @@ from transitions.core import (
 )
 from transitions.features._learn import checked_options, learn, warn_of_early_end
 from transitions.features._problem import Problem
-from transitions.features._results import Features
-
-_SLACK = 1e-8  # A value is known no better than this.
+from transitions.features._results import CERTIFIED, Features
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FeatureCurve:
+class FeatureCurve(Shown):
     """The best features found for each number of them, from 1 up.
 
     Attributes
@@ -46,6 +45,11 @@ class FeatureCurve:
         """The deficiency at each number of features. It never rises."""
         return frozen(np.array([features.value for features in self.features]))
 
+    @property
+    def floors(self) -> Array:
+        """At each number of features, a deficiency that no encoder goes below."""
+        return frozen(np.array([features.floor for features in self.features]))
+
     def fewest(self, tolerance: float) -> Features:
         """The first features on the curve whose deficiency is at most ``tolerance``.
 
@@ -58,7 +62,7 @@ class FeatureCurve:
         -------
         Features
         """
-        limit = check_number(tolerance, "tolerance", 0) + _SLACK
+        limit = check_number(tolerance, "tolerance", 0) + CERTIFIED
         for features in self.features:
             if features.value <= limit:
                 return features
@@ -68,16 +72,20 @@ class FeatureCurve:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """The deficiency, and whether it is proved least, by the number of features.
+        """The deficiency, its floor and whether it is proved least, by the number of features.
 
         Returns
         -------
         DataFrame
         """
-        columns = {"deficiency": self.values, "optimal": [f.optimal for f in self.features]}
+        columns = {
+            "deficiency": self.values,
+            "floor": self.floors,
+            "optimal": [f.optimal for f in self.features],
+        }
         return pd.DataFrame(columns, pd.Index(self.n_features, name="n_features"), copy=True)
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         return f"FeatureCurve\n{table_text(self.to_frame(), 16)}"
 
     def _repr_html_(self) -> str:
@@ -98,7 +106,8 @@ def feature_curve(
 ) -> FeatureCurve:
     """Learn 1, 2, ... features, up to ``max_features`` or the number of outcomes.
 
-    Each search also starts from the one before, so the curve never rises. Each optimum is local.
+    Each search also starts from the one before, so the curve never rises. Each optimum is local,
+    and comes with its floor.
 
     Parameters
     ----------
@@ -130,7 +139,7 @@ def feature_curve(
             found = learn(problem, z, options, rng, run, _starts(problem, curve[-1:]))
             if curve and found.value > curve[-1].value:  # a tie, within the certificates' gaps
                 value = curve[-1].value
-                found = replace(found, value=value, history=frozen(np.array([value])))
+                found = replace(found, upper=value, history=frozen(np.array([value])))
             curve.append(found)
             if z < most and not run.time_left:
                 warn_of_early_end(run)
@@ -179,7 +188,7 @@ def fewest_features(
     2
     """
     problem = Problem(experiment, prior)
-    limit = check_number(tolerance, "tolerance", 0) + _SLACK
+    limit = check_number(tolerance, "tolerance", 0) + CERTIFIED
     options, rng = checked_options(deterministic, n_restarts, n_jobs), as_generator(rng)
     too_few: list[Features] = []
     best, low, high = None, 0, int(problem.sufficient.max()) + 1  # low fails, and high is enough

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from lp.deficiency.certificate import merge_rows
 from lp.deficiency.plan import METHODS, Shape
-from lp.features import partitions
+from lp.features import floor, partitions
 from lp.features.partitions import one_hot
 from lp.numerics.types import Array
-from transitions.comparison import deficiency
+from transitions.comparison import Deficiency, deficiency
 from transitions.core import (
     AccuracyWarning,
+    Loss,
     Run,
     Seed,
     TooLargeError,
@@ -23,15 +25,17 @@ from transitions.core import (
     check_number,
     check_size,
     frozen,
+    inputs_of,
     warn,
 )
+from transitions.features import _starts
 from transitions.features._problem import Problem, is_partition
-from transitions.features._results import Features
+from transitions.features._results import CERTIFIED, Features
 from transitions.features._search import STARTS, Options, Search
 
 _MOST_PARTITIONS = 3_000_000
-_CERTIFIED = 1e-8  # the gap of a certificate
-_LEAST_SECONDS = 0.5  # that it gets, however the search ended
+_LEAST_SECONDS = 0.5  # that a certificate gets, however the search ended
+_FLOOR_WORK = 6_000_000  # operations, in one step of the search for a floor
 
 
 def learn_features(
@@ -56,7 +60,8 @@ def learn_features(
     experiment. No loss in [0, 1] has its Bayes risk raised by more than that value.
 
     The problem is not convex, and **the optimum found is local** unless the result's ``optimal``
-    is true. The value of the encoder returned is certified either way.
+    is true. The value of the encoder returned is certified either way, and the result's ``floor``
+    says how much better any other could be.
 
     Parameters
     ----------
@@ -101,7 +106,7 @@ def learn_features(
     >>> E = tr.Transition([[0.3, 0], [0.5, 0.4], [0.2, 0.6]], outputs=["a", "b", "c"])
     >>> features = tr.learn_features(E, 2, deterministic=True)
     >>> features
-    Features(n_features=2, value=0.075, global optimum)
+    Features(n_features=2, value=0.075, floor=0.0507692, global optimum)
     >>> features.groups
     (('a', 'b'), ('c',))
     >>> round(tr.learn_features(E, 2, rng=0).value, 4)
@@ -206,11 +211,47 @@ def learn(
         encoder @ problem.experiment,
         problem.experiment,
         problem.full_prior,
-        tol=_CERTIFIED,
+        tol=CERTIFIED,
         time_limit=max(run.time_left, run.elapsed / 4, _LEAST_SECONDS),
     )
     value = float(certificate.value if certificate.converged else certificate.upper)
     # The last entry is certified, and may differ from the search's by the certificate's gap.
     history = [*(max(earlier, value) for earlier in history[:-1]), value]
-    optimal |= bool(certificate.upper <= _CERTIFIED)
-    return Features(encoder, value, optimal, frozen(np.array(history)), certificate)
+    found = _floor(problem, z, certificate, options, run)
+    gains = np.ones((len(found.gains), len(problem.parameters)))
+    gains[:, problem.parameters] = found.gains
+    multipliers = None
+    if found.multipliers is not None:
+        multipliers = np.zeros(len(problem.outcomes))
+        multipliers[problem.outcomes] = found.multipliers
+    return Features(
+        encoder=encoder,
+        optimal=optimal or bool(certificate.upper <= found.value + CERTIFIED),
+        upper=value,
+        floor=min(found.value, value),
+        floor_witness=Loss(1 - gains, parameters=inputs_of(problem.experiment)),
+        floor_multipliers=None if multipliers is None else frozen(multipliers),
+        history=frozen(np.array(history)),
+        certificate=certificate,
+    )
+
+
+def _floor(
+    problem: Problem, z: int, certificate: Deficiency, options: Options, run: Run
+) -> floor.Floor:
+    """The best floor to be had with work in proportion to the search's."""
+    P, (n, k) = problem.joint, problem.joint.shape
+    best = floor.proved(P, z, np.ones((1, k)))
+    if certificate.upper <= CERTIFIED:
+        return best
+    with run.interruptible():
+        if floor.can_list(len(problem.outcomes), z, n):  # The encoder's own witness may settle it.
+            best = floor.proved(P, z, 1 - certificate.witness.matrix[:, problem.parameters])
+        actions = min(max(8 * z, 32), _FLOOR_WORK // (n * (k + 20)))
+        if certificate.upper > best.value + CERTIFIED and actions > z and run.time_left:
+            # A generator of its own keeps the floor from changing later searches.
+            rng = np.random.default_rng(0)
+            F = P if n <= actions else merge_rows(P, _starts.cells(P, actions, rng))
+            found = floor.search(P, F, z, 200 + 50 * min(options.n_restarts, 16), run)
+            best = max(best, found, key=lambda each: each.value)
+    return best

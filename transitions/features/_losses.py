@@ -1,16 +1,17 @@
 """Features for given losses, log loss among them."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr, softmax
+from scipy.special import softmax
 
 from lp.deficiency.certificate import merge_rows
-from lp.features import partitions
-from lp.features.partitions import Risk, one_hot, risk_of
+from lp.features import intervals, partitions
+from lp.features.partitions import Risk, one_hot
 from lp.numerics.clock import Clock
-from lp.numerics.types import Array
+from lp.numerics.types import Array, OutOfTime
 from transitions.core import (
     Loss,
     LossLike,
@@ -18,12 +19,12 @@ from transitions.core import (
     Seed,
     TransitionLike,
     as_generator,
-    as_loss,
     check_integer,
     check_number,
     frozen,
     inputs_of,
 )
+from transitions.core.entropies import as_entropy
 from transitions.features import _starts
 from transitions.features._learn import warn_of_early_end
 from transitions.features._problem import Problem
@@ -33,24 +34,18 @@ _FEW_PARTITIONS = 200_000
 _MOST_ITERATIONS = 10_000
 
 
-def _log_risk(H: Array) -> Array:
-    """Each row's share of the conditional entropy, which is the Bayes risk of log loss."""
-    return (entr(H).sum(axis=-1) - entr(H.sum(axis=-1)))[..., None]
-
-
 def _risk(problem: Problem, losses: dict[str, LossLike]) -> Risk:
     """The Bayes risks of a user's losses, which are keyed by their names as arguments."""
+    parameters = inputs_of(problem.experiment)
+    entropies = [as_entropy(loss, parameters, name) for name, loss in losses.items()]
 
-    def checked(name: str, loss: LossLike) -> Risk:
-        if not isinstance(loss, str):
-            matrix = as_loss(loss, inputs_of(problem.experiment), name).matrix
-            return risk_of(matrix[:, problem.parameters])
-        if loss != "log":
-            raise ValueError(f'{name} must be a loss matrix or "log"; got {loss!r}.')
-        return _log_risk
+    def risk(H: Array) -> Array:
+        if not problem.parameters.all():  # A loss also knows those that the prior rules out.
+            H, kept = np.zeros((*H.shape[:-1], parameters.size)), H
+            H[..., problem.parameters] = kept
+        return np.stack([entropy.shares(H) for entropy in entropies], axis=-1)
 
-    risks = [checked(name, loss) for name, loss in losses.items()]
-    return lambda H: np.concatenate([risk(H) for risk in risks], axis=-1)
+    return risk
 
 
 def _gaps(risk: Risk, P: Array, T: Array) -> Array:
@@ -66,8 +61,8 @@ def feature_gap(
     ----------
     experiment : Transition, shape (outcomes, parameters)
     encoder : Transition, shape (features, outcomes)
-    loss : Loss or "log"
-        The gap of log loss is I(X;Y|Z) in nats.
+    loss : Loss, str or callable
+        As in :func:`transitions.bayes_risk`. The gap of log loss is I(X;Y|Z) in nats.
     prior : "uniform", vector, Series or dict
 
     Returns
@@ -99,15 +94,17 @@ def features_for_losses(
 ) -> LossFeatures:
     """Find a partition of the outcomes whose largest feature gap over ``losses`` is least.
 
-    For one loss no stochastic encoder beats the best partition. Up to 200,000 partitions are all
-    tried; past that the optimum is local.
+    For one loss no stochastic encoder beats the best partition. With two parameters as well, that
+    partition is found exactly, at any size. Otherwise up to 200,000 partitions are all tried, and
+    past that the optimum is local.
 
     Parameters
     ----------
     experiment : Transition, shape (outcomes, parameters)
     n_features : int
     losses : loss or list of losses
-        Each is a loss matrix, with any actions, or ``"log"``.
+        Each is a loss matrix, a name such as ``"log"`` or an entropy, as in
+        :func:`transitions.bayes_risk`.
     prior, n_restarts, rng, time_limit, progress
         As in :func:`learn_features`.
 
@@ -140,7 +137,7 @@ def features_for_losses(
 def _is_loss(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(hasattr(row, "__len__") for row in value)
-    return isinstance(value, Loss | pd.DataFrame | str) or np.ndim(value) == 2
+    return isinstance(value, Loss | pd.DataFrame | str) or callable(value) or np.ndim(value) == 2
 
 
 def information_bottleneck(
@@ -157,7 +154,8 @@ def information_bottleneck(
     """Find features Z of the outcome X that keep the most information on the parameter Y.
 
     These are the features for log loss, and the result's value is I(X;Y|Z) in nats. By default
-    they are a partition, found as in :func:`features_for_losses`.
+    they are a partition, found as in :func:`features_for_losses`: exactly, if there are two
+    parameters.
 
     Parameters
     ----------
@@ -182,19 +180,20 @@ def information_bottleneck(
     problem = Problem(experiment, prior)
     z = problem.n_features(n_features)
     beta = None if beta is None else check_number(beta, "beta", 0, 1e12)
+    risk = _risk(problem, {"loss": "log"})
     with Run("information bottleneck", time_limit, progress) as run:
-        labels, optimal = _partition(problem, z, _log_risk, n_restarts, rng, run)
+        labels, optimal = _partition(problem, z, risk, n_restarts, rng, run)
         T = one_hot(labels, z)
         if beta is not None:
             T, optimal = _softened(problem.joint, T, beta, run), False
     if not (optimal or run.time_left):
         warn_of_early_end(run)
-    return _result(problem, z, _log_risk, T, optimal)
+    return _result(problem, z, risk, T, optimal)
 
 
 def _result(problem: Problem, z: int, risk: Risk, T: Array, optimal: bool) -> LossFeatures:
     gaps = _gaps(risk, problem.joint, T)
-    return LossFeatures(problem.encoder(T, z), float(gaps.max()), optimal, frozen(gaps))
+    return LossFeatures(problem.encoder(T, z), optimal, float(gaps.max()), frozen(gaps))
 
 
 def _softened(P: Array, T: Array, beta: float, run: Run) -> Array:
@@ -222,6 +221,9 @@ def _partition(
         return np.zeros(len(P), dtype=np.intp), True
     if problem.sufficient.max() < z:
         return problem.sufficient, True
+    if P.shape[1] == 2 and risk(P[:1]).size == 1:
+        with run.interruptible(), suppress(OutOfTime):
+            return intervals.best_partition(P, z, lambda H: risk(H)[:, 0], run), True
     if partitions.count(len(P), z) <= _FEW_PARTITIONS:
         rivals = partitions.AllPartitions(P, z)
         gaps = rivals.risks(risk) - risk(P).sum(axis=0)

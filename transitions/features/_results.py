@@ -2,21 +2,20 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lp.features import floor as floors
 from lp.numerics.types import Array
-from transitions.core import Loss, Transition, html_view, inputs_of
+from transitions.comparison import Deficiency
+from transitions.core import Certified, Loss, Shown, Transition, html_view, inputs_of
 
-if TYPE_CHECKING:
-    from transitions.comparison import Deficiency
+CERTIFIED = 1e-8  # the gap of a certificate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Encoding:
+class _Encoding(Shown):
     encoder: Transition
-    value: float
     optimal: bool
 
     @property
@@ -31,39 +30,66 @@ class _Encoding:
         members = (np.flatnonzero(labels == feature).tolist() for feature in np.unique(labels))
         return tuple(tuple(keys[x] for x in group) for group in members)
 
-    def __float__(self) -> float:
-        return self.value
-
-    def __repr__(self) -> str:
+    def _summary(self, **numbers: float) -> str:
+        facts = "".join(f"{name}={number:.6g}, " for name, number in numbers.items())
         optimum = "global" if self.optimal else "local"
-        facts = f"n_features={self.n_features}, value={self.value:.6g}, {optimum} optimum"
-        return f"{type(self).__name__}({facts})"
+        return f"{type(self).__name__}(n_features={self.n_features}, {facts}{optimum} optimum)"
 
     def _repr_html_(self) -> str:
-        return html_view(repr(self), tables={"Outcome → feature": self.encoder.to_frame()})
+        return html_view(self._text(), tables={"Outcome → feature": self.encoder.to_frame()})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Features(_Encoding):
+class Features(_Encoding, Certified):
     """Features of an experiment, and the most that any loss in [0, 1] loses by using them.
+
+    The least deficiency of any encoder with as many features lies between ``floor`` and ``value``,
+    which are also ``lower`` and ``upper``. ``verify()`` recomputes both.
 
     Attributes
     ----------
     encoder : Transition
         From outcomes to features.
-    value : float
-        The deficiency of ``encoder @ experiment`` for the experiment, under the prior.
     optimal : bool
-        Whether the search proved that no other encoder (or partition, if one was asked for) does
-        better. Otherwise the optimum is only local.
+        Whether no other encoder (or partition, if one was asked for) does better: ``floor`` meets
+        ``value``, or all partitions were searched. Otherwise the optimum is only local.
+    upper : float
+        The same as ``value``.
+    floor : float
+        No encoder with as many features, stochastic or not, has a lower deficiency.
+    floor_witness : Loss
+        A loss in [0, 1] whose Bayes risk rises by at least ``floor`` when only ``n_features`` of
+        its actions may be used, whichever those are.
+    floor_multipliers : array or None
+        A number for each outcome, which proves that rise by Lagrangian duality. None if the sets
+        of actions are few enough to try them all.
     history : array
         The best value so far, at the first start and after each improvement. It ends at ``value``.
     certificate : Deficiency
-        The bounds on ``value`` and their proofs; ``certificate.verify()`` checks them.
+        The bounds on ``value`` and their proofs.
     """
 
+    upper: float
+    floor: float
+    floor_witness: Loss
+    floor_multipliers: Array | None
     history: Array
-    certificate: "Deficiency"
+    certificate: Deficiency
+
+    @property
+    def value(self) -> float:
+        """The deficiency of ``encoder @ experiment`` for the experiment, under the prior."""
+        return self.upper
+
+    @property
+    def lower(self) -> float:
+        """The same as ``floor``."""
+        return self.floor
+
+    @property
+    def converged(self) -> bool:
+        """Whether ``value`` is known to within 1e-8. If not, it is an upper bound."""
+        return self.certificate.converged
 
     @property
     def decoder(self) -> Transition:
@@ -80,6 +106,18 @@ class Features(_Encoding):
         """The prior, in the order of the experiment's parameters."""
         return self.certificate.prior
 
+    def _recomputed(self) -> tuple[float, float, float]:
+        E, L = self.certificate.target.matrix, self.floor_witness.matrix
+        if L.min() < 0 or L.max() > 1:
+            raise ValueError("floor_witness must be a loss in [0, 1].")
+        if not np.allclose(self.encoder.matrix @ E, self.certificate.source.matrix, 0, 1e-12):
+            raise ValueError("The certificate is not that of the encoder.")
+        floor = floors.proved(E * self.prior, self.n_features, 1 - L, self.floor_multipliers)
+        return floor.value, self.certificate.verify().upper, CERTIFIED
+
+    def _text(self) -> str:
+        return self._summary(value=self.value, floor=self.floor)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LossFeatures(_Encoding):
@@ -89,12 +127,19 @@ class LossFeatures(_Encoding):
     ----------
     encoder : Transition
         From outcomes to features.
-    value : float
-        The largest of ``gaps``.
     optimal : bool
         Whether the search proved that no other partition does better.
+    value : float
+        The largest of ``gaps``.
     gaps : array
         For each loss, how much its Bayes risk rises when the features replace the outcomes.
     """
 
+    value: float
     gaps: Array
+
+    def __float__(self) -> float:
+        return self.value
+
+    def _text(self) -> str:
+        return self._summary(value=self.value)

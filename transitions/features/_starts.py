@@ -41,7 +41,7 @@ def merging(
     """Merge the cheapest pair, again and again."""
     if len(P) <= _MOST_MERGED:
         return merge_greedily(P, z, cost, clock)
-    gathered = np.unique(_nearest(P, _drawn(P, max(z, _GATHERED), rng)), return_inverse=True)[1]
+    gathered = np.unique(cells(P, max(z, _GATHERED), rng), return_inverse=True)[1]
     return merge_greedily(merge_rows(P, gathered), z, cost, clock)[gathered]
 
 
@@ -59,9 +59,14 @@ def clustering(P: Array, z: int, rng: np.random.Generator, clock: Clock) -> Arra
     return model.fit_predict(points, sample_weight=weights.clip(1e-9))[alike.ravel()]
 
 
+def cells(P: Array, z: int, rng: np.random.Generator) -> Array:
+    """The cells around random outcomes."""
+    return _nearest(P, _drawn(P, z, rng))
+
+
 def scattered(P: Array, z: int, rng: np.random.Generator) -> Array:
     """A random partition: any at all, or the cells around random outcomes."""
-    return rng.permutation(len(P)) % z if rng.random() < 0.5 else _nearest(P, _drawn(P, z, rng))
+    return rng.permutation(len(P)) % z if rng.random() < 0.5 else cells(P, z, rng)
 
 
 def reseeded(P: Array, T: Array, rng: np.random.Generator) -> Array:

@@ -84,7 +84,9 @@ def roc(
 def feature_curve(
     curve: "FeatureCurve | Mapping[Any, FeatureCurve]", *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the deficiency against the number of features.
+    """Draw the deficiency against the number of features, and as a dashed line its floor.
+
+    The best possible encoders lie in the band between the two.
 
     Parameters
     ----------
@@ -106,11 +108,20 @@ def feature_curve(
     curves = named(curve, "curve")
     for each in curves.values():
         check_result(each, "curve", features.FeatureCurve, "features.feature_curve")
-    ax = canvas(ax, (5.5 + legend_width(len(curves)), 3.8))
+    ax = canvas(ax, (5.5 + legend_width(len(curves) + 2), 3.8))
     entries = [
         (ax.plot(each.n_features, each.values, marker="o", markersize=4)[0], name)
         for name, each in curves.items()
     ]
+    for (line, _), each in zip(entries, curves.values(), strict=True):
+        ink = line.get_color()
+        ax.plot(each.n_features, each.floors, color=ink, linestyle="--", linewidth=1)
+        ax.fill_between(each.n_features, each.floors, each.values, color=ink, alpha=0.12, lw=0)
+    ink = ink if len(curves) == 1 else "0.4"
+    entries.append((Line2D([], [], color=ink, marker="o", markersize=4), "best encoder found"))
+    entries.append(
+        (Line2D([], [], color=ink, linestyle="--", linewidth=1), "floor for any encoder")
+    )
     ax.update_datalim([(1, 0)])
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="number of features", ylabel="deficiency")

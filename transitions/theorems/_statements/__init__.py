@@ -4,10 +4,13 @@ One side of each comes from the library's public functions. The other comes from
 by enumeration, quadrature or another program, and so repeats the library's formulas on purpose.
 """
 
+from types import ModuleType
+
 from transitions.theorems._statements import (
     comparison,
     families,
     features,
+    information,
     labels,
     mcf,
     mean,
@@ -16,9 +19,22 @@ from transitions.theorems._statements import (
 )
 from transitions.theorems._theorem import Theorem
 
-THEOREMS = {
-    value.name: value
-    for topic in (comparison, families, orders, features, labels, mean, pacbayes, mcf)
-    for value in vars(topic).values()
-    if isinstance(value, Theorem)
+# By topic. A module's docstring introduces its theorems in the manual.
+TOPICS = {
+    "Comparing experiments": comparison,
+    "Families of experiments": families,
+    "Weaker orders": orders,
+    "Entropies and divergences": information,
+    "Features": features,
+    "Corrupted labels": labels,
+    "The mean classifier": mean,
+    "PAC-Bayes": pacbayes,
+    "Marginalized corrupted features": mcf,
 }
+
+
+def theorems_of(topic: ModuleType) -> list[Theorem]:
+    return [value for value in vars(topic).values() if isinstance(value, Theorem)]
+
+
+THEOREMS = {each.name: each for topic in TOPICS.values() for each in theorems_of(topic)}

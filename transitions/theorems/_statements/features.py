@@ -1,5 +1,6 @@
 """What features lose."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy import special
 import transitions as tr
 from lp.numerics.types import Array
 from transitions.core import Loss, Transition, check_size
-from transitions.theorems._inputs import Distribution, experiment, loss, transition
+from transitions.theorems._inputs import Distribution, experiment, loss, transition, whole
 from transitions.theorems._theorem import Sides, theorem
 
 _ENCODER = {"encoder": transition("outcomes", "features")}
@@ -120,3 +121,55 @@ def information_bottleneck(
     independent = zx * (zy / zy.sum(axis=2, keepdims=True).clip(1e-300))
     gap = tr.features.feature_gap(experiment, encoder, "log", prior)
     return gap, special.rel_entr(zxy, independent).sum() / np.log(base)
+
+
+@theorem(
+    "No encoder with z features, stochastic or not, has a deficiency below the floor.",
+    "≤",
+    left="the floor of learn_features",
+    right="deficiency of the encoder, and of the best partition that learn_features finds",
+    inputs=_LABELLED,
+    sizes={"outcomes": 4, "features": 2},
+    mutation="the floor for one feature fewer",
+    mutant={"fewer": 1},
+)
+def feature_floor(
+    experiment: Transition, encoder: Transition, prior: Array, *, fewer: int = 0
+) -> Sides:
+    z, options = encoder.shape[0], {"deterministic": True, "n_restarts": 0, "rng": 0}
+    found = {m: tr.learn_features(experiment, m, prior, **options) for m in {z, max(z - fewer, 1)}}
+    rivals = (encoder, found[z].encoder)
+    values = [tr.deficiency(T @ experiment, experiment, prior).value for T in rivals]
+    return found[min(found)].floor, values
+
+
+@theorem(
+    "With two parameters, the best features for one loss cut the sorted likelihood ratios.",
+    "=",
+    left="features_for_losses, a dynamic programme over such cuts, for the loss and for log loss",
+    right="the least rise in bayes_risk over all maps to the features",
+    inputs={
+        "experiment": experiment(),
+        "loss": loss(),
+        "prior": Distribution("parameters"),
+        "n_features": whole(2, 2),
+    },
+    sizes={"parameters": 2, "outcomes": 5},
+    mutation="the outcomes are cut in their given order",
+    mutant={"allowed": lambda labels: list(labels) == sorted(labels)},
+)
+def likelihood_ratio_features(
+    experiment: Transition, loss: Loss, prior: Array, n_features: int, *, allowed: Any = len
+) -> Sides:
+    n, k = experiment.shape
+    if k != 2:
+        raise ValueError(f"likelihood_ratio_features needs 2 parameters; got {k}.")
+    check_size(min(n_features, 9) ** min(n, 64), "Listing the maps", "Merge outcomes.", 20_000)
+    maps = filter(allowed, itertools.product(range(min(n_features, n)), repeat=n))
+    merged = [Transition(np.eye(n)[:, labels] @ experiment.matrix) for labels in maps]
+    found, least = [], []
+    for each in (loss, "log"):
+        found.append(tr.features.features_for_losses(experiment, n_features, each, prior).value)
+        risk = min(tr.bayes_risk(features, each, prior) for features in merged)
+        least.append(risk - tr.bayes_risk(experiment, each, prior))
+    return found, least

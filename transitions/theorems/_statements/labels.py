@@ -1,5 +1,6 @@
 """Learning from corrupted labels."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,85 @@ def convexity(
     middles = [corrected(observed, v) for v in (scores[:-1] + scores[1:]) / 2]
     ends = losses(scores) @ tr.labels.corrected_targets(observed, corruption, method="pinv").T
     return middles, (ends[:-1] + ends[1:]) / 2
+
+
+@theorem(
+    "The canonical loss Ψ(v) − v_y of a loss has that loss's entropy, and its link attains it.",
+    "=",
+    left="the mean of canonical_loss under its own probabilities, and Ψ from canonical_loss",
+    right="the least expected loss there, and Ψ as the value of the game with payoffs L + v",
+    inputs={"loss": loss("classes"), "scores": real_table("points", "classes", 0.125)},
+    mutation="softmax in place of the link",
+    mutant={"link": lambda canonical, v: special.softmax(v)},
+)
+def canonical_form(
+    loss: Loss, scores: Array, *, link: Any = lambda canonical, v: canonical.probabilities(v)
+) -> Sides:
+    canonical, k = tr.labels.canonical_loss(loss), loss.shape[1]
+    left, right = [], []
+    for v in scores:
+        p, values = link(canonical, v), canonical(np.arange(k), v)
+        left += [values @ p, values[0] + v[0]]
+        right += [(loss.matrix @ p).min(), tr.minimax_risk(np.ones((1, k)), loss.matrix + v)]
+    return left, right
+
+
+@theorem(
+    "Every canonical loss stays convex once corrected, for any corruption that can be undone.",
+    "≤",
+    left="corrected_loss of canonical_loss midway between two score vectors",
+    right="the mean at the two ends of the uncorrected losses, weighted by corrected_targets",
+    inputs=_NOISY_LOSS | {"scores": real_table("points", "classes", 0.25)},
+    mutation="each loss is squared, which keeps it convex but not canonical",
+    mutant={"wrap": lambda loss: lambda y, v: loss(y, v) ** 2},
+)
+def canonical_convexity(
+    corruption: Transition, loss: Loss, scores: Array, *, wrap: Any = lambda loss: loss
+) -> Sides:
+    if len(scores) < 2:
+        raise ValueError("scores has one row. Give at least two score vectors.")
+    observed, classes = map(np.arange, corruption.shape)
+    targets = tr.labels.corrected_targets(observed, corruption, method="pinv")
+    middles, chords = [], []
+    for each in (loss, "log", "brier", "zero_one"):
+        canonical = wrap(tr.labels.canonical_loss(each))
+        corrected = tr.corrected_loss(canonical, corruption, method="pinv", convex=True)
+        middles += [corrected(observed, v) for v in (scores[:-1] + scores[1:]) / 2]
+        ends = [targets @ canonical(classes, v) for v in scores]
+        chords += [(first + second) / 2 for first, second in itertools.pairwise(ends)]
+    return middles, chords
+
+
+@theorem(
+    "The losses immune to all noise (1 − s)I + s u1ᵀ are those whose rows v have v·u = 0.",
+    "=",
+    left="the projection on the space that immune_losses finds, from two rates",
+    right="the projection orthogonal to u",
+    inputs={"distribution": Distribution("classes"), "rate": number("1/10 1/4 1/2 9/10", 1)},
+    mutation="rows that sum to 0, as for symmetric noise",
+    mutant={"read": np.ones_like},
+)
+def immune_losses(distribution: Array, rate: float, *, read: Any = np.asarray) -> Sides:
+    identity, u = np.eye(len(distribution)), read(distribution)
+    family = [Transition((1 - s) * identity + s * distribution[:, None]) for s in (rate, rate / 2)]
+    rows = np.vstack([0 * u, *tr.labels.immune_losses(family)])
+    return np.linalg.pinv(rows) @ rows, identity - np.outer(u, u) / (u @ u)
+
+
+@theorem(
+    "Correction multiplies the variance where two actions tie by at least 1/η(T), η as for KL.",
+    "≤",
+    left="1 over contraction for KL",
+    right="the labels per clean label of difficulty",
+    inputs=_NOISY_LOSS,
+    mutation="1/η² in place of 1/η",
+    mutant={"power": 2},
+)
+def label_variance(corruption: Transition, loss: Loss, *, power: int = 1) -> Sides:
+    if corruption.shape[1] < 2:
+        raise ValueError("label_variance needs a corruption of at least two classes.")
+    factor = tr.labels.difficulty(corruption, loss=loss, method="least_variance").label_factors[1]
+    return tr.contraction(corruption, divergence="kl") ** -power, factor
 
 
 @theorem(
