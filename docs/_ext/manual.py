@@ -1,4 +1,5 @@
-"""What the site adds to Sphinx: pictures in Markdown, the gallery, and formulas without scripts."""
+"""What the site adds to Sphinx: pictures in Markdown, the gallery, the list of theorems, and
+formulas without scripts."""
 
 import base64
 import itertools
@@ -8,6 +9,7 @@ import shutil
 import textwrap
 from pathlib import Path
 
+import catalogue
 from docutils import nodes
 from latex2mathml.converter import convert
 
@@ -59,5 +61,6 @@ def _mathml(display):
 def setup(app):
     app.connect("builder-inited", _gallery)
     app.connect("source-read", _plots)
+    app.connect("source-read", catalogue.insert)
     app.add_html_math_renderer("mathml", _mathml("inline"), _mathml("block"))
     return {"parallel_read_safe": True}

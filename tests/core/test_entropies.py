@@ -3,11 +3,11 @@ import math
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, stats
 
 import transitions as tr
-from transitions.core.divergences import divergence
 
 E = np.array([[0.5, 0.1, 0], [0.3, 0.2, 0.6], [0.2, 0.7, 0.4], [0, 0, 0]])
 PRIOR = np.array([0.2, 0.5, 0.3])
@@ -95,9 +95,9 @@ def test_a_kinked_entropy_gives_its_minimax_risk_or_is_refused():
     ],
 )
 def test_named_divergences_are_those_of_their_functions(name, f):
-    table = divergence(tr.Transition(E, inputs=list("abc")), name)
+    table = tr.divergence(tr.Transition(E, inputs=list("abc")), name)
     assert list(table.index) == list(table.columns) == list("abc")
-    assert table.to_numpy() == pytest.approx(divergence(E, f).to_numpy())
+    assert table.to_numpy() == pytest.approx(tr.divergence(E, f).to_numpy())
     assert table.loc["c", "a"] == pytest.approx(0.5 * f(1e-30) + 0.3 * f(2) + 0.2 * f(2))
     assert math.isinf(table.loc["a", "c"]) == (name in ("kl", "chi2"))
 
@@ -111,14 +111,31 @@ def test_limits_at_zeros():
         lambda t: max(t - 2, 0): lambda p, q: np.maximum(p - 2 * q, 0).sum(),
     }
     for f, formula in known.items():
-        assert divergence(E, f).to_numpy().ravel() == pytest.approx([formula(*x) for x in pairs])
+        assert tr.divergence(E, f).to_numpy().ravel() == pytest.approx([formula(*x) for x in pairs])
     with pytest.raises(ValueError, match="do not settle"):
-        divergence(E, lambda t: (t + 9) * math.log(math.log(t + 9)))
+        tr.divergence(E, lambda t: (t + 9) * math.log(math.log(t + 9)))
     with pytest.raises(ValueError, match="not convex"):
-        divergence(E, math.log)
+        tr.divergence(E, math.log)
 
 
 def test_close_distributions_keep_their_digits():
     close = [[0.5, 0.5 + 2**-30], [0.5, 0.5 - 2**-30]]
     for name, factor in {"kl": 2, "hellinger": 1, "chi2": 4}.items():
-        assert divergence(close, name).iloc[1, 0] * 2**60 == pytest.approx(factor, rel=1e-5)
+        assert tr.divergence(close, name).iloc[1, 0] * 2**60 == pytest.approx(factor, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("loss", "scale", "published"),
+    [
+        ("brier", 0.5, [0.073, 0.053, 0.035, 0.052]),
+        ("log", 1, [0.191, 0.135, 0.085, 0.128]),
+        ("zero_one", 1, [0.102, 0.078, 0.036, 0.071]),
+    ],
+)
+def test_the_discrimination_of_solar_flare_forecasts(data, loss, scale, published):
+    days = pd.read_csv(data / "solar_flares" / "c1.csv")
+    names = ["NOAA", "SIDC", "ASSA", "MCSTAT"]
+    models = tr.from_predictions(days["y"], {name: days[name] for name in names})
+    blind = tr.bayes_risk([[1, 1]], loss, [1 - days["y"].mean(), days["y"].mean()])
+    falls = [blind - tr.bayes_risk(models[name], loss, "observed") for name in names]
+    assert list(np.round(scale * np.array(falls), 3)) == published

@@ -1,4 +1,5 @@
 import pickle
+import runpy
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -189,8 +190,12 @@ def test_views_and_pickling():
     assert "<b>" not in page and "&lt;b&gt;x" in page and "2/3" in page
 
 
-def test_the_manual_lists_every_theorem_as_it_is():
-    page = (Path(__file__).parents[2] / "docs" / "theorems.md").read_text(encoding="utf-8")
+def test_the_manual_lists_every_theorem():
+    docs = Path(__file__).parents[2] / "docs"
+    extension = runpy.run_path(str(docs / "_ext" / "catalogue.py"))
+    assert extension["MARK"] in (docs / "theorems.md").read_text(encoding="utf-8")
+    tables = extension["markdown"]().replace("\\", "")
     for name, row in catalogue().iterrows():
-        line = f"| `{name}`: {', '.join(row.objects)} | {row.statement} | {row.mutation} |"
-        assert line in page.replace(r"\|", "|")
+        assert (
+            f"| `{name}`: {', '.join(row.objects)} | {row.statement} | {row.mutation} |" in tables
+        )

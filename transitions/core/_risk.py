@@ -26,6 +26,7 @@ from transitions.core._transition import (
     trusted,
 )
 from transitions.core.entropies import PROPER_LOSSES, FunctionEntropy, ProperLoss, read_loss
+from transitions.core.observed import or_observed
 
 _PATIENCE = 300  # steps towards a least favourable prior that do not narrow the gap by 1%
 
@@ -101,8 +102,8 @@ def bayes_risk(
         sums the squared errors over all parameters, so with two it is twice (forecast − truth)².
         A function ``entropy(p)`` gives the least expected loss under a posterior p, an array in
         the order of the parameters. It must be concave.
-    prior : "uniform", vector, Series or dict
-        Over the parameters.
+    prior : "uniform", "observed", vector, Series or dict
+        Over the parameters. "observed" is their shares of the counted items.
     exact : bool
         Work in rationals, which the input must be.
 
@@ -122,7 +123,7 @@ def bayes_risk(
     0.25
     """
     experiment, loss, parameters = _problem(experiment, loss)
-    weights = as_prior(prior, parameters, exact=exact)
+    weights = as_prior(or_observed(prior, experiment), parameters, exact=exact)
     E = exact_matrix(experiment, "experiment") if exact else experiment.matrix
     if isinstance(loss, Loss):
         risk = certificate.bayes_risk(E, loss.fractions if exact else loss.matrix, weights)
@@ -140,8 +141,8 @@ def bayes_rule(experiment: TransitionLike, loss: LossLike, prior: Any = "uniform
         What is observed.
     loss : Loss, str or callable
         As in :func:`bayes_risk`.
-    prior : "uniform", vector, Series or dict
-        Over the parameters.
+    prior : "uniform", "observed", vector, Series or dict
+        Over the parameters. "observed" is their shares of the counted items.
 
     Returns
     -------
@@ -150,7 +151,7 @@ def bayes_rule(experiment: TransitionLike, loss: LossLike, prior: Any = "uniform
         derivatives.
     """
     experiment, loss, parameters = _problem(experiment, loss)
-    E, weights = experiment.matrix, as_prior(prior, parameters)
+    E, weights = experiment.matrix, as_prior(or_observed(prior, experiment), parameters)
     if isinstance(loss, ProperLoss):
         forecasts, risks = _forecasts(E, loss, weights)
         rule = trusted(forecasts, experiment._out, parameters)
@@ -301,8 +302,8 @@ def mutual_information(experiment: TransitionLike, prior: Any = "uniform") -> fl
     ----------
     experiment : Transition, shape (outcomes, parameters)
         What is observed.
-    prior : "uniform", vector, Series or dict
-        Over the parameters.
+    prior : "uniform", "observed", vector, Series or dict
+        Over the parameters. "observed" is their shares of the counted items.
 
     Returns
     -------
@@ -310,5 +311,9 @@ def mutual_information(experiment: TransitionLike, prior: Any = "uniform") -> fl
         In nats.
     """
     experiment = as_transition(experiment, "experiment")
-    E, weights, entropy = experiment.matrix, as_prior(prior, experiment._in), PROPER_LOSSES["log"]
+    E, weights, entropy = (
+        experiment.matrix,
+        as_prior(or_observed(prior, experiment), experiment._in),
+        PROPER_LOSSES["log"],
+    )
     return max(float(entropy(E @ weights) - entropy(E.T) @ weights), 0.0)

@@ -69,7 +69,7 @@ def learn_features(
     n_features : int
         The number of features, cut to the number of outcomes. If fewer lose nothing, the last
         ones are left unused.
-    prior : "uniform", vector, Series or dict
+    prior : "uniform", "observed", vector, Series or dict
     deterministic : bool
         Whether the encoder must be a partition of the outcomes.
     method : {"auto", "alternating", "cvxpy", "exhaustive"}

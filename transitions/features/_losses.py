@@ -63,7 +63,7 @@ def feature_gap(
     encoder : Transition, shape (features, outcomes)
     loss : Loss, str or callable
         As in :func:`transitions.bayes_risk`. The gap of log loss is I(X;Y|Z) in nats.
-    prior : "uniform", vector, Series or dict
+    prior : "uniform", "observed", vector, Series or dict
 
     Returns
     -------
@@ -161,7 +161,7 @@ def information_bottleneck(
     ----------
     experiment : Transition, shape (outcomes, parameters)
     n_features : int
-    prior : "uniform", vector, Series or dict
+    prior : "uniform", "observed", vector, Series or dict
     beta : float, optional
         Soften the partition to a local minimum of I(X;Z) + beta · I(X;Y|Z).
     n_restarts, rng, time_limit, progress

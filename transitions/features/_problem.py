@@ -21,6 +21,7 @@ from transitions.core import (
     sufficient_classes,
     trusted,
 )
+from transitions.core.observed import or_observed
 
 _LARGEST = 20_000_000  # outcomes × features × parameters
 
@@ -30,7 +31,7 @@ class Problem:
 
     def __init__(self, experiment: TransitionLike, prior: Any) -> None:
         self.experiment = as_transition(experiment, "experiment")
-        self.full_prior = as_prior(prior, inputs_of(self.experiment))
+        self.full_prior = as_prior(or_observed(prior, self.experiment), inputs_of(self.experiment))
         self.parameters = self.full_prior > 1e-15
         self.prior = self.full_prior[self.parameters]
         E = self.experiment.matrix[:, self.parameters]

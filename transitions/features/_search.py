@@ -1,4 +1,15 @@
-"""The search for features: which starts are tried, and which moves improve them."""
+"""The search for features: which starts are tried, and which moves improve them.
+
+Alternating the linear programs in the encoder and the decoder stalls wherever only a change of both
+would help. So by default:
+
+1. The starts are greedy merging of outcomes, k-means on their posteriors, and random partitions.
+2. From each, encoder and decoder descend together on a smoothed objective. Then one feature of the
+   best is moved elsewhere, several times over, and those descend too.
+3. The best are finished by linear programs or, for a partition, by moving one outcome at a time.
+4. A small problem with few partitions has them all searched. The witness of one partition bounds
+   all the others from below, so few of them need a program.
+"""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""Transitions, losses, certificates and pairwise deficiencies, drawn as tables."""
+"""Transitions, losses and certificates, drawn as tables."""
 
 import math
 from collections.abc import Iterable
@@ -8,9 +8,8 @@ from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
-from transitions.comparison import Comparison, Deficiency
+from transitions.comparison import Deficiency
 from transitions.core import (
-    Axis,
     Loss,
     LossLike,
     Transition,
@@ -172,36 +171,3 @@ def deficiency(d: Deficiency, *, axes: Iterable[Axes] | None = None) -> tuple[Ax
     prior.tick_params("y", labelsize=8)
     label_columns(prior, inputs_of(d.source), "parameter")
     return garbling, witness, prior
-
-
-def pairwise(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
-    """Draw the table of deficiencies, in which the row simulates the column.
-
-    Parameters
-    ----------
-    comparison : Comparison
-    ax : Axes, optional
-        By default those of a new figure, sized to fit.
-
-    Returns
-    -------
-    Axes
-
-    Examples
-    --------
-    >>> import transitions as tr
-    >>> c = tr.compare({"a": tr.channels.erasure(2, 0.5), "b": tr.channels.symmetric(2, 0.1)})
-    >>> [cell.get_text() for cell in tr.plot.pairwise(c).texts]
-    ['0', '0.15', '0.05', '0']
-    """
-    check_result(comparison, "comparison", Comparison, "compare")
-    values = comparison.deficiencies.to_numpy(dtype=float)
-    names = Axis(len(values), tuple(comparison.deficiencies.index))
-    width, height = figure_size(names, names)
-    ax = canvas(ax, (width + 0.8, height + 0.3))
-    sides, titles = (names, names), ("source", "target")
-    heatmap(ax, values, sides, titles, "Purples", root_scale(values), "{:.2g}".format)
-    ax.set_title(
-        f"Deficiency ({'weighted' if comparison.weighted else 'worst case'})", size="medium"
-    )
-    return ax

@@ -1,4 +1,9 @@
-"""Marginalized corrupted features, against quadrature over the corrupted features."""
+"""Marginalized corrupted features, against quadrature over the corrupted features.
+
+``noise`` is one of the four built-in noises; for your own, use ``tr.mcf.verify``. The losses are
+taken at the intercept ¼. For all but ``mcf_logistic``, sympy also proves the formulas, for two
+features and every level of each noise that the cases used.
+"""
 
 import functools
 import math

@@ -1,4 +1,4 @@
-"""The mean classifier, with the kernel exp(−gamma ‖x − x'‖²)."""
+"""The mean classifier, with the kernel exp(−gamma ‖x − x'‖²) and two classes in ``y``."""
 
 from typing import Any
 

@@ -1,6 +1,8 @@
 """PAC-Bayes. Expectations and probabilities are sums over every possible sample.
 
-The hypotheses are the actions of ``loss[action, outcome]``, and the posterior is Gibbs's.
+The hypotheses are the actions of ``loss[action, outcome]``, and the posterior is Gibbs's. The two
+bounds with a ``loss`` and a ``delta`` rescale the loss to [0, 1]. They are loose, so their checks
+catch only large mistakes. So is ``fast_rate``, which is also compared with a direct search over β.
 """
 
 from collections.abc import Callable
