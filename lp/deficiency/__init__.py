@@ -6,7 +6,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from lp.deficiency.plan import METHODS, Attempt, Shape, planned, shape_of, work
+from lp.deficiency.plan import METHODS, Attempt, Shape, planned, planned_part, shape_of, work
 from lp.deficiency.search import Search
 from lp.numerics.bounds import Ending
 from lp.numerics.types import Array
@@ -51,8 +51,8 @@ def _attempt(search: Search, name: str, budget: float, **options: Any) -> Ending
 
 
 def _solve_part(search: Search) -> float:
-    """The ``Solver`` of the methods that reduce a problem. It reduces nothing further."""
+    """The ``Solver`` of the methods that reduce a problem."""
     shape = _shape(search)
     if work(shape) < math.inf:
-        _follow(search, [x for x in planned(shape) if not METHODS[x.method].reduces])
+        _follow(search, planned_part(shape))
     return work(shape)

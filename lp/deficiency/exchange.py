@@ -16,7 +16,7 @@ from lp.numerics.types import Array
 
 _FIRST = 8  # parameters to begin with
 _ROUGHNESS = 0.003  # the gap of a round, as a share of the whole's
-_FINEST = 1e-12
+_FINEST = 1e-14
 
 
 def _spread(roots: Array, first: int) -> Array:
@@ -50,7 +50,7 @@ def solve(search: Search, budget: float, solver: Solver) -> Ending:
     E, F = search.E, search.F
     roots = np.sqrt(np.vstack([E, F]))  # Their products are Hellinger's affinities.
     few = _spread(roots, int(total_variation(search.garbling @ E, F).argmax()))
-    tol, finest = 1.0, max(search.tol / 2, _FINEST)
+    tol, finest = 1.0, max(search.tol or search.threshold or 0, _FINEST) / 2
     while not search.done and len(few) <= E.shape[1] / 2:
         if budget <= 0:
             return Ending.OUT_OF_WORK

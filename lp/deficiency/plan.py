@@ -77,6 +77,12 @@ def _sparse_size(s: Shape) -> int:
     return s.demand.entries if s.demand else s.m * (s.n + s.k) ** 2
 
 
+def _polish_size(s: Shape) -> int:
+    """A long side counts for more, since a step cannot be cut short and takes its cube."""
+    side = s.n + min(s.n, s.k)
+    return s.m * side**2 * (1 + side // 400)
+
+
 METHODS = {
     "closed_form": Method("two_parameters", lambda s: s.n + s.m, 50_000_000, public=True),
     "exact": Method("exact", lambda s: (s.n + s.m * s.k) ** 2, 3000**2),
@@ -86,6 +92,7 @@ METHODS = {
     "aggregated": Method("aggregated", _smoothed_size, 400_000_000, reduces=True),
     "interior_point": Method("interior", lambda s: interior.entries(*s[:3]), 30_000_000, True),
     "sparse": Method("sparse", _sparse_size, 100_000_000, public=True),
+    "polish": Method("polish", _polish_size, 30_000_000),
     "highs": Method("linear_program", lambda s: s.coefficients, 20_000_000, public=True),
     "smoothed": Method("smoothed", _smoothed_size, 400_000_000, public=True),
     "cvxpy": Method("reference", lambda s: s.coefficients, 20_000_000, public=True),
@@ -148,7 +155,7 @@ def _mainstays(s: Shape) -> list[Attempt]:
     if s.exact:
         return [Attempt("closed_form" if s.k == 2 else "exact")]
     attempts = [Attempt("closed_form")] if s.k == 2 else []
-    attempts.append(Attempt("interior_point", 10 * work(s)))
+    attempts.append(Attempt("interior_point", work(s)))
     if s.demand:
         attempts.insert(0 if _sparse_step(s) < _dense_step(s) else 1, Attempt("sparse"))
     attempts.append(Attempt("highs"))
@@ -169,5 +176,14 @@ def planned(s: Shape) -> tuple[Attempt, ...]:
         attempts.insert(0, Attempt("sparse"))  # Even the short cuts multiply the zeros.
     first: dict[str, Attempt] = {}
     for attempt in attempts:
-        first.setdefault(attempt.method, attempt)
-    return tuple(x for x in first.values() if METHODS[x.method].fits(s))
+        if METHODS[attempt.method].fits(s):
+            first.setdefault(attempt.method, attempt)
+            # These stall near a dominance, where they are followed by a method that does not.
+            if attempt.method in ("interior_point", "sparse") and METHODS["polish"].fits(s):
+                first.setdefault("polish", Attempt("polish"))
+    return tuple(first.values())
+
+
+def planned_part(s: Shape) -> list[Attempt]:
+    """For a problem to which another was reduced: no further reduction, and no last resort."""
+    return [x for x in planned(s) if not METHODS[x.method].reduces and x != Attempt("highs")]

@@ -87,3 +87,27 @@ def test_a_precise_system_gives_the_least_change(side, n, k, worst):
 
 def test_a_well_conditioned_source_keeps_its_side():
     assert precise(OnSourceSide, np.eye(4), np.full(4, 0.25)) is OnSourceSide
+
+
+@pytest.mark.parametrize("more, fewer, k", [(29, 14, 30), (60, 59, 5), (15, 7, 30), (40, 20, 100)])
+def test_more_trials_dominate_fewer_to_within_rounding(more, fewer, k):
+    assert tr.dominates(tr.Transition(binomial(more, k)), tr.Transition(binomial(fewer, k))) is True
+
+
+@pytest.mark.parametrize("spread", [0.05, 1])
+def test_polishing_takes_a_rough_garbling_to_rounding(spread):
+    rng, E = np.random.default_rng(0), binomial(19, 20)
+    G = rng.dirichlet(np.full(12, spread), 20).T
+    search = Search(E, G @ E, None, threshold=1e-14)
+    search.offer_garbling((1 - 1e-7) * G + 1e-7 * rng.dirichlet(np.ones(12), 20).T)
+    run(search, "polish")
+    assert search.garbling.min() >= 0
+    assert np.abs(search.garbling @ E - G @ E).sum(axis=0).max() < 2e-14
+
+
+def test_polishing_gives_up_where_there_is_no_dominance():
+    E = binomial(5, 4)
+    search = Search((1 - 1e-6) * E + 1e-6 / 6, E, None, threshold=1e-14)
+    search.offer_garbling(np.eye(6))
+    run(search, "polish")
+    assert 1e-8 < search.upper < 1e-6

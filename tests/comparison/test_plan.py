@@ -36,7 +36,7 @@ def test_every_plan_fits_and_repeats_nothing():
 
 def test_no_plan_rests_on_methods_that_may_give_up():
     for shape in SHAPES:
-        assert not planned(shape) or set(names(shape)) - SHORT_CUTS - {"aggregated"}
+        assert not planned(shape) or set(names(shape)) - SHORT_CUTS - {"aggregated", "polish"}
 
 
 def test_each_method_gets_only_the_problems_that_it_can_take():
