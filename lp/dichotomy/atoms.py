@@ -6,6 +6,7 @@ if its curve is, for every real t. Joint observation and subsampling keep that o
 
 import math
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,14 @@ from lp.numerics.types import Array
 EPS = float(np.finfo(float).eps)
 TINY = float(np.finfo(float).smallest_subnormal)
 quiet = np.errstate(all="ignore")  # A mass of 0 is a log of −∞, and ratios may be ±∞.
+
+
+def log_of(x: Fraction) -> float:
+    """The log of a probability, with all its digits however near it is to 0 or to 1."""
+    if 2 * x > 1:
+        return math.log1p(x - 1)
+    bits = min(x.numerator.bit_length() - x.denominator.bit_length(), 0)
+    return math.log(x * 2**-bits) + bits * math.log(2) if x else -math.inf
 
 
 def magnitude(logs: Array) -> Array:
@@ -139,14 +148,14 @@ class Atoms:
         return self._from_bottom[np.searchsorted(self._ascending[0], t, side="right")]
 
     @quiet
-    def subsampled(self, rate: float, first: bool, upper: bool) -> "Atoms":
+    def subsampled(self, rate: Fraction, first: bool, upper: bool) -> "Atoms":
         """Q becomes (1 − rate) P + rate Q; or, if ``first``, P is mixed with Q in that way."""
-        kept, lost = math.log(rate), math.log1p(-rate)
+        kept, lost = log_of(rate), log_of(1 - rate)
         if first:
             return self.derived(np.logaddexp(self.p + kept, self.q + lost), self.q)
         x = self if self.whole else self._completed(upper)
         mixed = x.derived(x.p, np.logaddexp(x.p + lost, x.q + kept))
-        return replace(mixed, slack=rate * x.slack)
+        return replace(mixed, slack=float(rate) * x.slack)
 
     def _completed(self, upper: bool) -> "Atoms":
         """A bound on the same side whose P has mass 1: the ROC curve is cut or continued there."""

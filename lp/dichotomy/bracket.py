@@ -22,12 +22,11 @@ from lp.dichotomy.atoms import (
     quiet,
     rounding_of,
 )
-from lp.dichotomy.laws import Laplace, Law, Normal, Product, Subsample, Table, core_of
+from lp.dichotomy.laws import End, Laplace, Law, Normal, Product, Subsample, Table, core_of
 from lp.dichotomy.products import Factors, log_any
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 
-_SINGULAR = 16 * EPS  # the relative rounding of a singular mass, and of its log
 _RARE = 1e-27  # the mass of the outcomes that are left out of moments, which they would swamp
 _FAR = 1e60  # beyond every ratio of any mass
 
@@ -73,6 +72,12 @@ def outward(logs: Array, upper: bool) -> Array:
     return np.where(logs < 0, np.maximum(values * (1 - 2 * EPS) - TINY, 0), 1.0)
 
 
+def _shared(end: End) -> tuple[Array, Array]:
+    """Bounds on the Q of the outcomes that P can give too."""
+    low, high = end.shared * (1 + (16 * EPS + end.doubt) * np.array([1, -1]))
+    return outward(low, False), outward(high, True)
+
+
 def crossing(passed: Callable[[Array], Array], low: float, shape: tuple[int, ...]) -> Array:
     """Adjacent floats from ``low`` up, between which a condition comes to hold, for each entry."""
     ends = np.array([abs(low), _FAR]).view(np.int64) * np.array([np.sign(low), 1], np.int64)
@@ -114,7 +119,8 @@ class Bracket:
     def hockey(self, t: Array, upper: bool) -> Array:
         """A bound on log H(t), for finite t."""
         end = self.law.end
-        sure = np.log(end.sure) + (1 if upper else -1) * rounding_of(np.log([end.sure]))
+        sure = np.log(end.sure_bounds[upper])
+        sure += (1 if upper else -1) * rounding_of(np.array(sure))
         if upper:
             p, q = self.above.over(t - 2 * _error(self.above, t))
             error = 2 * _error(self.above, t, p, q)
@@ -173,11 +179,10 @@ class Bracket:
     def delta(self, epsilon: Array) -> tuple[Array, Array]:
         """Bounds on H(ε)."""
         end = self.law.end
-        # Past the last finite ratio only the singular outcomes are left, and a table lists them.
-        past, blur = epsilon >= end.reach + end.blur, _SINGULAR * (not isinstance(self.law, Table))
+        past = epsilon >= end.reach + end.blur  # Only the singular outcomes are left.
         t = np.minimum(epsilon, _FAR)
         lower, upper = (outward(self.hockey(t, side), side) for side in (False, True))
-        least, most = end.sure * (1 - blur), min(end.sure * (1 + blur), 1)
+        least, most = end.sure_bounds
         return np.where(past, least, lower), np.where(past, most, upper)
 
     def epsilon(self, delta: Array) -> tuple[Array, Array]:
@@ -191,8 +196,9 @@ class Bracket:
             found = crossing(passed, 0.0, delta.shape)[int(upper)]
             top = max(end.reach + (end.blur if upper else -end.blur), 0.0)
             found = np.minimum(np.where(found >= _FAR, np.inf, found), top)
-            found = np.where(delta <= end.sure, top, np.where(passed(0 * delta), 0.0, found))
-            found = np.where(delta < end.sure * (1 - _SINGULAR), np.inf, found)
+            sure = end.sure_bounds[upper]
+            found = np.where(delta <= sure, top, np.where(passed(0 * delta), 0.0, found))
+            found = np.where(delta < sure, np.inf, found)
             return np.where(delta == 1, 0.0, found)
 
         return bound(False), bound(True)
@@ -216,8 +222,7 @@ class Bracket:
         upper = np.minimum(upper * (1 + 2 * EPS), np.nextafter(1 - alpha, 1))
 
         # The curve meets the axes at the masses of the outcomes that both sides can give.
-        start = self.law.end.shared * np.array([1 + _SINGULAR, 1 - _SINGULAR])
-        stop = outward(np.array(self.law.swapped.end.shared * (1 - _SINGULAR)), True)
-        lower = np.where(alpha == 0, outward(start[0], False), lower)
-        upper = np.where(alpha == 0, outward(start[1], True), upper)
-        return np.where(alpha >= stop, 0.0, lower), np.where(alpha >= stop, 0.0, upper)
+        start, stop = (_shared(x.end) for x in (self.law, self.law.swapped))
+        lower = np.where(alpha == 0, start[0], lower)
+        upper = np.where(alpha == 0, start[1], upper)
+        return np.where(alpha >= stop[1], 0.0, lower), np.where(alpha >= stop[1], 0.0, upper)

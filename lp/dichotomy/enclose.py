@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lp.dichotomy import lattice, products
-from lp.dichotomy.atoms import Atoms, rounding_of
+from lp.dichotomy.atoms import Atoms, log_of, rounding_of
 from lp.dichotomy.laws import Laplace, Law, Normal, Product, Subsample, Table, core_of
 from lp.numerics.clock import Clock
 
@@ -52,7 +52,7 @@ def relative(law: Law, upper: bool, most: int, clock: Clock, span: float = 0.0) 
         case Table():
             return law.atoms
         case Subsample():
-            inner = relative(law.inner, upper, most, clock, span - math.log(law.rate) * bool(span))
+            inner = relative(law.inner, upper, most, clock, span - log_of(law.rate) * bool(span))
             return inner.subsampled(law.rate, law.first, upper)
         case Product():
             factors = [(relative(x, upper, most, clock, span), n) for x, n in law.factors]
@@ -73,7 +73,7 @@ def absolute_factors(law: Product, upper: bool, points: int, clock: Clock) -> pr
 
 def absolute(law: Law, upper: bool, points: int, clock: Clock) -> Atoms:
     """A bound on the curve H of the law, on about this many points."""
-    products.check_time(clock)
+    clock.check()
     if is_listed(law, points):
         return relative(law, upper, 4 * points, clock)
     if isinstance(law, Subsample):

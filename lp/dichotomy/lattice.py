@@ -15,7 +15,7 @@ from scipy import fft
 from scipy.optimize import minimize_scalar
 
 from lp.dichotomy.atoms import Atoms, log_total, quiet, rounding_of
-from lp.dichotomy.products import Factors, check_time, log_any
+from lp.dichotomy.products import Factors, log_any
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 
@@ -55,7 +55,7 @@ def _convolved(
     live = np.arange(size // 2 + 1)
     logs, ceiling, growth = np.zeros(len(live), np.result_type(real, 1j)), np.zeros(len(live)), 0.0
     for vector, n in vectors:
-        check_time(clock)
+        clock.check()
         z = fft.rfft(np.exp(vector).astype(real), size)[live]
         most = np.abs(z.astype(complex)) + error
         ceiling, growth = ceiling + n * np.log(most), growth + n * error / most

@@ -2,37 +2,45 @@
 
 The source dominates when its curve H is nowhere below the target's. That is tried by how the two
 were built, by how their ratios end, by their curves on a log scale, and last in rationals.
+Laws that were given in rationals are ordered exactly. Others tie if rounding can explain the rest.
 """
 
 import math
 from collections import Counter
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 import numpy as np
 
 from lp.dichotomy import enclose, rational
-from lp.dichotomy.atoms import EPS, Atoms, quiet
+from lp.dichotomy.atoms import Atoms, quiet
 from lp.dichotomy.bracket import Bracket, closed
 from lp.dichotomy.laws import (
     NOTHING,
     PERFECT,
+    UNDERFLOW,
+    End,
     Laplace,
     Law,
     Normal,
     Subsample,
     Table,
     factors_of,
+    floored,
     product,
+    rounding_in,
+    subsample,
 )
-from lp.dichotomy.products import check_time
 from lp.numerics.clock import Clock
 
 SIZES = (2**14, 2**17, 2**20)  # of the finite experiments that are tried in turn
-_SAME = 1 + 8 * EPS  # Shifts and rates this close differ by the rounding of their floats.
 
 
-def _compared(a: float, b: float) -> int | None:
-    return 1 if a > b * _SAME else 0 if a * _SAME >= b else None
+def _compared(a: Fraction, b: Fraction, resolution: float) -> int | None:
+    """1 if a is the larger, 0 if they differ by no more than rounding, and otherwise None."""
+    if abs(a - b) <= Fraction(8 * resolution) * b:
+        return 0
+    return 1 if a > b else None
 
 
 def _without_common(source: Law, target: Law) -> tuple[Law, Law]:
@@ -40,11 +48,25 @@ def _without_common(source: Law, target: Law) -> tuple[Law, Law]:
     mine, theirs = Counter(dict(factors_of(source))), Counter(dict(factors_of(target)))
     mine, theirs = mine - theirs, theirs - mine
     for a in [x for x in mine if isinstance(x, Normal)]:
-        for b in [x for x in theirs if isinstance(x, Normal) and _SAME * a.shift >= x.shift]:
-            del mine[a], theirs[b]
-            if a.shift > _SAME * b.shift:
-                mine[Normal(math.sqrt(a.shift - b.shift) * math.sqrt(a.shift + b.shift))] = 1
+        for b in [x for x in theirs if isinstance(x, Normal)]:
+            resolution = a.resolution + b.resolution
+            if (larger := _compared(a.size, b.size, resolution)) is not None:
+                del mine[a], theirs[b]
+                mine[Normal(a.size - b.size, resolution)] += larger
     return product(mine.items()), product(theirs.items())
+
+
+def _without_common_rate(source: Law, target: Law) -> tuple[Law, Law]:
+    """Subsampling both alike rescales their curves alike, so it changes no verdict."""
+    while isinstance(source, Subsample) and isinstance(target, Subsample):
+        if source.first != target.first:
+            break
+        rate = max(source.rate, target.rate)
+        resolution = (source.resolution + target.resolution) * (source.rate != target.rate)
+        source, target = (
+            subsample(x.inner, x.rate / rate, x.first, resolution) for x in (source, target)
+        )
+    return source, target
 
 
 def _unsampled(law: Law) -> Law:
@@ -57,6 +79,7 @@ def _directions(source: Law, target: Law) -> list[tuple[Law, Law]]:
 
 def never(source: Law, target: Law) -> bool:
     """Whether the target has something that no number of copies of the source has."""
+    target = floored(target)
     if NOTHING in (source, target) or PERFECT in (source, target):
         return target != NOTHING and source != PERFECT
     return any(
@@ -67,10 +90,10 @@ def never(source: Law, target: Law) -> bool:
 
 def _ends_short(source: Law, target: Law) -> bool:
     """Whether the target's curve is the higher at the far end."""
-    s, t = source.end, target.end
+    s, t, slack = source.end, target.end, rounding_in(source) + rounding_in(target)
     if s.sure or t.sure:
-        return t.shared < s.shared * (1 + 1e-9)
-    return t.growth > s.growth * (1 + 1e-14) or t.reach - t.blur > s.reach + s.blur
+        return t.shared < s.shared * (1 + 1e-9 + slack) - UNDERFLOW
+    return t.growth > s.growth * (1 + 1e-14) or t.reach - t.blur > s.reach + s.blur + slack
 
 
 def _spans(source: Law, target: Law) -> bool:
@@ -81,10 +104,13 @@ def _spans(source: Law, target: Law) -> bool:
         or enclose.outcomes(target) < math.inf
     ):
         return False
-    return all(
-        s.end.sure or (not t.end.sure and t.end.reach <= s.end.reach * _SAME + 2 * EPS)
-        for s, t in _directions(source, target)
-    )
+    slack = rounding_in(source) + rounding_in(target)
+
+    def encloses(s: End, t: End) -> bool:
+        spare = slack * (1 + s.reach) if slack else -s.blur - t.blur
+        return bool(s.sure or (not t.sure and t.reach <= s.reach + spare))
+
+    return all(encloses(s.end, t.end) for s, t in _directions(source, target))
 
 
 @dataclass
@@ -109,7 +135,7 @@ class Order:
 
     def built_above(self, source: Law, target: Law) -> int | None:
         """Whether the source dominates part by part: 1 if it is known to be better, else 0."""
-        check_time(self.clock)
+        self.clock.check()
         if source == PERFECT or target == PERFECT:
             return None if source != PERFECT else int(target != PERFECT)
         source, target = _without_common(source, target)
@@ -128,18 +154,19 @@ class Order:
 
     def _factor_above(self, a: Law, b: Law) -> int | None:
         if isinstance(a, Normal | Laplace) and isinstance(b, type(a)):
-            return _compared(a.shift, b.shift)
+            return _compared(a.size, b.size, a.resolution + b.resolution)
         if isinstance(a, Subsample) and isinstance(b, Subsample) and a.first == b.first:
-            rates = _compared(a.rate, b.rate)
+            rates = _compared(a.rate, b.rate, a.resolution + b.resolution)
             if rates is not None and (inner := self.built_above(a.inner, b.inner)) is not None:
                 return rates | inner
         if isinstance(b, Subsample) and self.built_above(a, b.inner) is not None:
             return 1
-        return 0 if self._measured(a, b) else None
+        return int(self._measured(b, a) is False) if self._measured(a, b) else None
 
     def _measured(self, source: Law, target: Law) -> bool | None:
         if (source, target) not in self._known:
-            self._known[source, target] = self._measure(source, target)
+            pair = _without_common_rate(source, floored(target))
+            self._known[source, target] = self._measure(*pair)
         return self._known[source, target]
 
     def _measure(self, source: Law, target: Law) -> bool | None:
@@ -164,7 +191,7 @@ class Order:
             ]
         verdicts = [_above(source, target, *sides)]
         if verdicts[0] is not False:
-            check_time(self.clock)
+            self.clock.check()
             swapped = {x: Atoms(x.q, x.p, x.rounding) for x in sides}
             verdicts.append(_above(source.swapped, target.swapped, *(swapped[x] for x in sides)))
         return verdicts
@@ -186,8 +213,9 @@ def _above(source: Law, target: Law, *sides: Atoms) -> bool | None:
     if (atoms.bayes(t + blur, True) <= theirs.bayes(t - blur, False)).all():
         return True
     t = np.r_[t, np.geomspace(1e-9, 1e9, 2000)]
-    fails = mine.hockey(t, True) < theirs.hockey(t, False)
-    return False if (fails | (mine.bayes(t, False) > theirs.bayes(t, True))).any() else None
+    slack = rounding_in(source) + rounding_in(target)
+    lower = mine.hockey(t - slack, True) + slack < theirs.hockey(t, False)
+    return False if (lower | (mine.bayes(t, False) > theirs.bayes(t, True) + slack)).any() else None
 
 
 @dataclass

@@ -13,13 +13,6 @@ from lp.numerics.clock import Clock
 Factors = Sequence[tuple[Atoms, int]]
 
 
-def check_time(clock: Clock) -> None:
-    """Leave a composition whose time is up, since part of one bounds nothing."""
-    clock.tick()
-    if not clock.time_left:
-        raise TimeoutError
-
-
 def tallies(outcomes: float, n: int) -> float:
     """In how many ways n copies can fall on these outcomes, or ∞ if in very many."""
     if n == 1:
@@ -70,7 +63,7 @@ def multiply(factors: Factors, upper: bool, most: int, clock: Clock) -> Atoms:
     side = math.isqrt(most)
 
     def times(a: Atoms, b: Atoms) -> Atoms:
-        check_time(clock)
+        clock.check()
         if len(a.finite) * len(b.finite) > most:
             same = a is b
             a = a.coarsened(max(side, most // len(b)), upper)

@@ -6,10 +6,8 @@ from functools import reduce
 
 from flint import fmpq
 
-from lp.dichotomy.atoms import EPS
 from lp.dichotomy.enclose import outcomes
-from lp.dichotomy.laws import Law, Product, Subsample, Table, copies_in
-from lp.dichotomy.products import check_time
+from lp.dichotomy.laws import Law, Product, Subsample, Table, copies_in, rounding_in
 from lp.numerics.clock import Clock
 
 _MOST_WORK = 100_000  # outcomes times copies
@@ -32,7 +30,7 @@ def _reduced(rows: Rows) -> Rows:
 
 def _rows(law: Law, clock: Clock) -> Rows:
     def times(a: Rows, b: Rows) -> Rows:
-        check_time(clock)
+        clock.check()
         return _reduced([(p * r, q * s) for p, q in a for r, s in b])
 
     if isinstance(law, Table):
@@ -47,18 +45,11 @@ def _rows(law: Law, clock: Clock) -> Rows:
     return reduce(times, copies, [(fmpq(1), fmpq(1))])
 
 
-def _is_exact(law: Law) -> bool:
-    if isinstance(law, Product):
-        return all(_is_exact(x) for x, _ in law.factors)
-    return isinstance(law, Table) and law.rows.dtype == object
-
-
 def dominates(source: Law, target: Law, clock: Clock) -> bool | None:
     """None if they are too large. Floats that differ by their own rounding count as equal."""
     if any(outcomes(x) * copies_in(x) > _MOST_WORK for x in (source, target)):
         return None
-    floats = sum(copies_in(x) for x in (source, target) if not _is_exact(x))
-    allowed = 1 + _number(4 * EPS * floats)
+    allowed = 1 + _number(rounding_in(source) + rounding_in(target))
     mine, theirs = _rows(source, clock), _rows(target, clock)
 
     def bayes_errors(rows: Rows) -> list[fmpq]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from lp.dichotomy import laws, renyi
 from lp.dichotomy.order import SIZES, Copies, Order, never
-from transitions.core import AccuracyWarning, Run, TooLargeError, warn
+from transitions.core import AccuracyWarning, Run, TooLargeError, describe, warn
 from transitions.dichotomy._dichotomy import MOST_COPIES, matched, replicated
 
 
@@ -50,7 +50,7 @@ def copies_needed(
             return math.inf
         search, most = Copies(mine, wanted), MOST_COPIES // laws.copies_in(mine)
         with suppress(TimeoutError):
-            guess = int(n) / max(renyi.dominance_ratio(mine, one, run), 1e-100)
+            guess = int(n) / max(renyi.dominance_ratio(mine, laws.floored(one), run).high, 1e-100)
             if guess > most:
                 raise TooLargeError(
                     f"It takes over {most:.0e} copies of the source, which is the limit. "
@@ -73,7 +73,7 @@ def copies_needed(
 
 def dominance_ratio(
     source: Any, target: Any, *, time_limit: float | None = None, progress: bool = True
-) -> float:
+) -> float | None:
     """The copies of ``target`` that one copy of ``source`` is worth, in the limit of many.
 
     It is the least ratio of their Rényi divergences, over the orders from ½ to ∞ and both
@@ -90,9 +90,11 @@ def dominance_ratio(
 
     Returns
     -------
-    float
+    float or None
         0 if no number of copies of the source dominates one of the target, and ∞ if one copy
-        dominates any number.
+        dominates any number. The divergences of a subsample of many copies are known only between
+        bounds. If those do not give the ratio to three digits, it is None, with an
+        :class:`AccuracyWarning` that says between which it lies.
 
     Examples
     --------
@@ -103,12 +105,15 @@ def dominance_ratio(
     with Run("dominance_ratio", time_limit, progress) as run:
         mine, theirs = (x._law for x in matched({"source": source, "target": target}))
         with suppress(TimeoutError):
-            ratio = renyi.dominance_ratio(mine, theirs, run)
+            low, high = renyi.dominance_ratio(mine, theirs, run)
         run.require_time()
-    if 0 < ratio < math.inf and (renyi.has_stand_in(mine) or renyi.has_stand_in(theirs)):
-        warn(
-            "The ratio is approximate: the Rényi divergences of a subsample of many copies are "
-            "read off a coarser experiment.",
-            AccuracyWarning,
-        )
-    return ratio
+    if high <= low * (1 + 1e-9):
+        return high
+    if high <= low * (1 + 1e-3):
+        return float(f"{(low + high) / 2:.3g}")
+    warn(
+        "The bounds on the Rényi divergences cannot single out the ratio. It is "
+        f"{describe(low, high)}.",
+        AccuracyWarning,
+    )
+    return None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -11,24 +12,27 @@ from lp.dichotomy import laws, renyi
 from lp.dichotomy.bracket import Bracket
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
-from transitions.comparison import Kind, kind_for
+from transitions.comparison import kind_for
 from transitions.core import (
-    AccuracyWarning,
+    EPSILON,
     Axis,
     Interval,
     Run,
     Shown,
     TooLargeError,
+    Transition,
     TransitionLike,
     as_transition,
     check_integer,
     check_number,
     clipped,
     inputs_of,
+    is_sampled,
+    rational,
     refuse_masked,
     refuse_symbols,
+    resolution,
     shared_axis,
-    warn,
 )
 
 _BY_COPIES = 0  # in place of a number of points
@@ -65,11 +69,13 @@ class Dichotomy(Shown):
     _law: laws.Law
     _axis: Axis
     _points: int
+    _sampled: bool
     _brackets: dict[bool, Bracket]
 
     def __init__(self, experiment: "TransitionLike | Dichotomy", *, points: int | None = None):
         given = experiment if isinstance(experiment, Dichotomy) else _read(experiment, "experiment")
-        vars(self).update(vars(_made(given._law, given._axis, _size(points, given._points))))
+        size = _size(points, given._points)
+        vars(self).update(vars(_made(given._law, given._axis, size, given._sampled)))
 
     @classmethod
     def normal(cls, shift: float, *, points: int | None = None) -> "Dichotomy":
@@ -115,6 +121,11 @@ class Dichotomy(Shown):
         """The size of its lattice."""
         return self._points or min(max(2 * laws.copies_in(self._law), 2**13), 2**16)
 
+    @property
+    def sampled(self) -> bool:
+        """Whether a table of counts went into it. Its own methods take that table as known."""
+        return self._sampled
+
     def replicate(self, n: int) -> "Dichotomy":
         """Independent copies.
 
@@ -127,7 +138,7 @@ class Dichotomy(Shown):
         -------
         Dichotomy
         """
-        return _made(replicated(self._law, n), self._axis, self._points)
+        return self._with(replicated(self._law, n))
 
     def joint(self, other: "Dichotomy | TransitionLike") -> "Dichotomy":
         """This observation and an independent one.
@@ -145,10 +156,14 @@ class Dichotomy(Shown):
         a, b = matched({"this dichotomy": self, "other": other})
         _check_copies(laws.copies_in(a._law) + laws.copies_in(b._law))
         points = max(a._points, b._points) if isinstance(other, Dichotomy) else a._points
-        return _made(laws.product([(a._law, 1), (b._law, 1)]), a._axis, points)
+        return _made(
+            laws.product([(a._law, 1), (b._law, 1)]), a._axis, points, a._sampled or b._sampled
+        )
 
     def subsample(self, rate: float) -> "Dichotomy":
         """P against (1 − rate) P + rate Q: the record that makes the difference is seen by chance.
+
+        So P is the output on the data without the record, and Q that on the data with it.
 
         Parameters
         ----------
@@ -159,13 +174,32 @@ class Dichotomy(Shown):
         -------
         Dichotomy
         """
-        law = laws.subsample(self._law, check_number(rate, "rate", 0, 1, "[]"))
-        return _made(law, self._axis, self._points)
+        exact, rounding = _given(rate, "rate", 0, 1)
+        return self._with(laws.subsample(self._law, exact, resolution=rounding))
+
+    def swap(self) -> "Dichotomy":
+        """Q against P: the other direction of :meth:`tradeoff` and :meth:`renyi`.
+
+        Returns
+        -------
+        Dichotomy
+            Labels, if any, change places along with their distributions.
+
+        Examples
+        --------
+        >>> import transitions as tr
+        >>> step = tr.Dichotomy.normal(2).subsample(0.2)
+        >>> [round(D.tradeoff(0.7).lower, 3) for D in (step, step.swap())]
+        [0.241, 0.163]
+        """
+        return self._with(self._law.swapped, self._axis.take([1, 0]))
 
     def tradeoff(
         self, alpha: Any, *, time_limit: float | None = None, progress: bool = True
     ) -> Interval:
         """The least type II error of a test of P against Q.
+
+        That is one direction. A privacy guarantee needs the curve of :meth:`swap` as well.
 
         Parameters
         ----------
@@ -233,6 +267,8 @@ class Dichotomy(Shown):
     def renyi(self, order: Any) -> Any:
         """The Rényi divergence of Q from P, in nats. Order 1 is Kullback and Leibler's.
 
+        That is one direction. A privacy guarantee needs that of :meth:`swap` as well.
+
         Parameters
         ----------
         order : float or array
@@ -241,20 +277,15 @@ class Dichotomy(Shown):
         Returns
         -------
         float or array
-            A value, not a bound: a subsample of a shift is integrated numerically.
+            Rounded upward, and right to about nine digits. The exception is a subsample of many
+            copies, for which it is an upper bound that is exact at whole orders from 2 to 512.
         """
-        orders = _numbers(order, "order", math.inf)
-        values = np.array([renyi.divergence(self._law, a) for a in orders.flat])
-        if renyi.has_stand_in(self._law):
-            rough = [renyi.divergence(self._law, a, renyi.SIZE // 4) for a in orders.flat]
-            if not np.allclose(rough, values, rtol=1e-3, atol=0):
-                warn(
-                    "The Rényi divergence of a subsample of many copies is read off a coarser "
-                    "experiment, and here it may be too low by more than 0.1%. For proved bounds, "
-                    "use delta or epsilon.",
-                    AccuracyWarning,
-                )
+        orders, divergences = _numbers(order, "order", math.inf)[1], renyi.Divergences(Clock())
+        values = np.array([divergences.upper_bound(self._law, float(a)) for a in orders.flat])
         return values.reshape(orders.shape) if orders.ndim else float(values[0])
+
+    def _with(self, law: laws.Law, axis: Axis | None = None) -> "Dichotomy":
+        return _made(law, self._axis if axis is None else axis, self._points, self._sampled)
 
     def _bracket(self, clock: Clock, swapped: bool = False) -> Bracket:
         law = self._law.swapped if swapped else self._law
@@ -266,13 +297,15 @@ class Dichotomy(Shown):
     def _bounds(
         self,
         question: Callable[[Bracket, Array], tuple[Array, Array]],
-        values: Array,
+        given: tuple[Array, Array],
         directions: list[bool],
         time_limit: Any,
         progress: Any,
     ) -> Interval:
-        """The largest answer over the directions."""
-        flat, bounds = values.ravel(), np.zeros((2, values.size))
+        """The largest answer over the directions. Every answer falls as its argument grows."""
+        down, up = given
+        flat = down.ravel() if np.array_equal(down, up) else np.concatenate([up, down], axis=None)
+        bounds = np.zeros((2, len(flat)))
         with Run(question.__name__, time_limit, progress) as run:
             with suppress(TimeoutError):
                 brackets = {self._bracket(run, swapped) for swapped in directions}
@@ -280,14 +313,15 @@ class Dichotomy(Shown):
             for start in run.each(range(0, len(flat), _BLOCK), whole=True):
                 block = slice(start, start + _BLOCK)
                 bounds[:, block] = np.max([question(x, flat[block]) for x in brackets], axis=0)
-        lower, upper = bounds.reshape(2, *values.shape)
-        return Interval(lower, upper) if values.ndim else Interval(float(lower), float(upper))
+        ends = bounds[0, : up.size], bounds[1, len(flat) - up.size :]
+        lower, upper = (x.reshape(up.shape) for x in ends)
+        return Interval(lower, upper) if up.ndim else Interval(float(lower), float(upper))
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A Dichotomy cannot be changed. Its methods return new ones.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _made, (self._law, self._axis, self._points)
+        return _made, (self._law, self._axis, self._points, self._sampled)
 
     def _text(self) -> str:
         labels = (
@@ -296,16 +330,9 @@ class Dichotomy(Shown):
         return f"Dichotomy{labels}: {clipped(_described(self._law), 300)}"
 
 
-@kind_for.register(Dichotomy)
-def _kind(_: Dichotomy) -> type[Kind]:
-    from transitions.dichotomy._kind import Dichotomies
-
-    return Dichotomies
-
-
-def _made(law: laws.Law, axis: Axis, points: int) -> Dichotomy:
+def _made(law: laws.Law, axis: Axis, points: int, sampled: bool = False) -> Dichotomy:
     made = object.__new__(Dichotomy)
-    vars(made).update(_law=law, _axis=axis, _points=points, _brackets={})
+    vars(made).update(_law=law, _axis=axis, _points=points, _sampled=sampled, _brackets={})
     return made
 
 
@@ -320,15 +347,41 @@ def _read(experiment: Any, name: str) -> Dichotomy:
     if T.shape[1] != 2:
         remedy = " Pick two with restrict." * (T.shape[1] > 2)
         raise ValueError(f"A dichotomy has 2 parameters, and {name} has {T.shape[1]}.{remedy}")
-    exact = T.is_exact and T.shape[0] <= _MOST_RATIONAL
-    return _made(laws.table(T.fractions if exact else T.matrix), inputs_of(T), _BY_COPIES)
+    return _made(_table(T, name), inputs_of(T), _BY_COPIES, is_sampled(T))
+
+
+def _table(T: Transition, name: str) -> laws.Law:
+    if T.is_exact and T.shape[0] <= _MOST_RATIONAL:
+        return laws.table(T.fractions)
+    formats = map(np.finfo, (np.float64, np.float32, np.float16))
+    floor = max(float(x.smallest_normal) for x in formats if x.eps <= max(resolution(T), EPSILON))
+    # Masses this near the floor show that those which are 0 may have fallen through it.
+    M, near = T.matrix, floor**0.9
+    has_underflowed = M.min() < floor and M.min(where=M > 0, initial=1) < near
+    if has_underflowed and M.min(axis=1).sum() < floor:
+        raise ValueError(
+            f"{name} is nearer to perfect than floats can hold: no outcome is left that both "
+            "parameters can give. Make a Dichotomy of one observation, and replicate that."
+        )
+    return laws.table(M, resolution(T) + len(M) * EPSILON, floor * has_underflowed)
+
+
+def _given(value: Any, name: str, low: float, high: float) -> tuple[Fraction, float]:
+    """A number as it was given, and the relative rounding that it may have had by then."""
+    number, exact = check_number(value, name, low, high, "[]"), rational(value)
+    if exact is None:
+        return Fraction(number), EPSILON
+    if not low <= exact <= high:
+        raise ValueError(f"{name} must be a number in [{low:g}, {high:g}]; got {value!r}.")
+    return exact, 0.0
 
 
 def _shifted(family: type[laws.Normal | laws.Laplace], shift: Any, points: Any) -> Dichotomy:
-    size = abs(check_number(shift, "shift", -1e6, 1e6, "[]"))
-    if 0 < size < 1e-100:
+    exact, rounding = _given(shift, "shift", -1e6, 1e6)
+    if 0 < abs(exact) < 1e-100:
         raise ValueError(f"shift must be 0 or at least 1e-100 in size; got {shift!r}.")
-    return _made(family(size) if size else laws.NOTHING, Axis(2), _size(points, _BY_COPIES))
+    law = family(exact**2 if family is laws.Normal else abs(exact), rounding)
+    return _made(law if exact else laws.NOTHING, Axis(2), _size(points, _BY_COPIES))
 
 
 def _size(points: Any, default: int) -> int:
@@ -358,21 +411,25 @@ def matched(named: Mapping[str, Any]) -> list[Dichotomy]:
     parts = {name: x if isinstance(x, Dichotomy) else _read(x, name) for name, x in named.items()}
     axis, orders = shared_axis({name: x._axis for name, x in parts.items()}, "parameters")
     return [
-        x if x._axis == axis else _made(x._law.swapped if order[0] else x._law, axis, x._points)
+        x if x._axis == axis else x._with(x._law.swapped if order[0] else x._law, axis)
         for x, order in zip(parts.values(), orders, strict=True)
     ]
 
 
-def _numbers(values: Any, name: str, high: float) -> Array:
-    """A number or an array of them, from 0 to ``high``."""
+def _numbers(values: Any, name: str, high: float) -> tuple[Array, Array]:
+    """A number or an array of them, from 0 to ``high``, rounded down and up to floats."""
     refuse_masked(values, name)
     array = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
     if array.dtype.kind in "iuf":
         for bad in array[~((array >= 0) & (array <= high))][:1]:
             check_number(bad.item(), name, 0, high, "[]")
-        return np.asarray(array, dtype=float) + 0.0
-    checked = [check_number(x, name, 0, high, "[]") for x in array.ravel().tolist()]
-    return np.reshape(checked, array.shape) + 0.0
+        near = np.asarray(array, dtype=float) + 0.0
+    else:
+        given = array.ravel().tolist()
+        near = np.reshape([check_number(x, name, 0, high, "[]") for x in given], array.shape) + 0.0
+        array = np.reshape(np.array([rational(x) or float(x) for x in given], object), array.shape)
+    down, up = (np.nextafter(near, end) for end in (0, high))
+    return np.where(array < near, down, near), np.where(array > near, up, near)
 
 
 def _described(law: laws.Law) -> str:
@@ -382,7 +439,7 @@ def _described(law: laws.Law) -> str:
         case laws.Subsample():
             inner = _described(law.inner)
             inner = f"({inner})" if isinstance(law.inner, laws.Product) else inner
-            return f"{inner} subsampled at {law.rate:g}" + " in reverse" * law.first
+            return f"{inner} subsampled at {float(law.rate):g}" + " in reverse" * law.first
         case laws.Product():
             parts = (f"{n:,} × " * (n > 1) + _described(x) for x, n in law.factors)
             return " and ".join(parts) or "no information"

@@ -9,21 +9,20 @@ from typing import Any
 import numpy as np
 
 from lp.dichotomy import gap
-from lp.dichotomy.atoms import EPS
 from lp.dichotomy.bracket import Bracket
-from lp.dichotomy.laws import copies_in
+from lp.dichotomy.laws import rounding_in
 from lp.dichotomy.order import SIZES, Order
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
-from transitions.comparison import Kind, Verdict
-from transitions.core import Bounded, Interval, Loss, as_prior, channels, describe, labelled
+from transitions.comparison import Kind, Verdict, kind_for
+from transitions.core import Certified, Loss, as_prior, channels, describe, labelled, verdict
 from transitions.dichotomy._dichotomy import MOST_POINTS, Dichotomy, matched
 
 _ROUGH = 2**11  # the points of a first answer, in case time runs out
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DichotomyDeficiency(Bounded):
+class DichotomyDeficiency(Certified):
     """The error of simulating one dichotomy from another.
 
     Attributes
@@ -55,36 +54,21 @@ class DichotomyDeficiency(Bounded):
         """The value in the L1 norm: twice that in total variation."""
         return 2 * self.value
 
-    def verify(self) -> Interval:
-        """Recompute both bounds, from the two Bayes errors at the priors that gave them.
-
-        Returns
-        -------
-        Interval
-            What those prove.
-
-        Raises
-        ------
-        ValueError
-            If they do not prove ``lower`` and ``upper``.
-        """
+    def _recomputed(self) -> tuple[float, float, float]:
+        """From the two Bayes errors, at the priors that gave the bounds."""
         lower, upper = 0.0, _evident(self.source, self.target, Clock())
         if self._proof is not None:
             grid, *sizes = self._proof
             brackets = _brackets((self.source, self.target), sizes, Clock())
             lower, upper, *_ = gap.proved(*brackets, grid, self.prior[0] if self.weighted else None)
-        if lower < self.lower - 1e-12 or upper > self.upper + 1e-12:
-            raise ValueError(
-                f"The certificate proves [{lower}, {upper}], not [{self.lower}, {self.upper}]."
-            )
-        return Interval(lower, upper)
+        return lower, upper, 1e-12
 
     def _text(self) -> str:
-        verdict = "the source simulates the target" + " to within this error" * (self.upper > 0)
+        meaning = "the source simulates the target" + " to within this error" * (self.upper > 0)
         if self.lower > 0:
-            verdict = "the source cannot simulate the target with less error"
+            meaning = "the source cannot simulate the target with less error"
         form = "weighted by the prior" if self.weighted else "worst case"
-        return f"{self._headline('Deficiency', form)}: {verdict}"
+        return f"{self._headline('Deficiency', form)}: {meaning}"
 
     def _repr_html_(self) -> str:
         return self._view({"Witness loss (action by parameter)": self.witness.to_frame()})
@@ -96,7 +80,12 @@ def _evident(source: Dichotomy, target: Dichotomy, clock: Clock) -> float:
         return 0.0
     if Order(SIZES[0], clock).built_above(source._law, target._law) is None:
         return 0.5
-    return 8 * EPS * (copies_in(source._law) + copies_in(target._law))
+    return _rounding(source, target)
+
+
+def _rounding(source: Dichotomy, target: Dichotomy) -> float:
+    """The deficiency that the rounding of what was given may explain."""
+    return min(rounding_in(source._law) + rounding_in(target._law), 0.5)
 
 
 def _brackets(pair: Any, sizes: Any, clock: Clock) -> tuple[Bracket, Bracket]:
@@ -142,7 +131,7 @@ class Dichotomies(Kind):
             ):
                 if found.upper - found.lower < best.upper - best.lower:
                     best, proof = found, (found.grid, sizes[0], sizes[1])
-                if best.upper - best.lower <= tol and sizes[0] >= source.points:
+                if self._is_close(best, tol) and sizes[0] >= source.points:
                     break
         at = best.contacts[0]
         return DichotomyDeficiency(
@@ -151,11 +140,14 @@ class Dichotomies(Kind):
             witness=Loss(_witness(best, prior), parameters=source._axis),
             prior=labelled(np.array([at, 1 - at]) if prior is None else prior, source._axis),
             weighted=prior is not None,
-            converged=best.upper - best.lower <= tol,
+            converged=self._is_close(best, tol),
             source=source,
             target=target,
             _proof=proof,
         )
+
+    def _is_close(self, found: gap.Gap, tol: float) -> bool:
+        return found.upper - found.lower <= max(tol, (self.rtol or 0) * found.lower)
 
     def _attempts(self, pair: Any, prior: Any, clock: Clock) -> Iterator[tuple[gap.Gap, Any]]:
         """Bounds on the dichotomies' own lattices, and then on ever finer ones."""
@@ -176,13 +168,15 @@ class Dichotomies(Kind):
     ) -> Verdict:
         if tol is not None:
             return self._within(source, target, self.tolerance(tol), clock)
-        if known is not None and known.lower > 0:
+        limit = _rounding(source, target)
+        if known is not None and known.lower > limit:
             return Verdict(False, known)
         with clock.interruptible(), suppress(TimeoutError):
             for size in SIZES:
                 if (holds := Order(size, clock).dominates(source._law, target._law)) is not None:
                     return Verdict(holds, known)
-                if known is None and (known := self.solve(source, target, None, 1e-3, clock)).lower:
+                known = self.solve(source, target, None, 1e-3, clock) if known is None else known
+                if known.lower > limit:
                     return Verdict(False, known)
         if not clock.time_left:
             return Verdict(None, known, "Time ran out before dominance was decided.")
@@ -196,8 +190,8 @@ class Dichotomies(Kind):
     def _within(self, source: Dichotomy, target: Dichotomy, tol: float, clock: Clock) -> Verdict:
         for goal in (max(tol, 1e-3), tol, tol / 100):
             found = self.solve(source, target, None, goal, clock)
-            if not found.lower <= tol < found.upper:
-                return Verdict(found.upper <= tol, found)
+            if (holds := verdict(found.lower, found.upper, tol)) is not None:
+                return Verdict(holds, found)
             if not found.converged:
                 break
         remedy = "another tol" if clock.time_left else "a longer time_limit"
@@ -206,3 +200,8 @@ class Dichotomies(Kind):
             f"whether it is within tol={tol:g}. Give {remedy}."
         )
         return Verdict(None, found, caveat)
+
+
+@kind_for.register(Dichotomy)
+def _kind(_: Dichotomy) -> type[Kind]:
+    return Dichotomies

@@ -8,8 +8,7 @@ from lp.dichotomy import privacy
 from transitions.core import (
     TOLERANCE,
     AccuracyWarning,
-    Bounded,
-    Interval,
+    Certified,
     Run,
     Transition,
     TransitionLike,
@@ -30,7 +29,7 @@ _MOST_ENTRIES = 200_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PrivateSimulation(Bounded):
+class PrivateSimulation(Certified):
     """A private mechanism, whose error ``upper`` is within the bounds of the least there is."""
 
     lower: float
@@ -42,29 +41,14 @@ class PrivateSimulation(Bounded):
     converged: bool
     _proof: privacy.Multipliers
 
-    def verify(self) -> Interval:
-        """Check that the mechanism is private, and recompute both bounds.
-
-        Returns
-        -------
-        Interval
-            What the mechanism and the multipliers prove.
-
-        Raises
-        ------
-        ValueError
-            If it is not private, or they do not prove ``lower`` and ``upper``.
-        """
+    def _recomputed(self) -> tuple[float, float, float]:
+        """From the multipliers, and from the mechanism, which must be private."""
         M, F = self.mechanism.matrix, self.target.matrix
         if not privacy.is_private(M, self.epsilon):
             raise ValueError(f"The mechanism is not private at ε = {self.epsilon:g}.")
         upper = privacy.error(M, F, self._proof.prior if self.weighted else None)
         lower = min(privacy.least_error(F, self.epsilon, self._proof), upper)
-        if lower < self.lower - 1e-12 or upper > self.upper + 1e-12:
-            raise ValueError(
-                f"The certificate proves [{lower}, {upper}], not [{self.lower}, {self.upper}]."
-            )
-        return Interval(lower, upper)
+        return lower, upper, 1e-12
 
     def _text(self) -> str:
         form = "weighted by the prior" if self.weighted else "worst case"
