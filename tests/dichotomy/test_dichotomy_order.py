@@ -200,7 +200,8 @@ def test_parameters_match_by_label():
 
 def test_compare_takes_transitions_among_them():
     counts = tr.Transition.from_counts([[73, 27], [26, 74]], inputs_on="rows")
-    c = tr.compare({"normal": normal(1), "Laplace": laplace(0.9), "counts": counts, "step": STEP})
+    named = {"normal": normal(1), "Laplace": laplace(0.9), "counts": counts, "step": STEP}
+    c = tr.compare(named, confidence=None)
     assert set(c.hasse) >= {("counts", "Laplace"), ("normal", "step")} and not c.undecided
     assert c.relation("normal", "counts") == "incomparable"
     assert c.to_identity["normal"] == pytest.approx(stats.norm.cdf(-0.5))
