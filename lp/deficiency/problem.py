@@ -34,7 +34,7 @@ class Problem(NamedTuple):
     @property
     def prior(self) -> Array:
         """The weights, or in the worst case the uniform prior, from which to start."""
-        k = self.E.shape[1]
+        k = self.F.shape[1]
         return np.full(k, (self.E[0, 0] * 0 + 1) / k) if self.weights is None else self.weights
 
     def occurring(self) -> tuple[Array, Array]:

@@ -11,14 +11,13 @@ RH₀ + R₀H − R₀H₀, which is RH to first order about the current point (
 import math
 from typing import Any
 
-import highspy
 import numpy as np
 from scipy import sparse
 
 from lp.deficiency.certificate import normalised
 from lp.numerics import highs
 from lp.numerics.clock import Clock
-from lp.numerics.types import Array, OutOfTime
+from lp.numerics.types import Array
 
 
 def _numbered(*shapes: tuple[int, ...]) -> list[Array]:
@@ -95,9 +94,9 @@ class Simplex:
             if basis is not None:
                 model.setBasis(basis)
             solution = highs.run(model, self.clock)
-            if model.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+            if highs.is_optimal(model):
                 self._bases[name] = model.getBasis()
                 break
-            if self.clock and not self.clock.time_left:
-                raise OutOfTime
+            if self.clock:
+                self.clock.check()
         return solution

@@ -13,6 +13,8 @@ import numpy as np
 from scipy.special import rel_entr, xlogy
 
 from lp.deficiency.certificate import normalised
+from lp.deficiency.problem import Problem
+from lp.numerics.bounds import Bounds, Ending
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 
@@ -55,35 +57,32 @@ def _by_column(E: Array, F: Array, R: Array) -> Array:
     return xlogy(F, R).sum(axis=0) - np.log(np.maximum(best, _TINY))
 
 
-class Search:
-    """The best bounds so far, each in one tuple with its proof, so valid whenever work stops."""
+class DivergenceSearch(Bounds[Array, tuple[Array, Array]]):
+    """Bounds on the KL deficiency, proved by a G, and by an R and a prior."""
 
-    def __init__(self, E: Array, F: Array, weights: Array | None, on_inputs: bool) -> None:
-        self.E, self.F, self.weights, self.on_inputs = E, F, weights, on_inputs
-        k = F.shape[1]
-        prior = np.full(k, 1 / k) if weights is None else weights
-        self.start = normalised(np.ones((E.shape[1], k) if on_inputs else (len(F), len(E))))
-        self.above = np.inf, self.start
-        self.below = 0.0, np.ones_like(F), prior
+    def __init__(self, problem: Problem, on_inputs: bool, *, tol: float, clock: Clock) -> None:
+        self.problem, self.on_inputs = problem, on_inputs
+        E, F, prior = problem.E, problem.F, problem.prior
+        shape = (E.shape[1], len(prior)) if on_inputs else (len(F), len(E))
+        self.start = normalised(np.ones(shape))
+        super().__init__(
+            (np.inf, self.start), (0.0, (np.ones_like(F), prior)), tol=tol, clock=clock
+        )
         self.offer(self.start, prior)
 
-    @property
-    def gap(self) -> float:
-        return 0.0 if self.below[0] >= self.above[0] else self.above[0] - self.below[0]
-
     def offer(self, G: Array, prior: Array) -> None:
-        E, F = self.E, self.F
+        """A garbling gives both bounds, since its likelihood ratios are an R."""
+        E, F, weights = self.problem
         P = simulated(E, G, self.on_inputs)
-        if (upper := upper_bound(P, F, self.weights)) < self.above[0]:
-            self.above = upper, G
         R = np.where((P == 0) & (F > 0), np.inf, F / np.maximum(P, _TINY))
-        if self.on_inputs and self.weights is None:
+        if self.on_inputs and weights is None:
             prior = 1.0 * (np.arange(F.shape[1]) == _by_column(E, F, R).argmax())
-        if (lower := lower_bound(E, F, R, prior, self.on_inputs)) > max(self.below[0], _ROUNDING):
-            self.below = lower, R, prior
+        if (lower := lower_bound(E, F, R, prior, self.on_inputs)) > _ROUNDING:
+            self.offer_lower(lower, (R, prior))
+        self.offer_upper(upper_bound(P, F, weights), G)
 
 
-class _Iterate:
+class _Path:
     """A point on the way to min −Σ π F ln P, with P = gA and g ≥ 0, whose multipliers are z.
 
     In the output form g is G and A is E. The columns of g sum to 1, with multipliers ν; in the
@@ -91,16 +90,16 @@ class _Iterate:
     needs no constraint: with ν = 1 as the price of g, its rows sum to 1 at the optimum.
     """
 
-    def __init__(self, search: Search) -> None:
-        E, F, self.on_inputs = search.E, search.F, search.on_inputs
-        self.worst = search.weights is None and not self.on_inputs
+    def __init__(self, search: DivergenceSearch) -> None:
+        E, F, self.on_inputs = search.problem.E, search.problem.F, search.on_inputs
+        self.worst = search.problem.worst and not self.on_inputs
         if self.on_inputs:
             reached = E.any(axis=1)
             self.g, self.A, self.F = search.start.T, E[reached].T, F[reached].T
             self.pi, self.nu = np.ones(reached.sum()), np.ones(E.shape[1])
         else:
             self.g, self.A, self.F = search.start, E, F
-            self.pi, self.nu = search.below[2], np.full(len(E), 2 / len(E))
+            self.pi, self.nu = search.problem.prior, np.full(len(E), 2 / len(E))
         self.z = np.ones_like(self.g) * self.nu
         self.s = np.full(len(self.pi), float(self.worst))
         self.t = 1.0
@@ -148,20 +147,17 @@ class _Iterate:
         return (dg, dy[:n], dy[n:-1], dy[-1]) if self.worst else (dg, dy, 0 * pi, 0.0)
 
 
-def solve(search: Search, tol: float, clock: Clock) -> None:
-    """Narrow the bounds until they are within ``tol``, or time or precision runs out."""
-    point, length = _Iterate(search), 0.5
-    with (
-        suppress(np.linalg.LinAlgError, FloatingPointError),
-        np.errstate(all="raise", under="ignore"),
-    ):
+def solve(search: DivergenceSearch, budget: float) -> Ending:
+    """Narrow the bounds until they are done, or precision runs out."""
+    point, length = _Path(search), 0.5
+    with suppress(FloatingPointError), np.errstate(all="raise", under="ignore"):
         for _ in range(_ITERATIONS):
-            if search.gap <= tol or not clock.time_left:
-                return
+            if search.done:
+                break
             # The products may not run far ahead of the true gap, or the iterates stick to a wall.
             length = point.step(max(0.1, (1 - length) ** 2), min(search.gap, 1) / 100)
             if search.on_inputs:
-                search.offer(normalised(point.g.T), search.below[2])
+                search.offer(normalised(point.g.T), search.problem.prior)
             else:
                 search.offer(normalised(point.g), normalised(point.pi) if point.worst else point.pi)
-            clock.tick(gap=search.gap)
+    return Ending.FINISHED

@@ -11,11 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from lp.numerics import highs
+from lp.numerics.bounds import Ending
 from lp.numerics.types import Array
-from lp.restricted.search import Search, costs, repeated
+from lp.restricted.search import LossSearch, costs, repeated
 
 
-def over_actions(search: Search) -> None:
+def over_actions(search: LossSearch, budget: float) -> Ending:
     """The target's cost is t_y ≥ cost[a,y] − (1 − z[a,y]), as costs lie in [0, 1]."""
     E, F, a = search.E, search.F, search.n_actions
     n, m, p = len(E), len(F), search.basis.shape[1]
@@ -27,9 +28,9 @@ def over_actions(search: Search) -> None:
         ]
     )
     # Actions are interchangeable, so number them in order of first use.
-    rule = search.rule(search.weights)
+    rule = search.rule(search.best)
     numbers = {action: i for i, action in enumerate(dict.fromkeys(rule))}
-    _solve(
+    return _solve(
         search,
         np.r_[np.zeros(p), -E.sum(axis=1), F.sum(axis=1), np.zeros(a * m)],
         matrix,
@@ -42,7 +43,7 @@ def over_actions(search: Search) -> None:
     )
 
 
-def over_hull(search: Search) -> None:
+def over_hull(search: LossSearch, budget: float) -> Ending:
     """At each y the weights go whole to one action: Σ_a v[a,y] = w and Σ_j v[a,y,j] = z[a,y].
 
     Relaxing z leaves the convex envelope of the target's cost at y, the tightest bound there is.
@@ -60,10 +61,10 @@ def over_hull(search: Search) -> None:
         ]
     )
     equalities = np.r_[np.zeros(m * p + a * m), np.ones(m)]
-    rule = search.rule(search.weights)
+    rule = search.rule(search.best)
     # An action that costs no less than the rule's at every vertex is never needed.
     allowed = (target < target[rule, np.arange(m)]).any(axis=2) | (np.arange(a)[:, None] == rule)
-    _solve(
+    return _solve(
         search,
         np.r_[np.zeros(p), -E.sum(axis=1), (target * F.sum(axis=1)[:, None]).flat, np.zeros(a * m)],
         matrix,
@@ -74,16 +75,15 @@ def over_hull(search: Search) -> None:
 
 
 def _solve(
-    search: Search,
+    search: LossSearch,
     cost: Array,
     matrix: sparse.sparray,
     rows: tuple[Array, Array],
     allowed: Array,
     rule: Array,
     presolve: str = "on",
-) -> None:
+) -> Ending:
     """Minimise the negated gap, from the target's ``rule``; w comes first and z last."""
-    search.method = "mixed_integer"
     first = len(cost) - allowed.size
     scale = 1e4  # HiGHS prunes by absolute tolerances on the objective.
     model = highs.load(
@@ -118,4 +118,5 @@ def _solve(
     if model.getModelStatus() in finished and bound >= search.lower - search.tol:
         search.offer_bound(bound)
     elif presolve == "on" and not search.done:  # HiGHS sometimes fails after presolving.
-        _solve(search, cost, matrix, rows, allowed, rule, "off")
+        return _solve(search, cost, matrix, rows, allowed, rule, "off")
+    return Ending.FINISHED

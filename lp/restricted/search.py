@@ -14,60 +14,32 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from lp.deficiency.certificate import merge_rows, normalised, risk_gap
+from lp.deficiency.certificate import merge_rows, normalised
+from lp.deficiency.problem import Problem
 from lp.numerics import highs
+from lp.numerics.bounds import Bounds
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 
 _FINEST = 1e-10  # HiGHS resolves no smaller gap, so a search for one would never end.
 
 
-class Search:
-    """Bounds on the largest risk gap, which may be negative. They are valid whenever work stops."""
+class LossSearch(Bounds[None, Array]):
+    """Bounds on the largest risk gap, which may be negative. Only the lower has a proof: a w."""
 
     def __init__(
-        self,
-        E: Array,
-        F: Array,
-        prior: Array,
-        basis: sparse.csr_array,
-        *,
-        hull: bool,
-        tol: float,
-        clock: Clock | None = None,
+        self, problem: Problem, basis: sparse.csr_array, *, hull: bool, tol: float, clock: Clock
     ) -> None:
-        self.problem, self.basis, self.hull = (E, F, prior), basis, hull
-        self.tol, self._asked, self.clock = max(tol, _FINEST), tol, clock or Clock()
-        self.E, self.F = _heaviest_first(E * prior), _heaviest_first(F * prior)
-        self.n_actions = basis.shape[0] // len(prior)
-        self.method = "ascent"
-        self._upper = 1.0
-        self._best: tuple[float, Array] = -math.inf, np.zeros(basis.shape[1])
-        self.offer(self.weights)
+        start = np.zeros(basis.shape[1])
+        super().__init__((1.0, None), (-math.inf, start), tol=max(tol, _FINEST), clock=clock)
+        self.problem, self.basis, self.hull = problem, basis, hull
+        self.E, self.F = (_heaviest_first(T * problem.prior) for T in (problem.E, problem.F))
+        self.n_actions = basis.shape[0] // len(problem.prior)
+        self.offer(start)
 
     @property
-    def lower(self) -> float:
-        return self._best[0]
-
-    @property
-    def weights(self) -> Array:
-        return self._best[1]
-
-    @property
-    def upper(self) -> float:
-        return max(self._upper, self.lower)  # They cross only by rounding.
-
-    @property
-    def time_left(self) -> float:
-        return self.clock.time_left
-
-    @property
-    def converged(self) -> bool:
-        return self.upper - self.lower <= self._asked
-
-    @property
-    def done(self) -> bool:
-        return self.upper - self.lower <= self.tol or not self.time_left
+    def best(self) -> Array:
+        return self.below
 
     def loss(self, w: Array) -> Array:
         return (self.basis @ w).reshape(self.n_actions, -1)
@@ -79,15 +51,13 @@ class Search:
     def offer(self, w: Array) -> float:
         """Keep a solver's weights, however inexact, if their gap is the largest yet."""
         w = normalised(w) if self.hull else np.clip(np.nan_to_num(w), 0.0, 1.0)
-        E, F, prior = self.problem
-        gap = float(risk_gap(E, F, self.loss(w), prior))
-        if gap > self.lower:
-            self._best = gap, w
+        gap = float(self.problem.risk_gap(self.loss(w), self.problem.prior))
+        self.offer_lower(gap, w)
         return gap
 
     def offer_bound(self, upper: float) -> None:
-        self._upper = min(self._upper, upper)
-        self.clock.tick(gap=self.upper - self.lower)
+        """A bound that rounding has put below the best gap is raised to it."""
+        self.offer_upper(max(upper, self.lower), None)
 
     def ascend(self, w: Array) -> None:
         """Alternate the target's best rule for the loss and the best loss for that rule."""
@@ -111,14 +81,14 @@ class Search:
         for y, action in itertools.cycle(moves):
             if self.done or idle == len(self.F) * self.n_actions:
                 return
-            before, rule = self.lower, self.rule(self.weights)
+            before, rule = self.lower, self.rule(self.best)
             if rule[y] != action:
                 rule[y] = action
                 self.offer(self._best_for(rule))
             idle = 0 if self.lower > before + self.tol else idle + 1
 
     def _best_for(self, rule: Array) -> Array:
-        self.clock.tick(gap=self.upper - self.lower)
+        self.clock.tick(gap=self.gap)
         merged = merge_rows(self.F, rule, self.n_actions)
         return self._program.solve(merged, self.clock)[0]
 

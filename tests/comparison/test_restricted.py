@@ -11,8 +11,8 @@ from scipy.optimize import linprog
 
 import transitions as tr
 from lp.numerics import highs
-from lp.restricted import mixed_integer, partitions, simplices
-from lp.restricted.search import Search
+from lp.restricted import mixed_integer
+from lp.restricted.search import LossSearch
 from transitions.comparison import restricted_deficiency
 from transitions.core import _run
 
@@ -50,10 +50,10 @@ def brute_force_actions(E, F, prior, a):
 def route(request, monkeypatch):
     """Ascent usually finds the maximum, and would hide a branch and bound that cannot."""
     if request.param != "as planned":
-        monkeypatch.setattr(Search, "ascend", Search.offer)
-        monkeypatch.setattr(Search, "reassign", lambda search: None)
-        for module in (partitions, simplices):
-            monkeypatch.setattr(module, "suits", lambda search: request.param.startswith("own"))
+        monkeypatch.setattr(LossSearch, "ascend", LossSearch.offer)
+        monkeypatch.setattr(LossSearch, "reassign", lambda search: None)
+        own = request.param.startswith("own")
+        monkeypatch.setattr("lp.restricted._suits_branching", lambda search: own)
 
 
 @pytest.mark.parametrize("a", [2, 3])
@@ -193,7 +193,7 @@ def test_parameters_and_actions_match_by_label():
 def test_verify_checks_the_witness():
     found = restricted_deficiency(*problem(0), n_actions=2)
     assert_allclose(found.verify(), float(found), atol=1e-8)
-    with pytest.raises(ValueError, match="The witness proves"):
+    with pytest.raises(ValueError, match="The certificate proves"):
         dataclasses.replace(found, lower=found.lower + 1e-6).verify()
 
 
@@ -210,7 +210,7 @@ def test_running_out_of_time_leaves_valid_bounds(route, time_limit):
 
 
 def test_an_interrupt_leaves_valid_bounds_unless_it_comes_at_once(monkeypatch):
-    def interrupt(search):
+    def interrupt(search, budget):
         raise KeyboardInterrupt
 
     E, F, prior = problem(0)
@@ -269,3 +269,22 @@ def test_cifar10n_by_number_of_actions(data):
     )
     two, ten = (restricted_deficiency(worst, aggregate, n_actions=a) for a in (2, 10))
     assert 0 < two.value < ten.value == pytest.approx(0.311980, abs=1e-6)
+
+
+def test_proper_losses_may_be_listed():
+    E, F, prior = problem(2)
+
+    def information(T):
+        joint = T * prior
+        return (joint * np.log(T / joint.sum(axis=1, keepdims=True))).sum()
+
+    found = restricted_deficiency(E, F, prior, losses=[np.zeros((2, 4)), "log"])
+    assert found.witness == "log" and found.weights.tolist() == [0, 1]
+    assert found.verify() == pytest.approx([information(F) - information(E)] * 2)
+    assert "listed loss" in found._repr_html_()
+    doubled = restricted_deficiency(E, F, prior, losses=[lambda p: 2 * (1 - p @ p)])
+    brier = restricted_deficiency(E, F, prior, losses=["brier"])
+    assert doubled.value == pytest.approx(2 * brier.value) and brier.value > 0
+    assert restricted_deficiency(F, E, prior, losses=["log"]).value == 0
+    with pytest.raises(ValueError, match="hull=False"):
+        restricted_deficiency(E, F, prior, losses=["log", "brier"], hull=True)

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from lp import restricted
 from lp.deficiency import certificate
+from lp.deficiency.problem import Problem
 from lp.deficiency.search import ROUNDING
 from lp.numerics.types import Array
 from transitions.core import (
     TOLERANCE,
     AccuracyWarning,
     Axis,
-    Bounded,
-    Interval,
+    Certified,
     Loss,
     LossLike,
     Run,
@@ -24,11 +24,11 @@ from transitions.core import (
     TransitionLike,
     actions_of,
     aligned,
-    as_loss,
     as_prior,
     check_integer,
     check_number,
     check_size,
+    describe,
     frozen,
     inputs_of,
     labelled,
@@ -36,13 +36,14 @@ from transitions.core import (
     shared_axis,
     warn,
 )
+from transitions.core.entropies import ProperLoss, read_loss
 
 _LARGEST_PROGRAM = 5_000_000  # non-zero coefficients
 _LARGEST_PAIR = 30_000_000  # source outcomes times target outcomes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RestrictedDeficiency(Bounded):
+class RestrictedDeficiency(Certified):
     """The most that the source risks beyond the target, over a class of losses.
 
     ``float(d)`` is ``d.value``.
@@ -52,8 +53,9 @@ class RestrictedDeficiency(Bounded):
     lower, upper : float
         Bounds on the restricted deficiency. The witness proves ``lower``; ``upper`` is what the
         search left open.
-    witness : Loss
-        The maximising loss, or the best one found if the search did not converge.
+    witness : Loss, str or callable
+        The maximising loss, or the best one found if the search did not converge. A proper loss
+        is as it was listed.
     risk_gap : float
         The source's Bayes risk for the witness minus the target's. It is negative if the source
         is better for every loss of the class.
@@ -64,7 +66,7 @@ class RestrictedDeficiency(Bounded):
     converged : bool
         Whether the search ended within ``tol`` of the largest gap.
     method : str
-        The last stage of the search that was needed.
+        The last stage of the search to improve a bound.
     scope : str
         The class of losses, in words.
     source, target : Transition
@@ -73,7 +75,7 @@ class RestrictedDeficiency(Bounded):
 
     lower: float
     upper: float
-    witness: Loss
+    witness: Any
     risk_gap: float
     weights: Array | None
     prior: Array
@@ -88,31 +90,19 @@ class RestrictedDeficiency(Bounded):
         """The gap that the witness attains, or 0 if that is not positive: ``lower``."""
         return self.lower
 
-    def verify(self) -> Interval:
-        """Recompute ``lower`` from the witness.
-
-        Returns
-        -------
-        Interval
-            With ``upper`` as it is, since there is no short proof of that to check.
-
-        Raises
-        ------
-        ValueError
-            If the witness does not attain ``lower``.
-        """
-        L = _shifted(self.witness.matrix)
-        gap = certificate.risk_gap(self.source.matrix, self.target.matrix, L, self.prior)
-        lower = max(float(gap), 0.0)
-        if lower < self.lower - 1e-10 * np.abs(self.witness.matrix).max():
-            raise ValueError(f"The witness proves {lower}, not {self.lower}.")
-        return Interval(min(lower, self.upper), self.upper)
+    def _recomputed(self) -> tuple[float, float, float]:
+        """``upper`` stays as it is, since there is no short proof of it to check."""
+        loss = read_loss(self.witness, inputs_of(self.source), "witness")
+        gap, scale = _gap(self.source, self.target, loss, np.asarray(self.prior))
+        return max(gap, 0.0), self.upper, 1e-10 * scale
 
     def _text(self) -> str:
         return self._headline("Restricted deficiency", f"over {self.scope}")
 
     def _repr_html_(self) -> str:
-        tables = {"Witness loss (action by parameter)": self.witness.to_frame()}
+        tables = {}
+        if isinstance(self.witness, Loss):
+            tables["Witness loss (action by parameter)"] = self.witness.to_frame()
         if self.weights is not None:
             tables["Share of each listed loss"] = pd.DataFrame([self.weights], ["weight"])
         return self._view(tables, method=self.method)
@@ -141,10 +131,11 @@ def restricted_deficiency(
         Experiments on the same parameters.
     prior : "uniform", vector, Series or dict
         The prior of both risks.
-    losses : list of Loss or matrices, shape (actions, parameters), optional
-        The class is these losses, in their own units.
+    losses : list, optional
+        The class is these losses, in their own units. Each is a Loss, a matrix of shape (actions,
+        parameters), or a name or an entropy function as :func:`bayes_risk` takes them.
     hull : bool
-        The class is every mixture of ``losses``, which must then share their actions.
+        The class is every mixture of ``losses``, which must be matrices with the same actions.
     n_actions : int, optional
         The class is every loss in [0, 1] with at most this many actions.
     tol : float
@@ -191,8 +182,8 @@ def restricted_deficiency(
             found = _over_actions(pair, check_integer(n_actions, "n_actions"), tol, run)
     if not found.converged:
         warn(
-            f"The search stopped with the restricted deficiency in [{found.lower:.6g}, "
-            f"{found.upper:.6g}]. Give a longer time_limit or a looser tol.",
+            f"{run.cause}: the restricted deficiency is {describe(found.lower, found.upper)}. "
+            "Give a longer time_limit or a looser tol.",
             AccuracyWarning,
         )
     return found
@@ -205,16 +196,16 @@ class _Pair:
     prior: Array
     parameters: Axis  # with the losses' labels if the experiments have none
 
-    def reduced(self, per_outcome: int) -> tuple[Array, Array, Array]:
+    def reduced(self, per_outcome: int) -> Problem:
         """The smallest equivalent problem, unless its program would be too large."""
         E, F = (Transition(x.matrix).reduce().matrix for x in (self.source, self.target))
         what, remedy = f"A search over {len(E):,} and {len(F):,} outcomes", "Merge outcomes first."
         check_size((len(E) + len(F)) * per_outcome, what, remedy, _LARGEST_PROGRAM)
         check_size(len(E) * len(F), what, remedy, _LARGEST_PAIR)
-        return E, F, self.prior
+        return Problem(E, F, self.prior)
 
     def result(
-        self, bounds: tuple[float, float], scale: float, witness: Loss, **fields: Any
+        self, bounds: tuple[float, float], scale: float, witness: Any, **fields: Any
     ) -> RestrictedDeficiency:
         """``bounds`` on the largest gap are in units of ``scale``, and may be negative."""
         gap, upper = bounds
@@ -230,13 +221,20 @@ class _Pair:
         )
 
 
-def _checked(losses: Any, parameters: Axis) -> tuple[Axis, list[Loss]]:
+class _Listed(NamedTuple):
+    loss: Loss | ProperLoss
+    given: Any
+
+
+def _checked(losses: Any, parameters: Axis) -> tuple[Axis, list[_Listed]]:
     if isinstance(losses, str | Mapping | pd.DataFrame) or not isinstance(losses, Iterable):
         raise ValueError(f"losses must be a list of losses; got a {type(losses).__name__}.")
     listed = []
-    for i, loss in enumerate(losses):
-        listed.append(as_loss(loss, parameters, f"losses[{i}]"))
-        parameters = parameters_of(listed[-1])
+    for i, given in enumerate(losses):
+        loss = read_loss(given, parameters, f"losses[{i}]")
+        listed.append(_Listed(loss, given))
+        if isinstance(loss, Loss):
+            parameters = parameters_of(loss)
     if not listed:
         raise ValueError("losses is empty: it needs at least one loss.")
     return parameters, listed
@@ -247,62 +245,78 @@ def _shifted(L: Array) -> Array:
     return L - L.min(axis=-2, keepdims=True)
 
 
-def _listing(losses: list[Loss]) -> str:
-    return f"{len(losses)} listed {'loss' if len(losses) == 1 else 'losses'}"
+def _listing(count: int) -> str:
+    return f"{count} listed {'loss' if count == 1 else 'losses'}"
 
 
-def _over_list(pair: _Pair, losses: list[Loss]) -> RestrictedDeficiency:
-    E, F, matrices = pair.source.matrix, pair.target.matrix, [_shifted(x.matrix) for x in losses]
-    gaps = [float(certificate.risk_gap(E, F, L, pair.prior)) for L in matrices]
-    best = int(np.argmax(gaps))
-    scale = float(matrices[best].max()) or 1.0
+def _gap(
+    source: Transition, target: Transition, loss: Loss | ProperLoss, prior: Array
+) -> tuple[float, float]:
+    """How much more the source risks, and the scale of the rounding in that."""
+    E, F = source.matrix, target.matrix
+    if isinstance(loss, Loss):
+        L = _shifted(loss.matrix)
+        return float(certificate.risk_gap(E, F, L, prior)), float(L.max()) or 1.0
+    shares = [loss.shares(T * prior) for T in (E, F)]
+    scale = max(float(np.abs(x).sum()) for x in shares)
+    return float(shares[0].sum() - shares[1].sum()), scale or 1.0
+
+
+def _over_list(pair: _Pair, losses: list[_Listed]) -> RestrictedDeficiency:
+    gaps = [_gap(pair.source, pair.target, x.loss, pair.prior) for x in losses]
+    best = int(np.argmax([gap for gap, _ in gaps]))
+    (gap, scale), (loss, given) = gaps[best], losses[best]
     return pair.result(
-        (gaps[best] / scale, gaps[best] / scale),
+        (gap / scale, gap / scale),
         scale,
-        losses[best],
+        loss if isinstance(loss, Loss) else given,
         weights=frozen((np.arange(len(losses)) == best).astype(float)),
         converged=True,
         method="list",
-        scope=_listing(losses),
+        scope=_listing(len(losses)),
     )
 
 
-def _over_hull(pair: _Pair, losses: list[Loss], tol: float, run: Run) -> RestrictedDeficiency:
+def _over_hull(pair: _Pair, listed: list[_Listed], tol: float, run: Run) -> RestrictedDeficiency:
+    losses = [loss for loss, _ in listed if isinstance(loss, Loss)]
+    if len(losses) < len(listed):
+        raise ValueError(
+            "hull=True needs matrices in losses. No mixture of proper losses has a larger gap than "
+            "the best of them, so for those use hull=False."
+        )
     axes = {f"losses[{i}]": actions_of(loss) for i, loss in enumerate(losses)}
     actions, orders = shared_axis(axes, "actions")
     vertices = np.array([loss.matrix[order] for loss, order in zip(losses, orders, strict=True)])
     shifted = _shifted(vertices)
     scale = float(shifted.max()) or 1.0
     problem = pair.reduced(actions.size * max(len(losses), len(pair.prior)))
-    search = restricted.over_hull(*problem, shifted / scale, tol=tol, clock=run)
+    search = restricted.over_hull(problem, shifted / scale, tol=tol, clock=run)
     with run.interruptible():
         restricted.run(search)
     return pair.result(
         (search.lower, search.upper),
         scale,
-        Loss(
-            np.tensordot(search.weights, vertices, 1), actions=actions, parameters=pair.parameters
-        ),
-        weights=frozen(search.weights),
-        converged=search.converged,
+        Loss(np.tensordot(search.best, vertices, 1), actions=actions, parameters=pair.parameters),
+        weights=frozen(search.best),
+        converged=search.gap <= tol,
         method=search.method,
-        scope=f"the hull of {_listing(losses)}",
+        scope=f"the hull of {_listing(len(losses))}",
     )
 
 
 def _over_actions(pair: _Pair, n_actions: int, tol: float, run: Run) -> RestrictedDeficiency:
     needed = min(n_actions, pair.target.shape[0])  # The target takes one action at each outcome.
     search = restricted.over_actions(
-        *pair.reduced(needed * len(pair.prior)), needed, tol=tol, clock=run
+        pair.reduced(needed * len(pair.prior)), needed, tol=tol, clock=run
     )
     with run.interruptible():
         restricted.run(search)
     return pair.result(
         (search.lower, search.upper),
         1.0,
-        Loss(search.loss(search.weights), parameters=pair.parameters),
+        Loss(search.loss(search.best), parameters=pair.parameters),
         weights=None,
-        converged=search.converged,
+        converged=search.gap <= tol,
         method=search.method,
         scope=f"losses in [0, 1] with {n_actions} {'action' if n_actions == 1 else 'actions'}",
     )

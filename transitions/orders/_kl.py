@@ -5,13 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from lp.deficiency.certificate import are_distributions
+from lp.deficiency.problem import Problem
 from lp.numerics.types import Array
 from lp.orders import kl
 from transitions.core import (
     TOLERANCE,
     AccuracyWarning,
-    Bounded,
-    Interval,
+    Certified,
     Run,
     Transition,
     TransitionLike,
@@ -34,7 +35,7 @@ _SLACK = 1e-11  # between a bound and its recomputation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KLDeficiency(Bounded):
+class KLDeficiency(Certified):
     """The divergence of ``target`` from its best simulation by ``source``, and the proof of it."""
 
     lower: float
@@ -48,30 +49,14 @@ class KLDeficiency(Bounded):
     source: Transition
     target: Transition
 
-    def verify(self) -> Interval:
-        """Recompute both bounds from the certificate alone.
-
-        Returns
-        -------
-        Interval
-            What the certificate proves, in nats.
-
-        Raises
-        ------
-        ValueError
-            If the certificate is malformed or does not prove ``lower`` and ``upper``.
-        """
+    def _recomputed(self) -> tuple[float, float, float]:
         E, F, G = self.source.matrix, self.target.matrix, self.garbling.matrix
         on_inputs, prior = self.side == "input", self.prior
-        if prior.min() < 0 or abs(prior.sum() - 1) > _SLACK:
+        if not are_distributions(prior, _SLACK):
             raise ValueError("The prior is not a distribution.")
         lower = max(kl.lower_bound(E, F, entries(self.witness, F.shape), prior, on_inputs), 0.0)
         upper = kl.upper_bound(kl.simulated(E, G, on_inputs), F, prior if self.weighted else None)
-        if not (lower >= self.lower - _SLACK and upper <= self.upper + _SLACK):
-            raise ValueError(
-                f"The certificate proves [{lower}, {upper}], not [{self.lower}, {self.upper}]."
-            )
-        return Interval(min(lower, upper), upper)
+        return lower, upper, _SLACK
 
     def _text(self) -> str:
         form = "weighted by the prior" if self.weighted else "worst case"
@@ -147,25 +132,26 @@ def kl_deficiency(
         check_size(size, what, "Merge outputs or drop inputs.", _MOST_ENTRIES)
         parameters = inputs_of(target)
         weights = None if prior is None else as_prior(prior, parameters)
-        search = kl.Search(source.matrix, target.matrix, weights, on_inputs)
+        problem = Problem(source.matrix, target.matrix, weights)
+        search = kl.DivergenceSearch(problem, on_inputs, tol=tol, clock=run)
         with run.interruptible():
-            kl.solve(search, tol, run)
-    (lower, ratios, weights), (upper, G) = search.below, search.above
-    if search.gap > tol:
+            search.attempt("interior_point", kl.solve)
+    lower, upper, (ratios, weights) = search.lower, search.upper, search.below
+    if not search.converged:
         warn(
             f"{run.cause}: the KL deficiency is {describe(lower, upper)}, a gap of "
             f"{search.gap:.2g} where {tol:g} was asked for. The bounds are valid.",
             AccuracyWarning,
         )
     return KLDeficiency(
-        lower=min(lower, upper),
+        lower=lower,
         upper=upper,
-        garbling=trusted(G, *sides),
+        garbling=trusted(search.above, *sides),
         witness=pd.DataFrame(ratios, outputs_of(target).index(), parameters.index()),
         prior=labelled(weights, parameters),
         weighted=prior is not None,
         side=side,
-        converged=search.gap <= tol,
+        converged=search.converged,
         source=source,
         target=target,
     )
