@@ -601,8 +601,12 @@ def trusted(
     counts: Array | None = None,
     *,
     parts: Sequence[Transition] = (),
+    sampled: bool = False,
 ) -> Transition:
-    """Wrap a matrix that is known to be column-stochastic, without a check or a copy."""
+    """Wrap a matrix that is known to be column-stochastic, without a check or a copy.
+
+    It counts as ``sampled`` also if it has whole counts, or if one of its ``parts`` does.
+    """
     transition = object.__new__(Transition)
     whole = counts is not None and bool((counts % 1 == 0).all())
     transition.__dict__.update(
@@ -612,7 +616,7 @@ def trusted(
         _exact=exact,
         _epsilon=epsilon,
         _counts=counts,
-        _sampled=whole or any(part._sampled for part in parts),
+        _sampled=sampled or whole or any(part._sampled for part in parts),
     )
     return transition
 
@@ -669,8 +673,7 @@ def from_saved(text: str, sep: str | None, smoothing: Any) -> Transition:
     if np.allclose(matrix, table.values, rtol=1e-12, atol=0):
         matrix = table.values  # Normalising again would move the last bits.
     exact = defer(fractions, table.rationals)
-    transition = trusted(matrix, saved.inputs, saved.outputs, exact, saved.epsilon)
-    return noted(transition, _sampled=saved.sampled)
+    return trusted(matrix, saved.inputs, saved.outputs, exact, saved.epsilon, sampled=saved.sampled)
 
 
 def indicator(rows: Array, inputs: Axis, outputs: Axis) -> Transition:
