@@ -10,17 +10,28 @@ The damping ρ falls with the residual, so that no entry is asked to change by m
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dgemqrt, dgeqrt
 
 from lp.deficiency.certificate import normalised
 from lp.deficiency.search import Search
 from lp.numerics.bounds import Ending
 from lp.numerics.clock import Clock
 from lp.numerics.interior import room
+from lp.numerics.threads import one_thread
 from lp.numerics.types import Array, dense
 
 _NEAR = 1e-4  # the error from which it is worth trying
 _PATIENCE = 8  # steps in which the error must halve
 _TO_BOUNDARY = 0.9
+
+
+def _least_norm(A: Array, b: Array) -> Array:
+    """The least x with Ax = b, for a wide A. It overwrites A, and never writes out its Q."""
+    n, x = len(A), np.zeros((A.shape[1], 1))
+    with one_thread(True):
+        factors, blocks, _ = dgeqrt(min(n, 32), A.T, overwrite_a=True)
+        x[:n, 0] = solve_triangular(factors[:n], b, trans="T", check_finite=False)
+        return dgemqrt(factors, blocks, x)[0]
 
 
 def _step(G: Array, E: Array, residual: Array, clock: Clock) -> Array:
@@ -32,9 +43,8 @@ def _step(G: Array, E: Array, residual: Array, clock: Clock) -> Array:
     fitting, free = Q[:, :n, :k], Q[:, :n, k:]
     D = (fitting @ np.linalg.solve(R[:, :k].mT, residual[..., None]))[..., 0]
     clock.check()
-    Q, R = np.linalg.qr((free * G[:, :, None]).mT.reshape(-1, n))
     lacking = 1 - (G * (1 + D)).sum(axis=0)
-    amounts = Q @ solve_triangular(R, lacking, trans="T", check_finite=False)
+    amounts = _least_norm((free * G[:, :, None]).transpose(1, 0, 2).reshape(n, -1), lacking)
     return D + (free @ amounts.reshape(m, n, 1))[..., 0]
 
 

@@ -273,6 +273,7 @@ def test_cifar10n_by_number_of_actions(data):
 
 def test_proper_losses_may_be_listed():
     E, F, prior = problem(2)
+    E = (E + E.mean(axis=1, keepdims=True)) / 2
 
     def information(T):
         joint = T * prior

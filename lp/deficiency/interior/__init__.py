@@ -16,6 +16,7 @@ from lp.numerics.interior import iterate
 from lp.numerics.threads import one_thread
 
 STEPS = 20  # in a typical solve
+_STALLED = 1e-6
 _LARGEST_BLOCKS = 30_000_000
 _THREADED_SIZE = 300_000  # nmk
 _THREADED_SUPPORT = 600  # source outcomes
@@ -52,13 +53,15 @@ def _solve(search: Search, budget: float) -> Ending:
                 iterate(pricing.Priced(search), patience=12)
     if search.done or m * k * k > _LARGEST_BLOCKS:
         return Ending.FINISHED
-    if STEPS * m * k**3 > budget:
+    # Near a dominance, the plain way would mostly stall where a quick one has.
+    is_stalled = search.lower == 0 and search.upper < _STALLED
+    if budget < (np.inf if is_stalled else STEPS * m * k**3):
         return Ending.OUT_OF_WORK
     iterate(Dense(search, OnSourceSide if n + k * worst < m * k else OnTargetSide))
     return Ending.FINISHED
 
 
 def solve(search: Search, budget: float) -> Ending:
-    """The budget is only for the plain way's blocks of order k, where parameters are many."""
+    """The budget only limits the plain way, where it follows a quick one."""
     with one_thread(search.E.size * len(search.F) < _THREADED_SIZE):
         return _solve(search, budget)
