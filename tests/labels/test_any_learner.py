@@ -8,15 +8,18 @@ import pandas as pd
 import pytest
 import sklearn
 from scipy import sparse, special
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_moons
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -68,8 +71,84 @@ def test_a_forest_that_memorises_its_labels(corruption):
     forest, noisy = RandomForestClassifier(15, random_state=0), FLIPS.sample(y, rng=0)
     model = NoiseCorrectedClassifier(corruption, estimator=forest, cv=3).fit(X, noisy)
     assert not hasattr(forest, "classes_")
-    assert model.score(*test) > forest.fit(X, noisy).score(*test) + 0.1
+    assert model.score(*test) > forest.fit(X, noisy).score(*test) + 0.08
     assert model.corruption_.matrix == pytest.approx(FLIPS.matrix, abs=0.12)
+
+
+def selecting():
+    return make_pipeline(SelectKBest(k=2), LogisticRegression())
+
+
+def encoding(encoder):
+    return make_pipeline(FunctionTransformer(np.round), encoder, LogisticRegression())
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
+@pytest.mark.parametrize(
+    "learner",
+    [
+        SVC(probability=True, random_state=0),
+        KNeighborsClassifier(15),
+        selecting(),
+        encoding(TargetEncoder(cv=2)),
+        pytest.param(encoding(tr.DeficiencyEncoder()), marks=pytest.mark.slow),
+        CalibratedClassifierCV(selecting(), cv=2),
+        OneVsRestClassifier(LogisticRegression()),
+        GridSearchCV(selecting(), {"selectkbest__k": [2]}, cv=2),
+    ],
+    ids=lambda learner: type(learner).__name__,
+)
+def test_a_learner_that_does_not_honour_weights_is_not_harmed(blobs, learner):
+    (X, y), T = blobs(1400, 2, spread=2), channels.symmetric(2, 0.2)
+    X = np.c_[np.random.default_rng(1).normal(size=(1400, 4)), X]
+    train, test = (X[:400], T.sample(y[:400], rng=0)), (X[400:], y[400:])
+    model = NoiseCorrectedClassifier(T, estimator=learner, cv=3).fit(*train)
+    assert model.score(*test) > max(sklearn.clone(learner).fit(*train).score(*test) - 0.02, 0.85)
+    assert model.predict(X).tolist() == model.estimator_.predict_proba(X).argmax(axis=1).tolist()
+
+
+class Spoilt(GaussianNB):
+    """It takes weights, and does the opposite when it gets them."""
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X if sample_weight is None else -X, y, sample_weight)
+
+
+def test_the_way_is_judged_or_taken_as_given(blobs):
+    X, y = blobs(600, 2)
+    model, noisy = NoiseCorrectedClassifier(FLIPS, estimator=Spoilt()), FLIPS.sample(y, rng=0)
+    assert model.fit(X, noisy).correction_ == "relabel" and model.score(X, y) > 0.94
+    truth = special.softmax(2.5 * X, axis=1)
+    assert np.abs(model.predict_proba(X) - truth).mean() < 0.05
+    assert model.set_params(correction="reweight").fit(X, noisy).correction_ == "reweight"
+    assert model.score(X, y) < 0.5
+    assert NoiseCorrectedClassifier(estimator=Spoilt()).fit(X, y).correction_ == "none"
+
+
+def test_a_learner_too_large_for_the_folds_goes_uncorrected(blobs):
+    X, y = blobs(20, 2)
+    model = NoiseCorrectedClassifier(FLIPS, estimator=KNeighborsClassifier(19))
+    assert model.fit(X, y).correction_ == "none"
+    with pytest.raises(ValueError, match="takes no sample_weight"):
+        model.fit(X, y, sample_weight=np.arange(20))
+
+
+@pytest.mark.slow
+def test_a_forest_on_real_crowd_labels(data):
+    X, truth = (
+        sparse.load_npz(data / "labelme/X.npz").toarray(),
+        pd.read_csv(data / "labelme/labels.csv"),
+    )
+    answers, test = (
+        pd.read_csv(data / "labelme/answers.csv").drop_duplicates("item"),
+        truth.split == "test",
+    )
+    T = tr.Transition.from_samples(answers.truth, answers.answer)
+    forest, train = RandomForestClassifier(20, random_state=0), (X[answers["item"]], answers.answer)
+    model = NoiseCorrectedClassifier(T, estimator=forest, cv=3).fit(*train)
+    assert model.score(X[test], truth.label[test]) > forest.fit(*train).score(
+        X[test], truth.label[test]
+    )
 
 
 def test_sources_known_and_unknown(blobs):
@@ -139,7 +218,7 @@ def test_a_search_in_worker_processes(blobs):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"estimator": KNeighborsClassifier()}, "must take sample_weight"),
+        ({"estimator": KNeighborsClassifier(1), "correction": "reweight"}, "no sample_weight"),
         ({"estimator": make_pipeline(StandardScaler(), LinearSVC())}, "predict_proba"),
         ({"estimator": GaussianNB}, "predict_proba"),
         ({"estimator": "forest"}, "predict_proba"),

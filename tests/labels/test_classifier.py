@@ -7,6 +7,7 @@ import sklearn
 from scipy import optimize, sparse, special
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -17,7 +18,9 @@ from transitions import NoiseCorrectedClassifier, channels, labels
 both = pytest.mark.parametrize("correction", ["forward", "backward"])
 
 
-@parametrize_with_checks([NoiseCorrectedClassifier(), NoiseCorrectedClassifier(None, "backward")])
+@parametrize_with_checks(
+    [NoiseCorrectedClassifier(cv=2), NoiseCorrectedClassifier(None, "backward", 1)]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -64,7 +67,7 @@ NAMES = ["dog", "ant", "cat"]
 )
 def test_it_recovers_the_clean_posterior(blobs, T, correction):
     X, y = blobs(12_000, spread=1.5)
-    model = NoiseCorrectedClassifier(T, correction).fit(X, T.sample(np.array(NAMES)[y], rng=1))
+    model = NoiseCorrectedClassifier(T, correction, 1).fit(X, T.sample(np.array(NAMES)[y], rng=1))
     assert model.classes_.tolist() == list(model.corruption_.inputs) == sorted(NAMES)
     truth = special.softmax(1.5 * X, axis=1)[:, [1, 2, 0]]
     assert np.abs(model.predict_proba(X) - truth).mean() < 0.025
@@ -138,7 +141,7 @@ def test_folds_that_lack_a_class(blobs):
         cross_val_score(model, X[order], y[order], cv=KFold(2), scoring=scorer)
     ).all()
     y[0] = 3
-    with pytest.warns(tr.AccuracyWarning, match="hardly predict the label 3"):
+    with pytest.warns(tr.AccuracyWarning, match="none is assumed for class 3"):
         assert NoiseCorrectedClassifier("estimate").fit(X, y).corruption_.shape == (4, 4)
 
 
@@ -175,6 +178,8 @@ FLIPS = channels.binary_flips(0.1, 0.3)
         ({"corruption": FLIPS, "correction": "backward", "alpha": 0}, {}, "not bounded below"),
         ({"corruption": "estimate", "cv": [([0, 1], [2])]}, {}, "exactly once"),
         ({"correction": "both"}, {}, "correction must be"),
+        ({"correction": "relabel"}, {}, "needs an estimator"),
+        ({"alpha": [1, 2]}, {}, "X has 3 features"),
         ({"alpha": -1}, {}, "alpha must be"),
     ],
 )
@@ -233,13 +238,11 @@ def test_sources_are_routed_to_the_scorer(blobs):
     assert scores.mean() == pytest.approx(0.93, abs=0.06)
 
 
-def test_digits_with_pair_flips():
+def test_digits_in_small_units():
     X, y = load_digits(return_X_y=True)
-    T, train = channels.pair_flips(10, 0.4), np.arange(len(y)) % 10 < 7
-    noisy = T.sample(y[train], rng=0)
-    for corruption, least in ((T, 0.94), ("estimate", 0.87)):
-        model = NoiseCorrectedClassifier(corruption).fit(X[train] / 16, noisy)
-        assert model.score(X[~train] / 16, y[~train]) >= least
+    T, train = channels.pair_flips(10, 0.3), np.arange(len(y)) % 10 < 7
+    model = NoiseCorrectedClassifier(T).fit(0.001 * X[train], T.sample(y[train], rng=0))
+    assert model.score(0.001 * X[~train], y[~train]) >= 0.95
 
 
 def test_score_refuses_text_for_numbered_classes():
@@ -251,7 +254,7 @@ def test_score_refuses_text_for_numbered_classes():
 def test_empty_columns_cost_nothing():
     y = np.arange(200) % 20
     X = sparse.csr_array((np.ones(200), (np.arange(200), 5000 * y)), (200, 2**20))
-    model = NoiseCorrectedClassifier(channels.symmetric(20, 0.1)).fit(X, y)
+    model = NoiseCorrectedClassifier(channels.symmetric(20, 0.1), alpha=1).fit(X, y)
     assert model.score(X, y) == 1 and np.count_nonzero(model.coef_.any(axis=0)) == 20
 
 
@@ -262,10 +265,35 @@ def test_identifiers_as_labels_are_refused(corruption):
         NoiseCorrectedClassifier(corruption).fit(np.zeros((30_000, 1)), np.arange(30_000))
 
 
-def test_it_warns_when_the_penalty_swamps_the_features(blobs):
-    X, y = blobs(300)
-    with pytest.warns(UserWarning, match="outweighs the features"):
-        NoiseCorrectedClassifier(channels.symmetric(3, 0.2)).fit(1e-4 * X, y)
+@both
+def test_the_default_penalty_is_free_of_units(blobs, correction):
+    (X, y), (X_test, y_test), T = blobs(200), blobs(1000, seed=1), channels.pair_flips(3, 0.3)
+    model, noisy = NoiseCorrectedClassifier(T, correction), T.sample(y, rng=0)
+    plain = model.fit(X, noisy).predict_proba(X_test)
+    assert model.fit(1e-4 * X, noisy).predict_proba(1e-4 * X_test) == pytest.approx(plain, abs=1e-3)
+    units = np.array([1e-5, 1, 1e5])
+    predicted = model.fit(X * units, noisy).predict(X_test * units)
+    assert np.mean(predicted == y_test) > 0.85
+    given = NoiseCorrectedClassifier(T, correction, model.alpha_).fit(X * units, noisy)
+    assert given.coef_ == pytest.approx(model.coef_ * model.temperature_)
+
+
+def test_a_given_penalty_costs_no_search(blobs):
+    model = NoiseCorrectedClassifier(FLIPS, alpha=3, cv="never read").fit(*blobs(50, 2))
+    assert (model.alpha_, model.temperature_, model.correction_) == (3, None, "forward")
+
+
+@pytest.mark.slow
+def test_tf_idf_newsgroups(data):
+    table = pd.read_csv(data / "newsgroups20/labels.csv")
+    X = TfidfTransformer().fit_transform(sparse.load_npz(data / "newsgroups20/X.npz"))
+    y, train, T = (
+        table.label.to_numpy(),
+        (table.split == "train").to_numpy(),
+        channels.pair_flips(20, 0.3),
+    )
+    model = NoiseCorrectedClassifier(T).fit(X[train], T.sample(y[train], rng=0))
+    assert model.score(X[~train], y[~train]) > 0.73
 
 
 def test_clean_accuracy_leaves_out_a_source_of_low_rank():

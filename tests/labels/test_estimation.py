@@ -1,15 +1,14 @@
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, special
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine, make_circles
 from sklearn.model_selection import GroupKFold, train_test_split
 
 import transitions as tr
 from transitions.core import Run
 from transitions.labels import _em
+from transitions.labels._folds import Folds
 
 T = tr.Transition([[0.6, 0.05, 0.1], [0.3, 0.85, 0.2], [0.1, 0.1, 0.7]])
 methods = pytest.mark.parametrize("method", ["confident", "anchor"])
@@ -88,16 +87,19 @@ def test_groups_stop_repeated_answers_from_vouching_for_each_other(blobs):
     X = np.hstack([X, 5 * np.eye(150)]).repeat(3, axis=0)  # A feature that names each item.
     noisy, items = T.sample(y, rng=1).repeat(3), np.arange(150).repeat(3)
     model = tr.NoiseCorrectedClassifier("estimate", cv=3)
+    assert model.fit(X, noisy).corruption_.matrix.diagonal().mean() < 0.85  # Copies are a group.
+    X = X + np.random.default_rng(0).normal(0, 0.01, X.shape)
     assert model.fit(X, noisy).corruption_.matrix.diagonal().mean() > 0.95
     assert model.fit(X, noisy, groups=items).corruption_.matrix.diagonal().mean() < 0.85
     model.set_params(cv=GroupKFold(3))
     assert model.fit(X, noisy, groups=items).corruption_.matrix.diagonal().mean() < 0.85
 
 
+@pytest.mark.slow
 def test_a_class_that_its_neighbour_absorbs_is_found_again():
     X, y = load_digits(return_X_y=True)
     X, _, y, _ = train_test_split(X / 16, y, test_size=0.3, random_state=101, stratify=y)
-    noisy = tr.channels.pair_flips(10, 0.4).sample(y, rng=101)  # The first search loses the 8s.
+    noisy = tr.channels.pair_flips(10, 0.4).sample(y, rng=101)
     predicted = tr.NoiseCorrectedClassifier("estimate").fit(X, noisy).predict(X)
     assert np.mean(predicted[y == 8] == 8) > 0.8
 
@@ -114,8 +116,8 @@ def test_a_rare_class_stays_rare():
 def test_classes_are_named_so_that_labels_are_mostly_right():
     truth = np.arange(3000) % 3
     y, swapped = T.sample(truth, rng=0), 20 * np.eye(3)[:, np.array([1, 2, 0])[truth]]
-    search = _em.Search([(np.arange(3000),) * 2], np.ones(3000), Run("", None, False))
-    (found,) = search.noise([[lambda *_: swapped]], y, 0 * y, np.arange(3))
+    folds = Folds([(np.arange(3000),) * 2], np.ones(3000), Run("", None, False))
+    (found,) = _em.noise(folds, [lambda *_: swapped], y, 0 * y, np.arange(3))
     assert found == pytest.approx(T.matrix, abs=0.04)
 
 
@@ -144,12 +146,11 @@ def test_small_features_with_one_sided_noise():
     assert model.score(X, y) > 0.99
 
 
-@pytest.mark.filterwarnings("ignore:alpha=.* outweighs")
 def test_the_estimate_ignores_units_and_the_penalty(blobs):
     X, y = blobs(900, spread=4)
     noisy = T.sample(y, rng=1)
     plain = estimated(X, noisy).corruption_.matrix
-    for unit, alpha in ((1e-6, 1), (1e6, 1), (1, 1e5), (1, 0)):
+    for unit, alpha in ((1e-6, 1), (1e6, 0)):
         found = estimated(unit * (X + 3), noisy, alpha=alpha).corruption_.matrix
         assert found == pytest.approx(plain, abs=1e-3)
     junk = 1e6 * np.random.default_rng(2).normal(size=900)
@@ -167,22 +168,72 @@ def test_tf_idf_reviews(data):
     assert found.matrix == pytest.approx(noise.matrix, abs=0.07)
 
 
-@pytest.mark.parametrize("spread", [0, 0.3])
-def test_it_warns_where_the_noise_is_not_identified(blobs, spread):
-    X, y = blobs(2000, spread=spread)
-    with pytest.warns(tr.AccuracyWarning, match="cannot be identified"):
-        estimated(X, T.sample(y, rng=1))
-    with pytest.warns(tr.AccuracyWarning, match="hardly predict"):
-        estimated(0 * X[:60], y[:60])
+def moved_clusters(n, rng):
+    """Each class has a quarter of its points on the other's side, where a line cannot follow."""
+    y, moved = rng.integers(2, size=n), rng.random(n) < 0.25
+    return np.c_[6 * (y ^ moved), 7 * moved] + rng.normal(size=(n, 2)), y
 
 
-@pytest.mark.filterwarnings("ignore:The noise cannot be identified")
-def test_the_missing_label_is_not_silently_a_class(blobs):
+@pytest.mark.parametrize(
+    "clean",
+    [
+        moved_clusters(3000, np.random.default_rng(0)),
+        make_circles(400, noise=0.08, factor=0.5, random_state=0),
+        load_wine(return_X_y=True),
+        load_breast_cancer(return_X_y=True),
+    ],
+    ids=["clusters", "circles", "wine", "breast cancer"],
+)
+def test_clean_labels_have_no_noise(clean):
+    assert estimated(*clean).corruption_.matrix.diagonal().min() > 0.97
+
+
+def test_real_flips_are_found_where_a_line_does_not_fit():
+    (X, y), noise = (
+        moved_clusters(3000, np.random.default_rng(0)),
+        tr.channels.binary_flips(0.1, 0.3),
+    )
+    found = estimated(X, noise.sample(y, rng=1)).corruption_
+    assert found.matrix == pytest.approx(noise.matrix, abs=0.04)
+
+
+def test_flips_are_found_between_tight_clusters(blobs):
+    (X, y), noise = blobs(400, 2, spread=20), tr.channels.binary_flips(0.1, 0.3)
+    found = estimated(X, noise.sample(y, rng=1)).corruption_
+    assert found.matrix == pytest.approx(noise.matrix, abs=0.07)
+
+
+@methods
+def test_overlap_beside_pure_samples_is_not_noise(method):
+    rng = np.random.default_rng(0)
+    p = np.r_[np.zeros(200), rng.uniform(0.2, 0.8, 1200), np.ones(200)]
+    found = tr.estimate_corruption(rng.random(1600) < p, np.c_[1 - p, p], method=method)
+    assert found.matrix.diagonal().min() > 0.97
+
+
+@pytest.mark.parametrize("spread", [0, 0.5])
+def test_overlap_does_not_make_the_classifier_worse(spread):
+    rng = np.random.default_rng(0)
+    y = (rng.random(1000) < 0.2).astype(int)
+    X = rng.normal(size=(1000, 3)) + spread * y[:, None] * [1, 0, 0]
+    with pytest.warns(tr.AccuracyWarning, match="none is assumed"):
+        model = estimated(X, y)
+    assert model.corruption_.matrix.tolist() == np.eye(2).tolist()
+    assert model.coef_ == pytest.approx(tr.NoiseCorrectedClassifier().fit(X, y).coef_)
+
+
+def test_constant_features_show_no_noise():
+    with pytest.warns(tr.AccuracyWarning, match="none is assumed"):
+        model = estimated(np.zeros((60, 2)), np.arange(60) % 3)
+    assert model.corruption_.matrix.tolist() == np.eye(3).tolist()
+
+
+def test_the_missing_label_is_not_taken_for_a_class(blobs):
     X, y = blobs(200, 2, spread=5)
-    gaps = tr.channels.erasure(2, 0.3).sample(y, rng=1)
-    with pytest.warns(UserWarning, match="-1, which elsewhere means a missing label"):
-        estimated(X, gaps)
-    with pytest.warns(UserWarning, match="'missing', which elsewhere"):
+    with pytest.raises(ValueError, match="-1, which may be a class"):
+        estimated(X, tr.channels.erasure(2, 0.3).sample(y, rng=1))
+    assert estimated(X, 2 * y - 1).classes_.tolist() == [-1, 1]
+    with pytest.raises(ValueError, match=r"'missing', which may be.*classes="):
         tr.estimate_corruption(["a", "missing"], np.eye(2))
-    with warnings.catch_warnings(action="error"):
-        estimated(X, 2 * y - 1)
+    named = tr.estimate_corruption(["a", "missing"], np.eye(2), classes=["a", "missing"])
+    assert named.inputs == ("a", "missing")

@@ -9,6 +9,7 @@ Scores Z and probabilities are classes × samples.
 from typing import NamedTuple
 
 import numpy as np
+from scipy import optimize
 
 from lp.numerics.lbfgs import Point, minimise
 from lp.numerics.types import Array, Linear
@@ -16,6 +17,7 @@ from transitions.labels._estimation import tally
 from transitions.labels._softmax import softmax
 
 _RIDGE = 1e-3  # on log s and b, which separable classes would send to infinity
+_LEAST_CHANCE = 1e-3  # shared among the classes, lest one inexplicable label decide
 
 
 class Calibrated(NamedTuple):
@@ -71,6 +73,20 @@ def calibrate_noise(
     logits = np.empty(0) if prior is None else np.log(T).ravel()
     starts = [np.r_[np.log(scale), np.zeros(k), logits] for scale in (0.3, 1, 3)]
     return model(minimise(objective, starts, 300, gain=1e-6)[0])
+
+
+def temper(Z: Array, weights: Array, likelihoods: Array) -> tuple[float, float]:
+    """The divisor of the scores that makes the labels likeliest, and their misfit under it.
+
+    Unlike a bias, it changes no prediction. Its logarithm has a standard normal prior.
+    """
+
+    def misfit(x: float) -> float:
+        P = softmax(Z / np.exp(x))[1] + _LEAST_CHANCE / len(Z)
+        return float(x**2 / 2 - np.log((P * likelihoods).sum(axis=0)) @ weights)
+
+    found = optimize.minimize_scalar(misfit, bounds=(-5, 3), options={"xatol": 1e-3})
+    return float(np.exp(found.x)), float(found.fun)
 
 
 def _standardised(Z: Array, weights: Array) -> Array:

@@ -1,13 +1,15 @@
 """A classifier that learns the true labels from corrupted ones."""
 
 import contextlib
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import assert_all_finite, get_tags, indexable
+from sklearn.utils import assert_all_finite, check_array, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_consistent_length,
@@ -34,15 +36,19 @@ from transitions.core import (
     refuse_missing,
     trusted,
 )
-from transitions.labels import _em, _folds, _learners, _logistic, _softmax
-from transitions.labels._estimation import as_counts, warn_of_missing_label
-from transitions.labels._inference import identifying_rows
+from transitions.labels import _em, _learners, _softmax
+from transitions.labels._corrected import corrected_targets
+from transitions.labels._estimation import as_counts, refuse_missing_label
+from transitions.labels._folds import Folds, Learner, splits
+from transitions.labels._inference import believed, identifying_rows, pooled_targets
+from transitions.labels._logistic import Logistic
 from transitions.learning import (
     Corruptions,
     all_or_nothing,
     as_corruptions,
     as_per_label,
     as_sample_weight,
+    canonical,
     check_classes,
     classes_of,
     factorized,
@@ -64,28 +70,31 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
     corruption : None, Transition, dict of Transitions, or "estimate"
         From true to observed labels; None is no noise. A dict has one for each source.
         ``"estimate"`` learns a square one from cross-validated scores, under the assumptions of
-        :func:`estimate_corruption`; with ``sources``, one for each. It gives an AccuracyWarning
-        where the data do not identify the noise.
-    correction : {"forward", "backward"}
+        :func:`estimate_corruption`; with ``sources``, one for each. It finds no more noise than a
+        flexible model's purest samples show, and none where it cannot tell noise from overlap.
+    correction : {"forward", "backward", "reweight", "relabel"}
         ``"forward"`` maximises the likelihood of the observed labels, and often predicts better.
         ``"backward"`` minimises the corrected cross-entropy, which is unbiased and convex.
-    alpha : float
-        The weight of the penalty. The intercept has none.
+        With an ``estimator``, ``"forward"`` takes whichever does best on held-out labels of
+        ``"reweight"``, which fits it to each sample under each class weighted by that class's
+        posterior, ``"relabel"``, which gives each sample its likeliest class, and no correction.
+    alpha : float or array, optional
+        The weight of the penalty, or one for each feature. The intercept has none. By default it is
+        chosen by the likelihood of held-out labels, whatever the units of X.
     fit_intercept : bool
         Whether the scores have one.
     cv : int, splitter or list of splits
-        The folds for ``"estimate"`` and ``estimator``. A number gives stratified folds that keep
-        groups together.
+        The folds for ``alpha``, ``"estimate"`` and ``estimator``. A number gives stratified folds
+        that keep groups together or, without groups, identical rows.
     tol : float
         The largest gradient of the mean loss at convergence, in standardised features.
     max_iter : int
         The most steps of L-BFGS. Stopping short of ``tol`` gives a ConvergenceWarning.
     random_state : int or Generator, optional
-        Shuffles a number of folds. By default samples are dealt to them in order.
+        Shuffles a number of folds. By default they are the same on every call.
     estimator : classifier or Pipeline, optional
-        A model to correct in place of logistic regression, with ``predict_proba`` and
-        ``sample_weight``. It is fitted to each sample under each class, weighted by the held-out
-        posterior of that class. ``alpha``, ``fit_intercept``, ``tol`` and ``max_iter`` are unused.
+        Any model with ``predict_proba``, to correct in place of logistic regression. ``alpha``,
+        ``fit_intercept``, ``tol`` and ``max_iter`` are then unused.
     time_limit : float, optional
         Seconds, past which ``fit`` raises TimeoutError. A fit of ``estimator`` is not cut short.
     progress : bool
@@ -97,10 +106,17 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         The inputs of the corruption, sorted, whether or not ``y`` has them all.
     corruption_ : Transition, or dict of them by source
         As given or estimated, with its inputs in the order of ``classes_``.
+    correction_ : {"forward", "backward", "reweight", "relabel", "none"}
+        The way that was taken.
+    alpha_ : float or array
+        The penalty of logistic regression, which can be given back as ``alpha``.
     coef_, intercept_ : array
         Of logistic regression, with a row for each class, or one for two classes.
     estimator_ : classifier
         The fitted copy of ``estimator``, if there is one.
+    temperature_ : float or None
+        What the scores were divided by to make held-out labels likeliest, which changes no
+        prediction. ``coef_`` includes it. It is None for a given ``alpha`` and for ``"reweight"``.
     n_iter_ : int
         The steps of L-BFGS or, with an ``estimator``, the rounds of EM.
 
@@ -109,9 +125,9 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
     >>> import transitions as tr
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
-    >>> noise = tr.channels.pair_flips(3, 0.4)
-    >>> model = tr.NoiseCorrectedClassifier(noise).fit(X, noise.sample(y, rng=0))
-    >>> model.score(X, y) > 0.9
+    >>> noise = tr.channels.pair_flips(3, 0.3)
+    >>> model = tr.NoiseCorrectedClassifier(noise).fit(X[::2], noise.sample(y[::2], rng=0))
+    >>> model.score(X[1::2], y[1::2]) > 0.9
     True
     """
 
@@ -119,7 +135,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         self,
         corruption: Any = None,
         correction: str = "forward",
-        alpha: float = 1.0,
+        alpha: Any = None,
         *,
         fit_intercept: bool = True,
         cv: Any = 5,
@@ -177,32 +193,61 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         X, y = self._training_data(X, y)
         weights = as_sample_weight(sample_weight, len(y))
         classes, corruptions = self._classes(y)
-        given = [] if self.estimator is None else [self.estimator]
-        learners = [_learners.Weighted(model, X, weights, classes) for model in given]
-        for name in ("coef_", "intercept_", "estimator_"):
+        for name in ("alpha_", "coef_", "intercept_", "estimator_"):
             self.__dict__.pop(name, None)
+        self.temperature_: float | None = None
+        wrapped, numbers = _learners.Wrapped(self.estimator, X, weights, classes), _numbers(X)
 
         @cache
-        def search() -> _em.Search:
-            codes = pd.factorize(y, sort=True)[0]
-            splits = _folds.splits(self.cv, X, codes, weights, groups, self.random_state)
-            return _em.Search(splits, as_counts(weights), run)
+        def folds() -> Folds:
+            found = splits(self.cv, X, numbers, y, weights, groups, self.random_state)
+            return Folds(found, as_counts(weights), run)
 
         with Run("NoiseCorrectedClassifier", self.time_limit, self.progress) as run:
             if isinstance(self.corruption, str):
-                linear = _learners.linear(X, search().weights, run)
-                corruptions = _estimate(search(), [linear, [*learners]], y, sources, classes)
-            if learners:
-                likelihoods = identifying_rows(corruptions, y, sources, weights)
-                posterior, self.n_iter_ = likelihoods, 1
-                if np.count_nonzero(likelihoods, axis=0).max() > 1:  # or each label names its class
-                    posterior, self.n_iter_ = search().posterior(learners[0], likelihoods)
-                self.estimator_ = learners[0].fit(np.arange(len(y)), posterior)
+                corruptions = _estimate(folds(), numbers, wrapped, y, sources)
+            rows = identifying_rows(corruptions, y, sources, weights)
+            if self.estimator is None:
+                model = Logistic(numbers, weights, run, self.fit_intercept)
+                if self.correction == "backward":
+                    targets = corrected_targets(y, corruptions, sources=sources).T
+                    model = replace(model, targets=targets)
+                    model.warn_if_unbounded(classes)
+                self._fit_logistic(model, rows, folds)
+            elif np.count_nonzero(rows, axis=0).max() == 1:  # Each label names its class.
+                self._fit_estimator(wrapped, _learners.Choice("none", rows))
             else:
-                fit = _logistic.fit(self, X, y, weights, corruptions, sources, classes, run)
-                self.coef_, self.intercept_, self.n_iter_ = fit.coef, fit.intercept, fit.iterations
+                ways = _learners.WAYS if self.correction == "forward" else (self.correction,)
+                labels = believed(corruptions, y, sources)
+                targets = pooled_targets(corruptions, y, sources, rows)
+                teacher = _linear(numbers, rows, folds())
+                choice = _learners.choose(wrapped, ways, folds(), teacher, rows, labels, targets)
+                self._fit_estimator(wrapped, choice)
         self.classes_, self.corruption_ = classes, corruptions.get(None, corruptions)
         return self
+
+    def _fit_estimator(self, wrapped: _learners.Wrapped, choice: _learners.Choice) -> None:
+        self.estimator_ = wrapped.fit(choice.way, np.arange(len(wrapped.weights)), choice.posterior)
+        self.correction_, self.temperature_ = choice.way, choice.temperature
+        self.n_iter_ = choice.rounds
+
+    def _fit_logistic(self, model: Logistic, rows: Array, folds: Callable[[], Folds]) -> None:
+        if self.alpha is None:
+            self.alpha_, self.temperature_ = model.penalty(rows, folds())
+        elif np.ndim(self.alpha):
+            self.alpha_ = np.array(self.alpha, dtype=float)
+            if self.alpha_.shape != model.X.shape[1:]:
+                raise ValueError(
+                    f"alpha has shape {self.alpha_.shape}, but X has {model.X.shape[1]} features."
+                )
+        else:
+            self.alpha_ = float(self.alpha)
+        fit = model.fit(slice(None), rows, self.alpha_, tol=self.tol, max_iter=self.max_iter)
+        fit.warn_unless_converged(self)
+        self.coef_, self.intercept_ = (
+            a / (self.temperature_ or 1) for a in (fit.coef, fit.intercept)
+        )
+        self.correction_, self.n_iter_ = self.correction, fit.iterations
 
     def _is_known(self) -> bool:
         return not (self.corruption is None or isinstance(self.corruption, str))
@@ -241,16 +286,21 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
                 'corruption must be None, a Transition, a dict of them or "estimate"; '
                 f"got {self.corruption!r}."
             )
-        check_choice(self.correction, "correction", ("forward", "backward"))
+        check_choice(self.correction, "correction", ("forward", "backward", "reweight", "relabel"))
         check_flag(self.fit_intercept, "fit_intercept")
         if self.estimator is not None:
-            _learners.weight_argument(self.estimator)
+            _learners.check_estimator(self.estimator)
+            if self.correction == "reweight":
+                _learners.weight_argument(self.estimator)
             if self.correction == "backward":
                 raise ValueError(
                     'An estimator needs correction="forward": the backward weights can be negative.'
                 )
-        alpha = check_number(self.alpha, "alpha", 0)
-        if not alpha and self.correction == "backward" and self.corruption is not None:
+        elif self.correction in _learners.WAYS:
+            raise ValueError(f"correction={self.correction!r} needs an estimator.")
+        given = [] if self.alpha is None else np.ravel(self.alpha).tolist()
+        alphas = [check_number(alpha, "alpha", 0) for alpha in given]
+        if 0 in alphas and self.correction == "backward" and self.corruption is not None:
             raise ValueError("alpha must be above 0: the backward loss is not bounded below.")
         check_number(self.tol, "tol", 0, ends="()")
         check_integer(self.max_iter, "max_iter")
@@ -260,6 +310,8 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         refuse_gaps(X)
         if hasattr(self, "estimator_"):
             P = _learners.probabilities(self.estimator_, X, self.classes_)
+            if self.temperature_ is not None:
+                return _learners.cautious_log(P) / self.temperature_
             return np.log(np.maximum(P, np.finfo(float).tiny))
         X = validate_data(self, X, reset=False, **_X)
         return _softmax.scores(X, self.coef_, self.intercept_, len(self.classes_))
@@ -364,16 +416,36 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
         return float(np.average(truth == predicted, weights=weights))
 
 
+def _numbers(X: Any) -> Any:
+    """X as a dense or CSR array of floats, or None if it holds anything else."""
+    try:
+        return canonical(check_array(X, accept_sparse="csr", dtype=np.float64))
+    except (TypeError, ValueError):
+        return None
+
+
+def _linear(numbers: Any, rows: Array, folds: Folds) -> Learner | None:
+    if numbers is None:
+        return None
+    return Logistic(numbers, folds.weights, folds.run).learner(rows, folds)
+
+
 def _estimate(
-    search: _em.Search, kinds: list[list[_learners.Learner]], y: Array, sources: Any, classes: Array
+    folds: Folds, numbers: Any, wrapped: _learners.Wrapped, y: Array, sources: Any
 ) -> Corruptions:
-    warn_of_missing_label(classes.tolist(), "y")
+    classes = wrapped.classes
+    refuse_missing_label(classes.tolist(), "y", "Drop those samples, or rename the class.")
     origin, names = np.zeros(len(y), dtype=int), [None]
     if sources is not None:
         origin, names = factorized(sources, len(y), "sources")
     remedy = "Merge rare sources or classes."
     check_size(len(names) * len(classes) ** 2, "A matrix for each source", remedy, 5_000_000)
-    found = search.noise(kinds, np.searchsorted(classes, y), origin, classes)
+    codes = np.searchsorted(classes, y)
+    labels = np.eye(len(classes))[:, codes]
+    learners = [] if wrapped.estimator is None else [wrapped.learner("relabel")]
+    if linear := _linear(numbers, labels, folds):
+        learners = [linear, *learners, _em.trees(numbers, folds.weights, labels)]
+    found = _em.noise(folds, learners, codes, origin, classes)
     axis = Axis.of(classes, len(classes), "y")
     matrices = (trusted(T.copy(), axis, axis) for T in found)
     return dict(zip(names, matrices, strict=True))

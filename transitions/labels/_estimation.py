@@ -26,6 +26,10 @@ from transitions.core import (
 from transitions.learning import as_per_label, as_sample_weight
 
 _ANCHOR_SHARE = 0.25
+_PUREST_SHARE = 0.2  # of a class, whose labels set the ceiling on its noise
+_PUREST_LEAST = 30  # samples, or half of the class if that is fewer
+LIGHT = 0.1  # Little is lost by missing so few flips, so a ceiling below this always binds.
+_LUCK = 3  # A higher one binds if the purest samples beat the estimate by so many standard errors.
 
 
 def estimate_corruption(
@@ -44,6 +48,10 @@ def estimate_corruption(
     class alone, samples of each class whose class is nearly certain, and labels that are right
     more often than they are any one thing else. With some true labels at hand, use
     ``Transition.from_samples`` instead.
+
+    No class gets more noise than the fifth of it that scores highest shows, beyond what luck
+    explains. So a model that separates clean classes finds none. A model's misfit passes for noise,
+    so take the probabilities from a flexible one.
 
     Parameters
     ----------
@@ -84,7 +92,9 @@ def estimate_corruption(
     labels = as_per_label(noisy_labels, P.shape[1], "noisy_labels")
     refuse_missing(labels, "noisy_labels")
     axis = columns if columns.labels else _seen(labels, len(P))
-    warn_of_missing_label(axis.keys, "noisy_labels")
+    if not columns.labels:
+        remedy = "Drop those samples, or confirm it with classes=."
+        refuse_missing_label(axis.keys, "noisy_labels", remedy)
     y = axis.locate(labels, "noisy_labels", "the classes")
     weights = as_counts(as_sample_weight(sample_weight, len(y)))
     members = _confident(y, P, weights) if method == "confident" else _anchors(y, P, weights, share)
@@ -97,7 +107,8 @@ def estimate_corruption(
             "Add examples of it, or drop it.",
             AccuracyWarning,
         )
-    return trusted(smoothed(counts, smoothing), axis, axis)
+    T = smoothed(counts, smoothing)
+    return trusted(capped(T[None], T, purest(y, P, weights))[0], axis, axis)
 
 
 def read_probabilities(probabilities: Any, classes: Any = None) -> tuple[Array, Axis]:
@@ -119,13 +130,14 @@ def read_probabilities(probabilities: Any, classes: Any = None) -> tuple[Array, 
     return P, table.columns
 
 
-def warn_of_missing_label(classes: Any, name: str) -> None:
-    """An estimate takes every label for a class. Beside 1 alone, −1 is the usual name of one."""
-    if (found := {-1, "missing"} & set(classes)) and set(classes) != {-1, 1}:
-        warn(
-            f"{name} has {listing(found)}, which elsewhere means a missing label, and here is "
-            "taken for a class. Drop those samples, or rename the class.",
-            UserWarning,
+def refuse_missing_label(labels: Any, name: str, remedy: str) -> None:
+    """An estimate takes every label for a class. Beside 1 alone, or −2, −1 is the name of one."""
+    labels = set(labels)
+    found = labels & ({"missing"} if labels <= {-1, 1} or -2 in labels else {-1, "missing"})
+    if found:
+        raise ValueError(
+            f"{name} has {listing(found)}, which may be a class or stand for a missing label. "
+            + remedy
         )
 
 
@@ -156,10 +168,18 @@ def _confident(y: Array, P: Array, weights: Array) -> Array:
     return best / np.maximum(best.sum(axis=0), 1)
 
 
-def _anchors(y: Array, P: Array, weights: Array, share: float) -> Array:
-    # Noise can inflate a class's count of labels, but then not its count of predictions.
+def _sizes(y: Array, P: Array, weights: Array) -> Array:
+    """Noise can inflate a class's count of labels, but then not its count of predictions."""
     labelled, predicted = (np.bincount(z, weights, len(P)) for z in (y, P.argmax(axis=0)))
-    wanted = share * np.minimum(labelled, np.maximum(predicted, 5 * weights[weights > 0].min()))
+    return np.minimum(labelled, np.maximum(predicted, 5 * weights[weights > 0].min()))
+
+
+def _anchors(y: Array, P: Array, weights: Array, share: float) -> Array:
+    return _highest(P, weights, share * _sizes(y, P, weights))
+
+
+def _highest(P: Array, weights: Array, wanted: Array) -> Array:
+    """For each class, the ``wanted`` weight of the samples that score highest, and their ties."""
     members = np.zeros(P.shape)
     for row, p, amount in zip(members, P, wanted, strict=True):
         if amount:
@@ -189,3 +209,40 @@ def first_guess(y: Array, P: Array, weights: Array) -> Array:
     """The mean of the two estimates, which fail in different ways."""
     members = _confident(y, P, weights), _anchors(y, P, weights, _ANCHOR_SHARE)
     return np.mean([smoothed(tally(y, len(P), m * weights)) for m in members], axis=0)
+
+
+def purest(y: Array, P: Array, weights: Array, share: float = _PUREST_SHARE) -> Array:
+    """Labels × classes: the counts among the samples that score highest for each class."""
+    sizes = _sizes(y, P, weights)
+    wanted = np.maximum(share * sizes, np.minimum(_PUREST_LEAST, sizes / 2))
+    return tally(y, len(P), _highest(P, weights, wanted) * weights)
+
+
+def ceilings(counts: Array) -> Array:
+    """The most noise that each class can have, from the ``counts`` of its purest samples.
+
+    In any set of samples chosen without their labels, the share labelled c is at most the chance
+    that class c keeps its label. One standard error allows for luck.
+    """
+    sizes = counts.sum(axis=0) + 1e-300
+    wrong = 1 - counts.diagonal() / sizes
+    return wrong + np.sqrt(wrong * (1 - wrong) / sizes)
+
+
+def capped(matrices: Array, pooled: Array, counts: Array) -> Array:
+    """A stack of corruptions, with their noise cut until the ``pooled`` one is under the ceilings.
+
+    A column that is cut was misled, so to the same extent its errors follow the purest samples'.
+    """
+    eye, flips = np.eye(len(pooled)), 1 - pooled.diagonal()
+    sizes = counts.sum(axis=0)
+    # Half a label keeps every label possible, or the forward loss would trust them blindly.
+    allowed = np.maximum(ceilings(counts), 0.5 / np.maximum(sizes, 50))
+    # Luck must not cut heavy noise, where it would cost most.
+    excess = counts.diagonal() - sizes * (1 - flips)
+    binds = (allowed < LIGHT) | (excess > _LUCK * np.sqrt(sizes * flips * (1 - flips)))
+    kept = np.where(binds, np.minimum(allowed / np.maximum(flips, 1e-300), 1), 1)
+    errors, seen = matrices * (1 - eye), counts * (1 - eye) + pooled * (1 - eye)
+    seen /= np.maximum(seen.sum(axis=0), 1e-300)
+    errors = kept * (kept * errors + (1 - kept) * seen * errors.sum(axis=1, keepdims=True))
+    return errors + eye * np.maximum(1 - errors.sum(axis=1, keepdims=True), 0)

@@ -1,6 +1,7 @@
 """What an observed label says about the true one."""
 
 import contextlib
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,11 @@ import numpy as np
 from lp.numerics.types import Array
 from transitions.core import (
     Axis,
-    OrientationWarning,
     as_samples,
     check_size,
     listing,
     resolution,
     trusted,
-    warn,
 )
 from transitions.labels._estimation import read_probabilities, tally
 from transitions.labels._reconstruction import check_reconstructible
@@ -24,6 +23,7 @@ from transitions.learning import (
     as_corruptions,
     as_per_label,
     classes_of,
+    face_value,
     factorized,
     label_columns,
     split_by_source,
@@ -93,6 +93,28 @@ def identifying_rows(corruptions: Corruptions, y: Array, sources: Any, weights: 
     return rows
 
 
+def believed(corruptions: Corruptions, y: Array, sources: Any) -> Array:
+    """Classes × samples: 1 at the class that a label names, if it names one."""
+
+    def table(source: Hashable) -> Array:
+        named = face_value(corruptions[source])
+        return np.zeros(corruptions[source].shape[::-1]) if named is None else named
+
+    return label_columns(corruptions, y, sources, table)
+
+
+def pooled_targets(corruptions: Corruptions, y: Array, sources: Any, rows: Array) -> Array:
+    """Unbiased stand-ins for the one-hot true labels, from their likelihoods ``rows``.
+
+    They undo the sources together, so none need be reconstructible alone.
+    """
+    confusion = np.zeros((len(rows), len(rows)))
+    for source, where in split_by_source(corruptions, sources, len(y)).items():
+        T = corruptions[source].matrix
+        confusion += len(where) / len(y) * (T.T / np.maximum(T.sum(axis=1), 1e-300)) @ T
+    return np.linalg.lstsq(confusion, rows / rows.sum(axis=0))[0]
+
+
 def posterior(
     y: Any, probabilities: Any, corruption: Any, *, sources: Any = None, groups: Any = None
 ) -> Array:
@@ -107,7 +129,7 @@ def posterior(
     probabilities : array or DataFrame, shape (samples, classes)
         Of the true class, from a model that was not fitted to these samples, such as a
         cross-validated :class:`NoiseCorrectedClassifier`. A DataFrame's columns match by label,
-        and an array's follow the inputs of the corruption.
+        and an array is taken only if the inputs of the corruption are in sorted order.
     corruption : Transition, or dict of them by source
         From true to observed labels.
     sources : sequence, optional
@@ -154,10 +176,9 @@ def _column_order(classes: Axis, columns: Axis) -> Array:
     if columns.labels is None and classes.labels:
         with contextlib.suppress(TypeError):  # The labels have no order.
             if list(classes.labels) != sorted(classes.labels):  # type: ignore[type-var]
-                warn(
-                    f"The columns of probabilities were taken to be {listing(classes.labels)}, as "
-                    "in the corruption, although predict_proba sorts them. Name them, as in "
-                    "pd.DataFrame(probabilities, columns=model.classes_).",
-                    OrientationWarning,
+                raise ValueError(
+                    f"The columns of probabilities may be {listing(classes.labels)}, as in the "
+                    "corruption, or sorted, as predict_proba gives them. Name them, as in "
+                    "pd.DataFrame(probabilities, columns=model.classes_)."
                 )
     return classes.order_of(columns, "the classes", "the columns of probabilities")

@@ -1,71 +1,125 @@
-"""The models whose held-out scores drive EM: a linear one of our own, or the user's."""
+"""Correcting a user's classifier, in whichever way held-out labels show to be best.
+
+A signature does not tell whether weights are honoured, and steps that ignore them see a repeated
+sample under every class. So each way is tried, and none is trusted.
+
+reweight   Each sample is repeated under each class, weighted by its posterior. This is EM.
+relabel    Each sample gets its likeliest class. No weights are needed.
+none       The labels that name a class are believed.
+
+The posteriors come from folds that did not see the sample, so a learner that memorises its labels
+cannot vouch for them.
+"""
 
 import inspect
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn import __version__, get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, check_array, get_tags
+from sklearn.utils import _safe_indexing, get_tags
 
 from lp.numerics.types import Array
-from transitions.core import Run
-from transitions.labels import _softmax
+from transitions.labels._calibration import calibrate, temper
+from transitions.labels._folds import Folds, Learner
+from transitions.learning import first_best
 
-# From the training positions, and their likelihoods and posteriors: the scores of all samples.
-Learner: TypeAlias = Callable[[Array, Array, Array], Array]
-
+WAYS = "reweight", "relabel", "none"
 _NEGLIGIBLE = 1e-3  # A class less probable than this is not worth a copy of the sample.
-
-
-def linear(X: Any, weights: Array, run: Run) -> list[Learner]:
-    """Forward-corrected logistic regressions to choose among, whatever the units of X.
-
-    Their penalties are multiples of the features' total variance. The last gives each feature an
-    equal say, in case a few large ones carry nothing. There are none unless X holds numbers.
-    """
-    try:
-        X = check_array(X, accept_sparse="csr", dtype=np.float64)
-    except (TypeError, ValueError):
-        return []
-    variances = _softmax.moments(X, weights / weights.sum())[1]
-    even = np.full_like(variances, variances.sum())
-    penalties = 0.03 * even, 0.3 * even, 3 * even, 0.3 * np.count_nonzero(variances) * variances
-
-    def learn(alpha: Array, train: Array, likelihoods: Array, _: Array) -> Array:
-        k, loss = len(likelihoods), _softmax.forward_loss(likelihoods)
-        fit = _softmax.fit(X[train], loss, k, weights[train], alpha, run, tol=1e-4, max_iter=200)
-        return _softmax.scores(X, fit.coef, fit.intercept, k)
-
-    return [partial(learn, alpha) for alpha in penalties]
+_MOST_ROUNDS = 8
+_SETTLED = 0.01  # Rounds end with one that adds this share to the likelihood that is explained.
 
 
 @dataclass(frozen=True)
-class Weighted:
-    """A user's classifier, which learns from each sample once for each class that it may have."""
+class Wrapped:
+    """A user's classifier, and its data."""
 
     estimator: Any
     X: Any
     weights: Array
     classes: Array
 
-    def fit(self, rows: Array, posterior: Array) -> Any:
-        least = 1 if _bootstraps_blindly(self.estimator) else _NEGLIGIBLE
-        kept = np.where(posterior >= least * posterior.max(axis=0), posterior, 0)
+    def fit(self, way: str, rows: Array, posterior: Array) -> Any:
+        """A copy fitted to these rows. One whose posterior is all 0 is left out."""
+        if way == "reweight" and not _bootstraps_blindly(self.estimator):
+            kept = np.where(posterior >= _NEGLIGIBLE * posterior.max(axis=0), posterior, 0)
+        else:
+            kept = np.eye(len(posterior))[:, posterior.argmax(axis=0)] * posterior.any(axis=0)
         shares = kept / np.maximum(kept.sum(axis=0), 1e-300) * self.weights[rows]
         samples, codes = np.nonzero(shares.T)
         X, y = _safe_indexing(self.X, rows[samples]), _names(self.classes)[codes]
-        weighting = {weight_argument(self.estimator): shares[codes, samples]}
+        weights = shares[codes, samples]
+        weighting = {} if (weights == 1).all() else {weight_argument(self.estimator): weights}
         return clone(self.estimator).fit(X, y, **weighting)
 
-    def __call__(self, train: Array, _: Array, posterior: Array) -> Array:
-        P = probabilities(self.fit(train, posterior), self.X, self.classes)
-        return np.log(P + _NEGLIGIBLE / len(P))  # A tree's 0 is no proof.
+    def learner(self, way: str) -> Learner:
+        return partial(self._scores, way)
+
+    def _scores(self, way: str, train: Array, _: Array, posterior: Array) -> Array:
+        return cautious_log(probabilities(self.fit(way, train, posterior), self.X, self.classes))
+
+
+def cautious_log(P: Array) -> Array:
+    """A tree's 0 is no proof."""
+    return np.log(P + _NEGLIGIBLE / len(P))
+
+
+class Choice(NamedTuple):
+    way: str
+    posterior: Array  # to train on
+    temperature: float | None = None
+    rounds: int = 1
+
+
+def choose(
+    wrapped: Wrapped,
+    ways: tuple[str, ...],
+    folds: Folds,
+    teacher: Learner | None,
+    likelihoods: Array,
+    believed: Array,
+    targets: Array,
+) -> Choice:
+    """The way whose held-out predictions are best, by the unbiased ``targets``.
+
+    The ways share the likeliest posterior so far, which may be the ``teacher``'s. Each goes on for
+    as long as it improves on that.
+    """
+    weights, failure = folds.weights, None
+    found: dict[str, list[tuple[float, Array, Array]]] = {}  # misfit, posterior trained on, scores
+    featureless = best = calibrate(np.zeros(likelihoods.shape), weights, likelihoods)
+    if teacher is not None:
+        scores = folds.held_out(teacher, likelihoods, likelihoods)
+        best = calibrate(scores.centred, weights, likelihoods)
+    for way in sorted(ways, key=lambda way: way != "none"):
+        for _ in range(1 if way == "none" else _MOST_ROUNDS):
+            posterior = believed if way == "none" else best.posterior
+            try:
+                scores = folds.held_out(wrapped.learner(way), likelihoods, posterior)
+            except (TypeError, ValueError) as error:  # It takes no weights, or a class is too thin.
+                failure = failure or error
+                break
+            latest = calibrate(scores.centred, weights, likelihoods)
+            found.setdefault(way, []).append((latest.misfit, posterior, scores.raw))
+            gain, explained = best.misfit - latest.misfit, abs(featureless.misfit - best.misfit)
+            best = latest if gain > 0 else best
+            if gain <= _SETTLED * explained:
+                break
+    if failure and not found:
+        if "none" not in ways or not believed.any():
+            raise failure
+        return Choice("none", believed)  # The folds may be too small for it, and the whole not.
+    likeliest = [(way, *min(found[way], key=itemgetter(0))[1:]) for way in ways if way in found]
+    hits = [targets[Z.argmax(axis=0), np.arange(len(weights))] @ weights for *_, Z in likeliest]
+    way, posterior, Z = likeliest[first_best(hits)]
+    # A learner is too sure after relabelling, and too unsure without correction.
+    temperature = None if way == "reweight" else temper(Z, weights, likelihoods)[0]
+    return Choice(way, posterior, temperature, len(found[way]))
 
 
 def _bootstraps_blindly(estimator: Any) -> bool:
@@ -93,27 +147,30 @@ def probabilities(model: Any, X: Any, classes: Array) -> Array:
     return P
 
 
-def weight_argument(estimator: Any) -> str:
-    """What ``fit`` calls the sample weights. An estimator that cannot serve is refused."""
-    if isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise:
-        raise ValueError(
-            "estimator takes a precomputed kernel, whose rows cannot be repeated. Name one."
-        )
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        inner = weight_argument(last)
-        return inner if get_config()["enable_metadata_routing"] else f"{name}__{inner}"
+def check_estimator(estimator: Any) -> None:
     if isinstance(estimator, type) or not all(
-        hasattr(estimator, m) for m in ("fit", "predict_proba")
+        hasattr(estimator, method) for method in ("fit", "predict_proba")
     ):
         raise ValueError(
             f"estimator must be a classifier with predict_proba; got {estimator!r:.80}. "
             "CalibratedClassifierCV adds that method."
         )
+    if isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise:
+        raise ValueError(
+            "estimator takes a precomputed kernel, whose rows cannot be repeated. Name one."
+        )
+
+
+def weight_argument(estimator: Any) -> str:
+    """What ``fit`` calls the sample weights."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        inner = weight_argument(last)
+        return inner if get_config()["enable_metadata_routing"] else f"{name}__{inner}"
     parameters = inspect.signature(estimator.fit).parameters.values()
     if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
         raise ValueError(
-            f"estimator must take sample_weight in fit, and {type(estimator).__name__} does not. "
-            "Choose another, or wrap it in BaggingClassifier."
+            f"{type(estimator).__name__} takes no sample_weight in fit, so neither weights nor "
+            'correction="reweight" can be used. Wrap it in BaggingClassifier.'
         )
     return "sample_weight"

@@ -120,8 +120,13 @@ def fit(
     max_iter: int,
     fit_intercept: bool = True,
     intercept_alpha: float = 0.0,
+    start: Array | None = None,
 ) -> LinearFit:
-    """Minimise the ``Objective``. ``alpha`` is one penalty, or one for each feature."""
+    """Minimise the ``Objective``, from the ``coef`` of an earlier fit if that is the ``start``.
+
+    ``alpha`` is one penalty, or one for each feature. The intercepts always start afresh: the
+    forward loss is flat where a class has vanished, and would not bring it back.
+    """
     penalties = np.broadcast_to(alpha, X.shape[1])
 
     def solve(X: Any, columns: Array) -> tuple[Array, int, bool]:
@@ -133,8 +138,10 @@ def fit(
             run.tick()
             return Point(*objective(variables))
 
-        start = np.zeros(objective.shape).ravel()
-        found, steps, converged = minimise(point, [start], max_iter, slope=tol)
+        first = np.zeros(objective.shape)
+        if start is not None:
+            first[:, :-1] = start[:, columns] / objective.scale
+        found, steps, converged = minimise(point, [first.ravel()], max_iter, slope=tol)
         W, b = objective.model(found)
         return np.vstack([W.T, b]), steps, converged
 
