@@ -14,8 +14,10 @@ from lp.evidence.thresholds import Tests, Thresholds
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 
-_DEALS = 4
-_LARGE = 100_000  # cells of a tally, or coefficients of a program, from which one deal must do
+# The share of the items on which each deal finds its certificate. A simple certificate needs few,
+# which leaves more to check it; an intricate one needs half.
+_DEALS = (1 / 4, 1 / 2, 1 / 8, 1 / 4) * 2
+_LARGE = 100_000  # cells of a tally, or coefficients of a program, from which two deals must do
 _PLAIN = 1 / 3  # the share of the bets whose certificate is fixed beforehand
 
 
@@ -29,7 +31,7 @@ def interval(
 ) -> tuple[float, float]:
     """Bounds on the deficiency that miss it with probability at most ``failure``.
 
-    With groups that probability is approximate. A half for which there is no time left bets
+    With groups that probability is approximate. A deal for which there is no time left bets
     nothing, which widens the bounds and keeps them valid.
     """
     if tallies[0].k == 1 or (prior is not None and np.count_nonzero(prior) == 1):
@@ -50,15 +52,14 @@ def interval(
         method, work = Tables(sides, prior, level), sides[0].size * sides[1].size * tallies[0].k
         if clock.time_left:
             below, above = (_shared(x, _PLAIN) for x in method.plain(discounted(tallies)))
-    deals = _DEALS if work < _LARGE else 1
-    share = (1 - _PLAIN * bool(below)) / (2 * deals)
-    for _ in range(deals):
-        halves = [discounted(x) for x in zip(*(x.halves(rng) for x in tallies), strict=True)]
-        for first, held in (halves, halves[::-1]):
-            if clock.time_left:
-                low, high = method.learnt(first, held, clock)
-                below.append(low._replace(share=share))
-                above.append(high._replace(share=share))
+    deals = _DEALS if work < _LARGE else _DEALS[:2]
+    share = (1 - _PLAIN * bool(below)) / len(deals)
+    for fraction in deals:
+        if clock.time_left:
+            parts = zip(*(tally.split(fraction, rng) for tally in tallies), strict=True)
+            low, high = method.learnt(*map(discounted, parts), clock)
+            below.append(low._replace(share=share))
+            above.append(high._replace(share=share))
     if not below:
         return 0.0, 1.0
     if isinstance(method, Thresholds):
@@ -91,10 +92,9 @@ def _worth(tally: Tally, sides: Sequence[Outcomes], failure: float) -> float:
                 tests = Tests.of(table, ordered=True)
                 guesses = tests.wrong[0, tests.errors.sum(axis=1).argmin()][tests.levels]
             right.append((guesses[outcomes] == tally.classes).astype(float))
+    statistics = [*right, right[0] - right[1]] if right[1:] else right
     sizes = np.bincount(tally.groups, tally.counts)
     freedom = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1)
     caution = (special.stdtrit(freedom, failure / 2) / special.ndtri(failure / 2)) ** 2
-    return 1 / min(
-        caution * design_effect(tally, [*right, right[0] - right[-1]][: 2 * len(right) - 1]),
-        sizes.max(),
-    )
+    # No group is worth less than one item.
+    return float(1 / min(caution * design_effect(tally, statistics), sizes.max()))

@@ -1,4 +1,4 @@
-"""Samples of two experiments, and how they are dealt into halves."""
+"""Samples of two experiments, and how they are dealt into two parts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from lp.numerics.types import Array
 
 SOURCE, TARGET = 0, 1
 _ENDLESS = 1e18  # items a class, as which a known experiment counts
-_EVENLY = 2000  # items of a class up to which its halves are made equal; beyond, coins do as well
+_EVENLY = 2000  # items of a class up to which a deal takes its exact share; then coins will do
 
 
 class Outcomes(NamedTuple):
@@ -77,23 +77,27 @@ class Tally:
         """For each class, the sum of the values over its items."""
         return np.bincount(self.classes, self.counts * values, self.k)
 
-    def halves(self, rng: np.random.Generator) -> tuple["Tally", "Tally"]:
-        """A random deal. Groups stay whole, and a known experiment is all there in both."""
+    def split(self, share: float, rng: np.random.Generator) -> tuple["Tally", "Tally"]:
+        """A random ``share`` of each class, and the rest.
+
+        Groups stay whole, and a known experiment is all there in both.
+        """
         if self.known:
             return self, self
         if self.groups is not None:
-            first = self.counts * (rng.permutation(self.groups.max() + 1) % 2)[self.groups]
+            order = rng.permutation(self.groups.max() + 1)
+            first = self.counts * (order < share * len(order))[self.groups]
         else:
             ends = np.searchsorted(self.classes, np.arange(1, self.k))
             parts = np.split(self.counts.astype(np.int64), ends)
-            first = np.concatenate([_half(part, rng) for part in parts]).astype(float)
+            first = np.concatenate([_drawn(part, share, rng) for part in parts]).astype(float)
         return replace(self, counts=first), replace(self, counts=self.counts - first)
 
 
-def _half(counts: Array, rng: np.random.Generator) -> Array:
+def _drawn(counts: Array, share: float, rng: np.random.Generator) -> Array:
     if 0 < (size := counts.sum()) <= _EVENLY:
-        return rng.multivariate_hypergeometric(counts, size // 2, method="count")
-    return rng.binomial(counts, 0.5)
+        return rng.multivariate_hypergeometric(counts, int(share * size), method="count")
+    return rng.binomial(counts, share)
 
 
 def table_of(tallies: Sequence[Tally], side: int, size: int) -> Array:

@@ -9,7 +9,7 @@ by outcome.
 
 Above: a garbling G errs in class θ by F_θ(S) − G E_θ(S), for some set S of outcomes. An item's
 part in that is at most d_i = 1 − G[b_i, a_i] in size, and their mean is at most G's error on the
-sample, whatever S is. The bet is on −δ, and needs only those two facts.
+sample, whatever S is. The bet is on −δ, and its least gain follows from those two facts.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from lp.evidence.samples import SOURCE, TARGET, Outcomes, Tally, frequencies, ta
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, dense
 
-_TOL = 1e-4  # for a certificate from half of the items, whose own error is larger
+_TOL = 1e-4  # for a certificate from some of the items, whose own error is larger
 _LARGEST_GARBLING = 25_000_000  # entries up to which it is looked into
 _ERROR_RATES = (0.3, 0.06, 0.01)  # what a bet that has seen no items is prepared for
 
@@ -46,7 +46,7 @@ class Tables:
     def learnt(
         self, first: Sequence[Tally], held: Sequence[Tally], clock: Clock
     ) -> tuple[Bet, Bet]:
-        """The bets on δ and on −δ, by the certificate of the ``first`` half."""
+        """The bets on δ and on −δ, by the certificate of the ``first`` part."""
         E, F = self._frequencies(first)
         found = lp.deficiency.solve(E, F, self.prior, tol=_TOL, clock=clock)
         utility = 1 - found.loss
@@ -65,10 +65,12 @@ class Tables:
 
         G = found.garbling
         spreads = [_spreads(x, G, (G @ E, F)) for x in first]
-        variances = [
-            (x.totals(d**2) + 1) / (x.totals() + 1) for x, d in zip(first, spreads, strict=True)
+        errors = self._errors(first, G) * (len(first) == 1)
+        expected = [
+            Moments.seen(later.totals(), x.totals(), -errors * x.totals(), x.totals(d**2))
+            for x, later, d in zip(first, held, spreads, strict=True)
         ]
-        return below, self._above(held, self._errors(held, G), spreads, variances)
+        return below, self._above(held, self._errors(held, G), spreads, expected)
 
     def plain(self, tallies: Sequence[Tally]) -> tuple[list[Bet], list[Bet]]:
         """The bets that take each outcome for the class that it names.
@@ -92,17 +94,18 @@ class Tables:
         below, above = [], []
         [own] = [x for x in tallies if x.outcomes[SOURCE] is not None]
         mistakes = (source[own.outcomes[SOURCE]] != own.classes).astype(float)
-        for errors in _ERROR_RATES:
-            signs = [(x.outcomes[SOURCE] is None) - (x.outcomes[TARGET] is None) for x in tallies]
-            variances = [np.full(k, errors)] * len(tallies)
-            expected = [
-                Moments(x.totals(), np.full(k, sign * (1 - errors)), variance)
-                for x, sign, variance in zip(tallies, signs, variances, strict=True)
-            ]
+        rates = own.totals(mistakes) / np.maximum(own.totals(), 1e-300)
+
+        def expecting(tally: Tally, centre: float, variance: float) -> Moments:
+            return Moments(tally.totals(), np.full(k, centre), np.full(k, variance))
+
+        signs = [(x.outcomes[SOURCE] is None) - (x.outcomes[TARGET] is None) for x in tallies]
+        for e in _ERROR_RATES:
+            expected = [expecting(x, s * (1 - e), e) for x, s in zip(tallies, signs, strict=True)]
             below.append(self._below(tallies, utility, target, prior, expected))
-            above.append(self._above(tallies, residuals, spreads, variances))
-            rates = own.totals(mistakes) / np.maximum(own.totals(), 1e-300)
-            above.append(self._above([own], rates, [mistakes], variances[:1]))
+            expected = [expecting(x, -e / 2 * (len(tallies) == 1), e) for x in tallies]
+            above.append(self._above(tallies, residuals, spreads, expected))
+            above.append(self._above([own], rates, [mistakes], [expecting(own, -e, e)]))
         return below, above
 
     def _below(
@@ -139,22 +142,28 @@ class Tables:
         held: Sequence[Tally],
         errors: Array,
         spreads: Sequence[Array],
-        variances: Sequence[Array],
+        expected: Sequence[Moments],
     ) -> Bet:
         # In the worst case each class is an alternative, which has all the weight.
         shape = (-1, 1) if self.prior is None else (1, -1)
         prior = (np.ones(held[0].k) if self.prior is None else self.prior).reshape(shape)
-        expected = [
-            Moments(x.totals().reshape(shape), 0 * prior, variance.reshape(shape))
-            for x, variance in zip(held, variances, strict=True)
-        ]
-        rate = best_rate(prior, expected, self.level)
+        expected = [Moments(*(x.reshape(shape) for x in moments)) for moments in expected]
+        rate, errors = best_rate(prior, expected, self.level), errors.reshape(shape)
         weights = affordable(rate, prior, expected)
         # The weight that a class cannot carry counts as if it were all error.
-        loss = rate * (weights * errors.reshape(shape) + prior - weights)
+        gain = -rate * (weights * errors + prior - weights)
         for tally, d, moments in zip(held, spreads, expected, strict=True):
-            loss += penalty(stakes(rate, weights, moments)) * tally.totals(d**2).reshape(shape)
-        return Bet(-loss.sum(axis=1), rate[:, 0])
+            stake, sizes, c = stakes(rate, weights, moments), moments.sizes, -moments.centres
+            squares, psi = tally.totals(d**2).reshape(shape) + sizes * c**2, penalty(stake)
+            curvature = sizes * errors * (stake - np.abs(stake - 2 * psi * c)) - psi * squares
+            if len(held) == 1:
+                # A second bound: a paired item's part mixes −1, 0 and 1, with 1 − d_i or more on 0.
+                up, none, down = (np.log1p(stake * (c - w)) + stake * (w - c) for w in (1, 0, -1))
+                moving = tally.totals(d).reshape(shape)
+                mixed = sizes * none + moving * ((up + down) / 2 - none)
+                curvature = np.maximum(curvature, mixed + sizes * errors * (up - down) / 2)
+            gain += curvature
+        return Bet(gain.sum(axis=1), rate[:, 0])
 
 
 def _best_actions(T: Array, weighted_utility: Array) -> Array:

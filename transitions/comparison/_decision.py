@@ -45,7 +45,7 @@ def decision(d: Deficiency, shown: float) -> str:
         names, stakes = _names(chief, labels, "and"), np.ptp(loss[:, chief], axis=0)
         return (
             f"saves {by_class.sum():.3g} an item in a choice with graded costs, most of all on "
-            f"{names}, where a mistake costs up to {stakes[0]:.2g} and {stakes[1]:.2g}"
+            f"{names}, where a mistake costs up to {stakes.max():.2g}"
         )
     enough = min(max(0.9 * most, shown), most)
     gain, words = next(problem for problem in problems if problem[0] >= enough)

@@ -117,8 +117,8 @@ class Deficiency(Certified):
     ) -> Interval:
         """Bounds on the deficiency of the experiments that the counts were drawn from.
 
-        A certificate is found on half of the items and checked on the other half. Tables from one
-        call of :func:`from_predictions` are paired item by item, and others are taken to be
+        A certificate is found on some of the items and checked on the others. Tables from one call
+        of :func:`from_predictions` are paired item by item, and others are taken to be
         counted on different items. An experiment that was not made from whole counts is taken as
         known; at least one must have been.
 
@@ -131,7 +131,7 @@ class Deficiency(Certified):
             The second is **not guaranteed**: its level is that of a Dirichlet posterior for each
             column.
         rng : int or Generator, optional
-            Deals the halves, or makes the posterior's draws. By default every call agrees.
+            Deals the items, or makes the posterior's draws. By default every call agrees.
 
         Returns
         -------
