@@ -66,8 +66,9 @@ def interval(
         upper = method.upper(-lower_bound(above, method.level_above))
     else:
         upper = -float(lower_bound(above, level))
-    # The ends cross only if one has missed, and then no order of them is worse than another.
-    lower, upper = sorted(max(0.0, end) for end in (float(lower_bound(below, level)), upper))
+    # No gap exceeds that from a blind guess to the truth. The ends cross only if one has missed.
+    blind = 1 - (1 / tallies[0].k if prior is None else prior.max())
+    lower, upper = np.sort(np.clip([lower_bound(below, level), upper], 0, blind)).tolist()
     return lower, upper
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from transitions.comparison._finite import Finite
 from transitions.comparison._kind import Kind, kind_for
 from transitions.comparison._results import LeCamDistance
-from transitions.comparison._sampling import observed_prior
 from transitions.core import AccuracyWarning, Bounded, Run, check_number, warn
+from transitions.core.observed import observed_prior
 
 
 def kind_of(experiments: Iterable[Any], *, rtol: Any = None, **options: Any) -> Kind:

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from transitions.comparison._decision import decision
-from transitions.comparison._sampling import READINGS, class_sizes, guesses_of
+from transitions.comparison._sampling import READINGS, guesses_of
 from transitions.core import Interval, Transition, clipped, describe, items_of
+from transitions.core.observed import class_sizes
 
 _IN_FULL = 5  # experiments, up to which every pair is put in words
 _VERDICTS = {"ahead": "Ahead of", "behind": "Behind", "incomparable": "Incomparable"}
@@ -185,7 +186,7 @@ class Report:
         ]
         if self.gaps:
             notes.append(
-                'A model is "ahead" if it is shown to win some decision, and the other none.'
+                '"Ahead" means that one model is shown to win some decision, and the other is not.'
             )
         records = [x for x in map(items_of, self._tables) if x]
         sampled = self.c.to_identity_intervals

@@ -7,7 +7,6 @@ The posterior intervals widen a deficiency by the most that a draw of both table
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -54,26 +53,6 @@ def readings(*tables: Transition) -> list[str]:
     """How the scores behind these tables were read, if there were any."""
     found = {items.reading for table in tables if (items := items_of(table))}
     return [words for reading, words in READINGS.items() if reading in found]
-
-
-def class_sizes(table: Transition) -> Array | None:
-    """The number of items counted in each class, if the table knows it."""
-    if items := items_of(table):
-        sizes = np.bincount(items.classes + 1, items.weights, table.shape[1] + 1)[1:]
-        return sizes.astype(np.int64)
-    return table.counts.sum(axis=0) if is_sampled(table) and table.counts is not None else None
-
-
-def observed_prior(experiments: Sequence[Any]) -> list[Fraction]:
-    """The classes' shares of all the items that were counted."""
-    found = [class_sizes(x) for x in experiments if isinstance(x, Transition)]
-    sizes = [int(sum(x)) for x in zip(*(x for x in found if x is not None), strict=True)]
-    if not (total := sum(sizes)):
-        raise ValueError(
-            'prior="observed" takes the shares of the classes from counts, and no experiment has '
-            'any. Give "uniform", or the shares themselves.'
-        )
-    return [Fraction(size, total) for size in sizes]
 
 
 def guesses_of(table: Transition) -> Array | None:

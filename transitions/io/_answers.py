@@ -80,7 +80,7 @@ def meaning(label: Any) -> Hashable:
     """A key that the spellings of one label share: "Cat" and " cat.", or 1, "1.0" and "True"."""
     if not isinstance(label, str):
         return plain(label)
-    bare = unicodedata.normalize("NFC", label).strip(_DECORATION).casefold()
+    bare = unicodedata.normalize("NFKC", label).strip(_DECORATION).casefold()
     readings = number(label.strip()), number(bare), {"true": 1, "false": 0}.get(bare)
     return next((value for value in readings if value is not None), bare or label)
 

@@ -166,6 +166,11 @@ class Counter:
 
     def _probabilities(self, name: Any, frame: pd.DataFrame) -> Transition:
         P, k = frame.to_numpy(), self.inputs.size
+        if (gaps := np.isnan(P).any(axis=1)).any():
+            raise ValueError(
+                f"{name!r} lacks a number at {self.place(int(gaps.argmax()))}. Give that item its "
+                "probabilities, or leave it out."
+            )
         if not (fits := are_probabilities(P)).all():
             raise ValueError(
                 f"{name!r} has {P.shape[1]} columns, but at {self.place(int(fits.argmin()))} they "
