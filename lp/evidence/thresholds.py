@@ -5,7 +5,7 @@ thresholds if it is a score and over all rules if not. With g = b_source − b_t
 is the largest g or, under a prior, the least concave majorant of g at λ = π₀.
 
 Both ends come from one kind of bet, on the advantage of one side at some λ. That side plays the
-test that the first part of the items chose for it, and the bet counts its least gain over the other side's
+test that the first items chose for it, and the bet counts its least gain over the other side's
 tests. The target's advantage bounds g from below, and the source's bounds it from above.
 """
 

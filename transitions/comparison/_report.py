@@ -47,15 +47,15 @@ def _facts(table: Any) -> tuple[int | None, float | None, str | None]:
     items, guesses, total = items_of(table), guesses_of(table), int(sizes.sum())
     reading = items.reading if items else "counts"
     if reading == "scores":
-        right = (table.matrix * sizes).max(axis=1).sum()
-    elif guesses is None:
+        return total, float((table.matrix * sizes).max(axis=1).sum() / total), reading
+    if guesses is None or not total:
         return total, None, reading
-    elif items:
-        hits = (guesses[items.outcomes] == items.classes) & (items.classes >= 0)
-        right = hits.sum() if items.weights is None else hits @ items.weights
-    else:
-        right = (table.counts * (guesses[:, None] == np.arange(len(sizes)))).sum()
-    return total, float(right / total) if total else None, reading
+    counts = table.counts if items is None else items.counts(table.shape)
+    given = counts.sum(axis=1)
+    unused = set(range(len(sizes))) - set(guesses[given > 0])
+    if unused and given[guesses < 0].sum() > total / 10:  # It has a code of its own, such as ±1.
+        return total, None, reading
+    return total, float(counts[guesses[:, None] == np.arange(len(sizes))].sum() / total), reading
 
 
 def _outward(end: float, rounding: str) -> str:

@@ -54,6 +54,12 @@ class Items:
     def grouped(self) -> bool:
         return self.groups is not None
 
+    def counts(self, shape: tuple[int, int]) -> Array:
+        """How many items had each outcome and class."""
+        size, k = shape
+        cells = self.outcomes.astype(np.int64) * (k + 1) + self.classes + 1
+        return np.bincount(cells, self.weights, size * (k + 1)).reshape(size, k + 1)[:, 1:]
+
     def select(self, rows: Array | slice, columns: Array | slice) -> "Items":
         """Follow a reordering of the table's outputs and a selection of its inputs."""
         items = self
