@@ -6,7 +6,9 @@ python benchmarks/feature_learning.py [--data FOLDER] [PART ...]
 import argparse
 import itertools
 import time
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from _harness import isolated, print_machine, print_row, timed
@@ -43,6 +45,7 @@ def tables(arguments):
         "default, best / median / worst of 20 seeds": lambda E, z: np.quantile(
             [learned(E, z, rng=seed) for seed in range(20)], [0, 0.5, 1]
         ),
+        "floor": lambda E, z: tr.learn_features(E, z, rng=0).floor,
         "`deterministic=True`": lambda E, z: learned(E, z, deterministic=True, rng=0),
         "alternation, median of 20 single random starts": lambda E, z: np.median(
             [
@@ -65,6 +68,20 @@ def tables(arguments):
     print_row("Method", *(f"{name}, {z} features" for name, (_, z) in TABLES.items()), header=True)
     for name, rival in rivals.items():
         print_row(name, *(" / ".join(f"{v:.4f}" for v in np.ravel(rival(*c))) for c in cases))
+
+
+def floors(arguments):
+    """The time that the floor adds to the default call on the real tables."""
+    if arguments.data is None:
+        return
+    print_row("Table", "Floor", "Seconds without it", "Share added", header=True)
+    for name, (file, z) in TABLES.items():
+        E = tr.read_csv(arguments.data / file, inputs_on="rows")
+        floor = tr.learn_features(E, z, rng=0).floor
+        whole = min(timed(partial(learned, E, z, rng=0))[0] for _ in range(3))
+        with patch("transitions.features._learn._FLOOR_WORK", 0):
+            bare = min(timed(partial(learned, E, z, rng=0))[0] for _ in range(3))
+        print_row(name, f"{floor:.4f}", bare, f"{whole / bare - 1:.0%}")
 
 
 def planted(arguments):
@@ -145,7 +162,7 @@ def large(arguments):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tables, planted, small, speed, large)}
+    parts = {part.__name__: part for part in (tables, floors, planted, small, speed, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
     parser.add_argument("--data", type=Path, help="the folder of real data sets")

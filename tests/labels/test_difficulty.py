@@ -121,7 +121,7 @@ def test_misspecification_bounds_the_bias(random_corruption, seed):
 def test_the_report():
     report = labels.difficulty(channels.partial_labels(3, 0.5), n=200, n_hypotheses=50)
     assert (report.contraction, report.reconstruction_norm) == pytest.approx((1 / 2, 9 / 4))
-    assert report.label_factors == pytest.approx((2, 20 / 9))
+    assert report.label_factors == pytest.approx((2, 2))
     assert report.lower == pytest.approx(1 / 800)
     assert report.upper == pytest.approx(4 / 3 * math.sqrt(2 * math.log(50) / 200))
     singular = labels.difficulty(channels.pair_flips(4, 0.5))
@@ -213,6 +213,16 @@ def test_formulas_agree_with_numbers(family):
                 found = sp.sympify(getattr(formulas, name)).subs(s, rate)
                 found = bool(found) if isinstance(value, bool) else np.array(found, float)
                 assert found == pytest.approx(value), name
+
+
+def test_each_tie_has_its_own_reconstruction():
+    s, loss = sp.Symbol("s"), [[0, 9, 2], [1, 0, 5], [3, 3, 0]]
+    assert labels.difficulty(channels.erasure(3, s), loss=loss).label_factors[1] == 1 / (1 - s)
+    report = labels.difficulty(channels.erasure(3, 0.75), loss=loss)
+    assert report.label_factors == pytest.approx((4, 4))
+    T = sp.Matrix([[4, 1, 0], [1, 3, 1], [1, 2, 0], [0, 0, 5]]) / 6
+    exact, rounded = (labels.difficulty(x, loss=loss) for x in (T, np.array(T, float)))
+    assert rounded.label_factors == pytest.approx(np.array(exact.label_factors, float))
 
 
 def test_bounds_pay_for_a_counted_corruption():

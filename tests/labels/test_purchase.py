@@ -27,7 +27,7 @@ def test_it_buys_the_labels_that_leave_less_regret(rate, price):
     assert purchase.counts == dict.fromkeys(sources, 0) | {better: counts[better]}
 
 
-@pytest.mark.parametrize("shift", [0, -0.5, 100, np.array([3, -2])])
+@pytest.mark.parametrize("shift", [0, -0.5, 100, np.array([3, -2]), np.array([[0, 8], [0, 0]])])
 def test_missing_labels_are_worth_those_that_are_kept(shift):
     sources, loss = {"clean": CLEAN, "erased": channels.erasure(2, 0.5)}, 1 - np.eye(2) + shift
     dear, cheap = (

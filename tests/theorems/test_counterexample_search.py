@@ -138,15 +138,23 @@ def test_without_confirmation_rounding_gets_through_and_is_labelled():
     assert not found.holds and repr(found).startswith("Possible counterexample")
 
 
-def test_a_claim_without_source_is_searched_with_a_warning():
-    with pytest.warns(tr.AccuracyWarning, match="source of claim cannot be read"):
-        found = search(eval("lambda E: E.matrix[0, 0] < 1"))
+def test_a_claim_without_source_is_searched_only_on_request():
+    claim = eval("lambda E: E.matrix[0, 0] < 1")
+    with pytest.raises(ValueError, match="confirm=False"):
+        search(claim)
+    found = search(claim, confirm=False)
     assert found.counterexample["E"].matrix[0, 0] == 1 and not (found.confirmed or found.exact)
 
 
 def test_a_close_call_that_does_not_matter_hides_nothing():
     found = search(lambda E: information_gap(E) <= 0 and tr.mutual_information(E) < 0.5)
     assert tr.mutual_information(found.counterexample["E"]) > 0.5 and not found.exact
+
+
+def test_claims_on_entropies_and_contraction():
+    assert search(lambda E: tr.bayes_risk(E, "brier") <= tr.bayes_risk(E, "zero_one")).exact
+    assert search(lambda E: tr.contraction(E, divergence="kl") <= tr.contraction(E), cases=30).holds
+    assert not search(lambda E: tr.contraction(E, divergence="kl") == tr.contraction(E)).holds
 
 
 def test_rationals_confirm_a_tie_and_a_tiny_margin():

@@ -44,6 +44,8 @@ from transitions.labels._reconstruction import METHODS, rank, reconstruction, un
 from transitions.labels._ties import Ties, contested, loss_or_zero_one, regrets
 from transitions.learning import face_value
 
+_MOST_WORK = 1_000_000_000  # operations, to find a reconstruction for each tie
+
 
 def _shown(value: Any, digits: int) -> str:
     return str(value) if hasattr(value, "free_symbols") else f"{value:.{digits}g}"
@@ -209,8 +211,13 @@ def relative_variances(
     if not ties:
         return np.empty(0)
     L = L / L.max()  # Its squares might overflow.
-    R = undo(corruption, name, method or "least_variance", loss=L, clock=clock)
-    return ties.variances(L, corruption.matrix, R) / ties.clean_variance(L)
+    T, (c, k) = corruption.matrix, corruption.shape
+    if method is None and c > k and len(ties) * c * k * k <= _MOST_WORK:
+        variances = ties.least_variances(L, T)
+    else:
+        R = undo(corruption, name, method or "least_variance", loss=L, clock=clock)
+        variances = ties.variances(L, T, R)
+    return variances / ties.clean_variance(L)
 
 
 def _in_floats(
@@ -266,26 +273,26 @@ def _in_symbols(
 ) -> Difficulty:
     import sympy
 
-    T, ties = _symbolic.corruption_entries(given, corruption), Ties.of(loss.matrix, run)
-    check_size(T.size, "A report in symbols", "Give them values with subs first.", 200)
-    L = regrets(_symbolic.loss_entries(loss, inputs_of(corruption)))
+    check_size(math.prod(corruption.shape), "A report in symbols", "Use subs first.", 200)
+    T = _symbolic.without_floats(_symbolic.corruption_entries(given, corruption))
+    T = tidied(T / tidied(T.sum(axis=0)))  # Decimals may have summed to 1 only nearly.
+    L = regrets(_symbolic.without_floats(_symbolic.loss_entries(loss, inputs_of(corruption))))
+    ties = Ties.of(loss.matrix, run)
     signs, found = _symbolic.Signs(T), _symbolic.rank(T)
     absolute, largest = np.frompyfunc(signs.absolute, 1, 1), signs.largest
     alpha = largest(absolute(p - q).sum() / 2 for p, q in itertools.combinations(T.T, 2))
     norm = bound = bernstein = factor = sympy.oo
 
-    def inverse(method: str | None, loss: Array | None = None) -> Array:
+    def inverse(loss: Array | None = None) -> Array:
         return np.array(reconstruction(T, method=method, loss=loss, time_limit=run.time_left))
 
     if found == T.shape[1]:
-        norm = largest(absolute(inverse(method)).sum(axis=0))
-        R = inverse(method, L)
-        bound = largest(absolute(L @ R).flat)
-        bernstein = largest(_bernstein_ratios(T, L, R))
-        rivals = expressions(contested(L))
-        if (hard := Ties.of(rivals.astype(float), run)) and run.time_left:
-            variances = hard.variances(rivals, T, inverse(method or "least_variance", rivals))
-            factor = largest(variances / hard.clean_variance(rivals))
+        norm = largest(absolute(inverse()).sum(axis=0))
+        R = inverse(L)
+        bound = largest(absolute(corrected := _symbolic.product(L, R)).flat)
+        bernstein = largest(_bernstein_ratios(T, L, corrected))
+        variances = _variances_in_symbols(T, expressions(contested(L)), method, run)
+        factor = largest(variances or [1]) if run.time_left else sympy.oo
     bounds = ties.le_cam_bounds(L, alpha * n, np.frompyfunc(sympy.Max, 2, 1))
     lower = _symbolic.maximum(bounds)
     return Difficulty(
@@ -305,16 +312,30 @@ def _in_symbols(
     )
 
 
-def _bernstein_ratios(T: Array, L: Array, R: Array) -> list[Any]:
+def _variances_in_symbols(T: Array, L: Array, method: str | None, run: Run) -> list[Any]:
+    """As ``relative_variances``."""
+    ties, variances = Ties.of(L.astype(float), run), []
+    if not ties:
+        return []
+    if method is not None or T.shape[0] == T.shape[1]:
+        R = np.array(reconstruction(T, method=method, loss=L))
+        return list(ties.variances(L, T, R) / ties.clean_variance(L))
+    for tie in run.each(range(len(ties))):
+        gaps = L[ties.before[tie]] - L[ties.after[tie]]
+        variances.append(_symbolic.least_second_moment(T, ties.mixture(L, tie), gaps))
+    return list(np.array(variances) / ties.clean_variance(L))
+
+
+def _bernstein_ratios(T: Array, L: Array, corrected: Array) -> list[Any]:
     """Those whose largest is the Bernstein factor, except at special values of the symbols."""
     import sympy
 
     ratios = []
-    for first, second in itertools.combinations(L, 2):
-        for gap, moment in zip(first - second, tidied((first - second) @ R) ** 2 @ T, strict=True):
+    for a, b in itertools.combinations(range(len(L)), 2):
+        for gap, moment in zip(L[a] - L[b], (corrected[a] - corrected[b]) ** 2 @ T, strict=True):
             if gap:
                 ratios.append(moment / gap**2)
-            elif not vanishes(moment, 1e-12):
+            elif not vanishes(moment):
                 return [sympy.oo]
     return ratios or [1]
 
@@ -328,6 +349,6 @@ def _immune_if(corruption: Transition, T: Array, gaps: Array) -> Any:
         return True
     expected = gaps @ expressions(believed.astype(int).astype(object)) @ T
     scale = ((expected * gaps).sum() / (gaps**2).sum()).factor()
-    if not all(vanishes(entry, 1e-12) for entry in (expected - scale * gaps).flat):
+    if not all(vanishes(entry) for entry in (expected - scale * gaps).flat):
         return False
     return scale > 0 if is_symbolic(scale > 0) else bool(scale > 0)

@@ -111,7 +111,8 @@ def buy_labels(
     loss : Loss, optional
         ``loss[action, class]``; by default, or if one action is best at every class, the 0-1 loss.
     method : str, optional
-        As for :func:`reconstruction`, but by default ``"least_variance"``.
+        As for :func:`reconstruction`, but by default each tie has the reconstruction of least
+        variance there. Past about 70 classes, one ``"least_variance"`` serves them all.
     time_limit : float, optional
         Seconds, past which the best purchase so far comes with a warning.
     progress : bool

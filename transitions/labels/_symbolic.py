@@ -3,8 +3,10 @@
 FLINT works on the former. Only a user who passes the latter makes us import sympy.
 """
 
+import itertools
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -59,6 +61,13 @@ def loss_entries(value: Any, classes: Axis) -> Array:
     return expressions(loss.fractions if loss.is_exact else loss.matrix)
 
 
+def without_floats(M: Array) -> Array:
+    """With the decimals as fractions. Formulas in floats never cancel, and so grow without end."""
+    import sympy
+
+    return np.frompyfunc(lambda entry: sympy.nsimplify(entry, rational=True), 1, 1)(M)
+
+
 def as_sympy(M: Array) -> Any:
     import sympy
 
@@ -77,14 +86,31 @@ def _as_flint(M: Array) -> Any:
     return flint.fmpq_mat(*M.shape, list(map(to_flint, M.flat)))
 
 
+def _in_one_field(*matrices: Array) -> list[Any] | None:
+    """Matrices of rational functions with rational coefficients, in sympy's fast form for them."""
+    from sympy.polys.matrices import DomainMatrix
+
+    first, *rest = (DomainMatrix.from_Matrix(as_sympy(M)).to_field().to_dense() for M in matrices)
+    unified = list(first.unify(*rest))
+    field = unified[0].domain
+    functions = field.is_FractionField and all(symbol.is_Symbol for symbol in field.symbols)
+    return unified if field.is_QQ or (functions and field.domain.is_Exact) else None
+
+
 def product(A: Array, B: Array) -> Array:
     from lp.numerics import rational
 
-    return rational.product(A, B) if _are_fractions(A, B) else tidied(A @ B)
+    if _are_fractions(A, B):
+        return rational.product(A, B)
+    fast = _in_one_field(A, B)
+    return tidied(A @ B) if fast is None else _factored((fast[0] * fast[1]).to_Matrix())
 
 
 def rank(M: Array) -> int:
-    return _as_flint(M).rank() if _are_fractions(M) else as_sympy(M).rank(simplify=True)
+    if _are_fractions(M):
+        return _as_flint(M).rank()
+    fast = _in_one_field(M)
+    return as_sympy(M).rank(simplify=True) if fast is None else fast[0].rank()
 
 
 def inverse(M: Array) -> Array:
@@ -92,9 +118,14 @@ def inverse(M: Array) -> Array:
 
     if _are_fractions(M):
         return np.frompyfunc(to_fraction, 1, 1)(np.array(_as_flint(M).inv().tolist(), object))
+    fast = _in_one_field(M)
+    return _factored(as_sympy(M).inv() if fast is None else fast[0].inv().to_Matrix())
+
+
+def _factored(M: Any) -> Array:
     import sympy
 
-    return np.array(as_sympy(M).inv().applyfunc(sympy.factor).tolist(), object)
+    return np.frompyfunc(cache(sympy.factor), 1, 1)(np.array(M.tolist(), object))
 
 
 def weighted_inverse(T: Array, frequencies: Array) -> Array:
@@ -112,6 +143,19 @@ def least_variance(T: Array, prior: Array) -> Array:
     tiny = sympy.Dummy()
     R = least_variance(expressions(T), expressions(np.array([p or tiny for p in prior])))
     return np.frompyfunc(lambda entry: sympy.factor(entry).subs(tiny, 0), 1, 1)(R)
+
+
+def least_second_moment(T: Array, p: Array, gaps: Array) -> Any:
+    """The least Σ_o (Tp)[o] g[o]² over g with gT = gaps. Labels that never occur cost nothing."""
+    frequencies = product(T, p[:, None])[:, 0]
+    if not (occurs := frequencies != 0).all():
+        fast = _in_one_field(T[~occurs])
+        if fast is None:
+            free = np.hstack(as_sympy(T[~occurs]).nullspace(simplify=True))
+        else:
+            free = np.array(fast[0].nullspace().to_Matrix().T)
+        T, gaps = product(T[occurs], free), gaps @ free
+    return gaps @ inverse(product(T.T / frequencies[occurs], T)) @ gaps
 
 
 def nearest_inverse(R: Array, T: Array, exact: Array) -> Array:
@@ -156,50 +200,63 @@ class Signs:
     def __init__(self, T: Array) -> None:
         import sympy
 
-        entries, symbols = set(T.flat), symbols_in(T)
-        self._known = {sympy.factor(entry).primitive()[1]: True for entry in entries}
-        self._range = None  # of a lone symbol
-        if len(symbols) == 1 and all(map(self._is_plain, entries)):
-            self._range = sympy.Intersection(*(self._where(entry >= 0) for entry in entries))
+        self._entries, self._symbols = set(T.flat), list(symbols_in(T))
+        self._known = {sympy.factor(entry).primitive()[1]: True for entry in self._entries}
+        self._absolute: dict[Any, Any] = {}
+        self._ends = None  # the points at which an entry may change its sign
+        if len(self._symbols) == 1:
+            roots = [self._roots(entry) for entry in (*self._entries, *self._symbols)]
+            self._ends = None if None in roots else set().union(*filter(None, roots))
 
-    @staticmethod
-    def _is_plain(value: Any) -> bool:
+    def _roots(self, value: Any) -> set[Any] | None:
+        """The real zeros and poles, to 40 digits, of a rational function of the lone symbol."""
         import sympy
 
-        return bool(value.is_rational_function() and not value.has(sympy.Float))
-
-    @staticmethod
-    def _where(inequality: Any) -> Any:
-        import sympy
-
-        if not is_symbolic(inequality):
-            return sympy.Reals if inequality else sympy.EmptySet
-        return sympy.solveset(inequality, *inequality.free_symbols, sympy.Reals)
+        parts = [part.as_poly(*self._symbols) for part in value.as_numer_denom()]
+        if any(p is None or p.domain not in (sympy.ZZ, sympy.QQ) for p in parts):
+            return None
+        return {sympy.Rational(root.evalf(40)) for p in parts for root in p.real_roots()}
 
     def is_nonnegative(self, value: Any) -> bool:
+        """Whether that is known to hold, wherever T is a transition."""
         if value not in self._known:
-            proved = value.is_nonnegative
-            if not proved and self._range is not None and self._is_plain(value):
-                proved = (self._where(value < 0) & self._range).is_empty
-            self._known[value] = bool(proved)
+            self._known[value] = bool(value.is_nonnegative) or self._holds_between_roots(value)
         return self._known[value]
 
-    def absolute(self, value: Any) -> Any:
+    def _holds_between_roots(self, value: Any) -> bool:
+        if self._ends is None or (roots := self._roots(value)) is None:
+            return False
+        [symbol], cuts = self._symbols, sorted(self._ends | roots)
+        middles = [(a + b) / 2 for a, b in itertools.pairwise([cuts[0] - 2, *cuts, cuts[-1] + 2])]
+        points = [{symbol: x} for x in middles if x > 0 or not symbol.is_nonnegative]
+        valid = [at for at in points if all(x.xreplace(at) >= 0 for x in self._entries)]
+        return bool(valid) and all(value.xreplace(at) >= 0 for at in valid)
+
+    def _upright(self, value: Any, absolute: bool) -> Any:
+        """With each factor written so as to be positive, where its sign is known."""
         import sympy
 
-        def of_factor(factor: Any) -> Any:
+        factors = []
+        for factor in sympy.Mul.make_args(sympy.factor(value)):
             base, power = factor.as_base_exp()
-            if power.is_even:  # Entries are real, though their symbols may not say so.
-                return factor
-            return next(filter(self.is_nonnegative, (base, -base)), abs(base)) ** power
+            if power.is_integer and self.is_nonnegative(-base):
+                factors += [(-base) ** power, 1 if absolute else (-1) ** power]
+            elif absolute and not (power.is_even or self.is_nonnegative(base)):
+                factors.append(abs(factor))
+            else:
+                factors.append(factor)
+        return sympy.Mul(*factors)
 
-        return sympy.Mul(*map(of_factor, sympy.Mul.make_args(sympy.factor(value))))
+    def absolute(self, value: Any) -> Any:
+        if value not in self._absolute:
+            self._absolute[value] = self._upright(value, absolute=True)
+        return self._absolute[value]
 
     def largest(self, values: Iterable[Any]) -> Any:
         import sympy
 
         kept: list[Any] = []
-        for value in sympy.ordered({sympy.factor(value) for value in set(values)}):
+        for value in sympy.ordered({self._upright(x, absolute=False) for x in set(values)}):
             if not any(self.is_nonnegative(sympy.factor(other - value)) for other in kept):
                 kept = [x for x in kept if not self.is_nonnegative(sympy.factor(value - x))]
                 kept.append(value)

@@ -67,6 +67,25 @@ class Ties:
             variances[part] = ((first + share[part] * (second - first)) * gaps**2).sum(axis=1)
         return variances
 
+    def mixture(self, L: Array, tie: int) -> Array:
+        """The distribution of the class at one tie."""
+        share, p = self.places(L)[0][tie], 0 * L[0]
+        p[self.first[tie]], p[self.second[tie]] = 1 - share, share
+        return p
+
+    def least_variances(self, L: Array, T: Array) -> Array:
+        """The same with the best reconstruction for each tie: Cramér and Rao's bound."""
+        T = T[T.any(axis=1)]
+        share, variances = self.places(L)[0][:, None], np.empty(len(self))
+        for part in blocks(len(self), T.size):
+            first, second = T.T[self.first[part]], T.T[self.second[part]]
+            # The last term takes the limit at labels that only other classes give.
+            frequencies = first + share[part] * (second - first) + 1e-14 * T.mean(axis=1)
+            root = np.linalg.qr(T / np.sqrt(frequencies)[:, :, None], mode="r")
+            gaps = (L[self.before[part]] - L[self.after[part]])[:, :, None]
+            variances[part] = (np.linalg.solve(root.mT, gaps) ** 2).sum(axis=(1, 2))
+        return variances
+
     def clean_variance(self, L: Array) -> Any:
         """The largest of those variances, if the labels are clean."""
         share, fall = self.places(L)

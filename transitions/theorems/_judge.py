@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 from hypothesis.errors import UnsatisfiedAssumption
 
-from transitions.core import AccuracyWarning, warn
 from transitions.theorems._replay import Replay, Step
 
 Claim = Callable[..., Any]
@@ -24,17 +23,15 @@ class Verdict:
     steps: tuple[Step, ...] = ()
 
 
-def can_confirm(claim: Claim) -> bool:
-    """Whether the claim's source can be read; if not, say what is lost."""
-    readable = Replay(False, 0).followed(claim, anywhere=True) is not None
-    if not readable:
-        warn(
-            "The source of claim cannot be read, so rounding may pass for a counterexample. Define "
-            "claim in a notebook, in IPython or in a file: Python keeps no source for piped "
-            "scripts or, before 3.13, its own prompt.",
-            AccuracyWarning,
+def check_source(claim: Claim) -> None:
+    """Refuse a claim whose source cannot be read, since rounding would pass for a refutation."""
+    if Replay(False, 0).followed(claim, anywhere=True) is None:
+        raise ValueError(
+            "The source of claim cannot be read, and it is needed to tell a counterexample from "
+            "rounding. Define claim in a file, a notebook or IPython: Python keeps no source for "
+            "piped scripts or, before 3.13, its own prompt. Or pass confirm=False, and write the "
+            "claim with a tolerance."
         )
-    return readable
 
 
 def _truth(answer: Any) -> bool:

@@ -9,14 +9,22 @@ from typing import Any
 
 from hypothesis.errors import Unsatisfiable, UnsatisfiedAssumption
 
-from transitions.core import Run, Seed, as_generator, check_integer, check_number, clipped
+from transitions.core import (
+    Run,
+    Seed,
+    as_generator,
+    check_flag,
+    check_integer,
+    check_number,
+    clipped,
+)
 from transitions.theorems import _show
 from transitions.theorems._arguments import Arguments, fingerprint
 from transitions.theorems._climb import SMOOTH, Point, Scored, Space
 from transitions.theorems._draws import DEFAULT_SIZE
 from transitions.theorems._hypothesis import Stop, find, in_context
 from transitions.theorems._inputs import Case
-from transitions.theorems._judge import Claim, Verdict, can_confirm, judge, replayed
+from transitions.theorems._judge import Claim, Verdict, check_source, judge, replayed
 from transitions.theorems._replay import Replay
 
 _STEPS_SHOWN = 4
@@ -45,7 +53,7 @@ class SearchResult:
     finished : bool
         False if time ran out. A counterexample is then valid, but may not be small.
     confirmed : bool
-        False if rounding was not ruled out: by ``confirm=False``, or for want of the source.
+        False if rounding was not ruled out, as with ``confirm=False``.
     """
 
     counterexample: dict[str, Any] | None
@@ -231,8 +239,8 @@ def find_counterexample(
     time_limit : float or None
         Seconds, checked between cases.
     confirm : bool
-        False takes the claim's answers as they are, rounding and all. So does a claim whose source
-        cannot be read, with an :class:`~transitions.AccuracyWarning`.
+        False takes the claim's answers as they are, rounding and all. Without it, a claim whose
+        source cannot be read is refused.
     rng : int or numpy.random.Generator, optional
         The source of randomness.
     progress : bool
@@ -257,8 +265,10 @@ def find_counterexample(
     cases, tol = check_integer(cases, "cases"), check_number(tol, "tol", 0, 1, "()")
     given = Arguments.of(claim, "claim", arguments, max_size)
     space = Space(given, as_generator(rng))
+    if confirm := check_flag(confirm, "confirm"):
+        check_source(claim)
     with Run("find_counterexample", time_limit, progress) as run:
-        trials = _Trials(claim, tol, bool(confirm) and can_confirm(claim), run)
+        trials = _Trials(claim, tol, confirm, run)
         with run.interruptible(), suppress(Stop):
             with suppress(Unsatisfiable):
                 find(given.strategy(), trials.refutes, cases, space.rng)

@@ -143,7 +143,7 @@ def immune_losses(distribution: Array, rate: float, *, read: Any = np.asarray) -
 def label_variance(corruption: Transition, loss: Loss, *, power: int = 1) -> Sides:
     if corruption.shape[1] < 2:
         raise ValueError("label_variance needs a corruption of at least two classes.")
-    factor = tr.labels.difficulty(corruption, loss=loss, method="least_variance").label_factors[1]
+    factor = tr.labels.difficulty(corruption, loss=loss).label_factors[1]
     return tr.contraction(corruption, divergence="kl") ** -power, factor
 
 
