@@ -15,6 +15,7 @@ from transitions import mcf
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 LOSSES = ("quadratic", "exponential", "logistic")
+HALF = mcf.Blankout(0.5)
 losses = pytest.mark.parametrize("loss", LOSSES)
 classes = pytest.mark.parametrize("K", [2, 3])
 forms = pytest.mark.parametrize("form", [np.array, sparse.csr_array])
@@ -28,10 +29,11 @@ def stationarity(model, X, y, weights=None):
         model.coef_,
         model.intercept_,
         loss=model.loss,
-        noise=model.noise,
+        noise=model.noise_,
+        bound=model.bound_,
         sample_weight=weights,
     )
-    return max(abs(on_coef + 2 * model.alpha * model.coef_).max(), abs(on_b).max())
+    return max(abs(on_coef + 2 * model.alpha_ * model.coef_).max(), abs(on_b).max())
 
 
 def known_failures(estimator):
@@ -42,9 +44,9 @@ def known_failures(estimator):
 
 @parametrize_with_checks(
     [
-        *(tr.MCFClassifier(loss) for loss in LOSSES),
-        tr.MCFClassifier(noise=mcf.Poisson()),
-        tr.MCFClassifier(bound="pairwise", time_limit=600, progress=False),
+        *(tr.MCFClassifier(loss, HALF, bound="multinomial") for loss in LOSSES),
+        tr.MCFClassifier(noise=mcf.Poisson(), alpha=1, bound="multinomial"),
+        tr.MCFClassifier(noise=HALF, bound="pairwise", time_limit=600, progress=False),
         tr.MCFRegressor(mcf.Gaussian(0.1)),
         tr.MCFClassifierCV(noises=[mcf.Blankout(0.1)], alphas=[1, 10], cv=2, bound="pairwise"),
     ],
@@ -60,7 +62,8 @@ def test_scikit_learn_checks(estimator, check):
 def test_the_fit_minimises_the_expected_loss(counts, noise, loss, K, form):
     X, y = counts(K)
     weights = np.arange(len(y)) % 4
-    model = tr.MCFClassifier(loss, noise, 0.3, tol=1e-12).fit(form(X), y, weights)
+    model = tr.MCFClassifier(loss, noise, [0.3, 2, 0.1], tol=1e-12, bound="multinomial")
+    model.fit(form(X), y, weights)
     assert stationarity(model, X, y, weights) < 1e-4
 
 
@@ -104,7 +107,7 @@ def test_least_squares_with_a_repeated_feature_and_no_penalty(counts):
 @pytest.mark.parametrize("noise", [mcf.Blankout(0.6, rescale=False), mcf.Poisson()])
 def test_training_on_copies_approaches_the_closed_form(counts, noise):
     X, y = counts(3)
-    limit = tr.MCFRegressor(noise).fit(X, y).coef_
+    limit = tr.MCFRegressor(noise, 1).fit(X, y).coef_
     fits = (
         Ridge(M).fit(mcf.corrupt(X, noise, n_copies=M, rng=0), np.tile(y, M)) for M in (1, 30, 3000)
     )
@@ -119,7 +122,7 @@ def test_laplace_stays_inside_its_domain(loss, K):
     """Separable classes and no penalty press the weights against the edge."""
     y = np.arange(12) % K
     X = 60.0 * np.eye(K)[y]
-    model = tr.MCFClassifier(loss, mcf.Laplace(5.0), 0).fit(X, y)
+    model = tr.MCFClassifier(loss, mcf.Laplace(5.0), 0, bound="multinomial").fit(X, y)
     codes = np.where(np.eye(3), 1, -0.5) if (loss, K) == ("exponential", 3) else None
     arguments = model.coef_ if codes is None else codes @ model.coef_
     least = 0 if (loss, K) == ("logistic", 3) else 0.7  # That bound grows with the weights.
@@ -131,7 +134,7 @@ def test_laplace_stays_inside_its_domain(loss, K):
 def test_counts_of_thirty_thousand(counts, noise, loss):
     X, y = counts(3)
     X *= 30_000 / X.max()
-    model = tr.MCFClassifier(loss, noise).fit(X, y)
+    model = tr.MCFClassifier(loss, noise, bound="multinomial").fit(X, y)
     fitted, idle = (
         mcf.expected_loss(X, y, c * model.coef_, c * model.intercept_, loss=loss, noise=noise)
         for c in (1, 0)
@@ -148,7 +151,7 @@ def test_labelme_does_not_overflow(data, noise, loss):
     assert X.max() > 30_000
     rows = np.r_[np.flatnonzero(labels["split"] == "train")[::4], X.argmax() // X.shape[1]]
     y, test = labels["label"].to_numpy(), np.setdiff1d(np.arange(len(labels)), rows)
-    model = tr.MCFClassifier(loss, noise, 1e4, tol=1e-3).fit(X[rows], y[rows])
+    model = tr.MCFClassifier(loss, noise, 1e4, tol=1e-3, bound="multinomial").fit(X[rows], y[rows])
     assert model.score(X[test], y[test]) > 0.35  # of eight classes
 
 
@@ -157,7 +160,7 @@ def test_labelme_does_not_overflow(data, noise, loss):
 def test_sparse_data_is_never_made_dense(noise, loss):
     n = 100_000  # 80 GB if it were
     y = np.arange(n) % 2
-    model = tr.MCFClassifier(loss, noise, tol=1e-2).fit(sparse.eye_array(n), y)
+    model = tr.MCFClassifier(loss, noise, 1, tol=1e-2).fit(sparse.eye_array(n), y)
     assert model.score(sparse.eye_array(n), y) == 1
 
 
@@ -166,7 +169,9 @@ def test_sparse_data_is_never_made_dense(noise, loss):
 @losses
 def test_with_no_features_to_go_on_it_picks_the_largest_class(noise, loss, K, form):
     X, y = form(np.zeros((7, 3))), np.r_[np.arange(4) % K, 1, 1, 1]
-    assert tr.MCFClassifier(loss, noise).fit(X, y).predict(X).tolist() == [1] * 7
+    assert (
+        tr.MCFClassifier(loss, noise, bound="multinomial").fit(X, y).predict(X).tolist() == [1] * 7
+    )
 
 
 def test_a_class_of_weight_zero_is_left_out(counts):
@@ -181,7 +186,7 @@ def test_a_class_of_weight_zero_is_left_out(counts):
 
 def test_a_warm_start_saves_steps_and_survives_a_smaller_domain(counts):
     X, y = counts(3, D=20)
-    model = tr.MCFClassifier(noise=mcf.Laplace(0.1), warm_start=True).fit(X, y)
+    model = tr.MCFClassifier(noise=mcf.Laplace(0.1), warm_start=True, bound="multinomial").fit(X, y)
     assert model.n_iter_ > 2 * model.fit(X, y).n_iter_
     model.set_params(noise__scale=20)
     assert_allclose(clone(model).fit(X, y).coef_, model.fit(X, y).coef_, atol=1e-7)
@@ -203,6 +208,9 @@ def test_only_the_logistic_loss_has_probabilities():
         (tr.MCFClassifier("hinge"), "loss must"),
         (tr.MCFClassifier(noise=0.5), "noise must"),
         (tr.MCFClassifier(alpha=-1), "alpha must"),
+        (tr.MCFClassifier(alpha="cv"), "alpha must"),
+        (tr.MCFClassifier(alpha=[1, -1, 1]), r"alpha\[1\] must"),
+        (tr.MCFClassifier(alpha=[1, 1]), "alpha has 2 entries"),
         (tr.MCFClassifier(bound="tight"), "bound must"),
         (tr.MCFClassifier(warm_start="no"), "warm_start must"),
         (tr.MCFClassifier(time_limit=-1), "time_limit must"),
@@ -234,7 +242,8 @@ def test_the_search_agrees_with_grid_search(counts, n_jobs):
     X, y = counts(3, D=30)
     levels, alphas, groups = [0.0, 0.4, 0.8], [10.0, 0.1], np.arange(len(y)) // 10
     options = {"cv": GroupKFold(3), "scoring": "neg_log_loss"}
-    grids = [{"noise__q": [q], "alpha": alphas} for q in levels]
+    pairs = [(q, bound) for q in levels for bound in ("multinomial", "pairwise")[: 2 if q else 1]]
+    grids = [{"noise__q": [q], "bound": [bound], "alpha": alphas} for q, bound in pairs]
     peer = GridSearchCV(tr.MCFClassifier(tol=1e-12), grids, **options).fit(X, y, groups=groups)
     noises = [mcf.Blankout(q) for q in levels]
     model = tr.MCFClassifierCV(noises=noises, alphas=alphas, n_jobs=n_jobs, tol=1e-12, **options)
@@ -242,7 +251,11 @@ def test_the_search_agrees_with_grid_search(counts, n_jobs):
         model.fit(X, y, groups=groups)
     scores = model.cv_results_["mean_test_score"]
     assert_allclose(scores, peer.cv_results_["mean_test_score"], atol=1e-4)
-    assert {"noise__q": model.noise_.q, "alpha": model.alpha_} == peer.best_params_
+    assert {
+        "noise__q": model.noise_.q,
+        "bound": model.bound_,
+        "alpha": model.alpha_,
+    } == peer.best_params_
     assert_allclose(model.coef_, peer.best_estimator_.coef_, atol=1e-6)
 
 
@@ -271,7 +284,7 @@ def test_separable_classes_without_a_penalty_have_no_minimum():
 def test_an_empty_column_has_no_weight_to_learn(loss):
     columns, y = 5000 * np.arange(200), np.arange(200) % 20
     X = sparse.csr_array((np.ones(200), (np.arange(200), columns)), shape=(200, 2**20))
-    wide, narrow = (tr.MCFClassifier(loss).fit(data, y) for data in (X, np.eye(200)))
+    wide, narrow = (tr.MCFClassifier(loss, HALF, 1).fit(data, y) for data in (X, np.eye(200)))
     assert_allclose(wide.coef_[:, columns], narrow.coef_, atol=1e-6)
     assert np.count_nonzero(wide.coef_) == np.count_nonzero(wide.coef_[:, columns])
     assert wide.score(X, y) == 1

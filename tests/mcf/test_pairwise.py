@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 import transitions as tr
 from transitions import mcf
-from transitions.mcf import _pairwise
+from transitions.mcf import _mgf
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 forms = pytest.mark.parametrize("form", [np.array, sparse.csr_array])
@@ -92,7 +92,7 @@ def test_the_check_fails_for_a_wrong_formula_and_for_wrong_code(monkeypatch):
         return [check.kind for check in failures if check.name == "pairwise bound"]
 
     assert failed(Mistaken(0.3)) == ["symbolic"]
-    monkeypatch.setattr(_pairwise._Class, "arguments", lambda self, W: W[self.columns])
+    monkeypatch.setattr(_mgf._Class, "arguments", lambda self, W: W[self.columns])
     assert failed(mcf.Blankout(0.3)) == ["numeric"]
 
 

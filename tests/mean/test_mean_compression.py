@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 import transitions as tr
 from transitions import MeanClassifier
 from transitions.core import Run
-from transitions.mean._herding import herd
+from transitions.mean._compression import herd
 from transitions.mean._kernel import Kernel
 
 

@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits, load_iris, make_blobs, make_moons
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import transitions as tr
-from transitions.mean import _herding
+from transitions.mean import _compression
 
 X, Y = make_moons(200, noise=0.1, random_state=0)
 
@@ -95,7 +95,7 @@ def test_time_limits(monkeypatch):
         with pytest.raises(TimeoutError):
             call()
     seven = model.compress(size=7)
-    monkeypatch.setattr(_herding.Run, "tick", lambda run, steps: next(picks) == 7 and run.stop())
+    monkeypatch.setattr(_compression.Run, "tick", lambda run, steps: next(picks) == 7 and run.stop())
     picks = iter(range(1, 100))
     with pytest.warns(tr.AccuracyWarning, match="after 7 picks"):
         assert model.compress(size=50).error == seven.error

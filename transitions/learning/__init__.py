@@ -6,7 +6,13 @@ from transitions.learning._estimators import (
     canonical,
     refuse_gaps,
 )
-from transitions.learning._linear import LinearFit, Solver, check_classes, fit_linear
+from transitions.learning._linear import (
+    LinearFit,
+    Solver,
+    check_classes,
+    columns_to_learn,
+    fit_linear,
+)
 from transitions.learning._sources import (
     Corruptions,
     as_corruptions,
@@ -26,6 +32,7 @@ from transitions.learning._validation import (
     copies,
     deal,
     first_best,
+    penalty_units,
     spreads,
     validation_folds,
 )

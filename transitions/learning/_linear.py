@@ -45,6 +45,15 @@ def check_classes(n_samples: int, n_classes: int) -> None:
     )
 
 
+def columns_to_learn(X: Any, needed: Array | bool = False) -> Array:
+    """All the columns of a dense X. Of a sparse one, those that have an entry or are ``needed``."""
+    if not sparse.issparse(X):
+        return np.arange(X.shape[1])
+    used = (sparse.csr_array(X).count_nonzero(axis=0) > 0) | needed
+    used[0] |= not used.any()
+    return np.flatnonzero(used)
+
+
 def fit_linear(X: Any, width: int, solver: Solver, needed: Array | bool = False) -> LinearFit:
     """Learn ``width`` scores from X, which is dense, CSR or CSC.
 
@@ -53,14 +62,10 @@ def fit_linear(X: Any, width: int, solver: Solver, needed: Array | bool = False)
     """
     D, remedy = X.shape[1], "Use fewer features or classes."
     check_size(D * width, "coef_", remedy, 5 * MAX_ENTRIES)  # Only its used rows are written.
-    used = np.ones(D, dtype=bool)
-    if sparse.issparse(X):
-        used = (sparse.csr_array(X).count_nonzero(axis=0) > 0) | needed
-        used[0] |= not used.any()
-    columns = np.flatnonzero(used)
+    columns = columns_to_learn(X, needed)
     # L-BFGS holds some thirty arrays of this size.
     check_size(len(columns) * width, "The matrix of weights to learn", remedy, MAX_ENTRIES // 4)
-    theta, iterations, converged = solver(X if used.all() else X[:, columns], columns)
+    theta, iterations, converged = solver(X if len(columns) == D else X[:, columns], columns)
     W = np.zeros((D, width))  # In this order X @ coef.T copies nothing.
     W[columns] = theta[:-1]
     return LinearFit(W.T, theta[-1].copy(), iterations, converged)

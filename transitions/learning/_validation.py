@@ -16,6 +16,7 @@ _Setting = TypeVar("_Setting")
 _FOLDS = 5
 _ENOUGH = 2000  # held-out rows, on which an accuracy has a standard error of about 0.01 at most
 _MOST_COPIES = 10  # A row that comes more often is a value of discrete features, which will recur.
+_SPARSE = 0.1  # the share of non-zeros below which the columns are taken to be of one kind
 _ROUNDING = 1e-12
 
 
@@ -39,6 +40,19 @@ def spreads(X: Any, weights: Array) -> Array:
         apart = abs(X - mean)
         first, second = shares @ apart, np.einsum("n,nd,nd->d", shares, apart, apart)
     return np.divide(second, first, out=np.zeros_like(first), where=first > _ROUNDING * abs(mean))
+
+
+def penalty_units(X: Any, weights: Array) -> Array:
+    """Positive units u such that the penalty Σ (u_d w_d)² does not depend on those of X.
+
+    They are the spreads, and for a constant column its size. Where X is nearly all zeros, as text
+    is, they are typical entries, which are twice the spreads, and none exceeds the median one: a
+    word that comes in bursts tells more, and not less.
+    """
+    units, sizes = spreads(X, weights), abs(dense(X[[0]])[0])
+    if units.any() and weights @ (X != 0).sum(axis=1) < _SPARSE * weights.sum() * X.shape[1]:
+        units = 2 * np.minimum(units, np.median(units[units > 0]))
+    return np.where(units > 0, units, np.where(sizes > 0, sizes, 1))
 
 
 def copies(X: Any) -> Array:

@@ -1,5 +1,3 @@
-from ._copies import corrupt as corrupt
-from ._copies import explicit_loss as explicit_loss
 from ._derive import Derivation as Derivation
 from ._derive import derive as derive
 from ._distributions import Blankout as Blankout
@@ -8,8 +6,10 @@ from ._distributions import Laplace as Laplace
 from ._distributions import Poisson as Poisson
 from ._estimators import MCFClassifier as MCFClassifier
 from ._estimators import MCFRegressor as MCFRegressor
+from ._losses import corrupt as corrupt
 from ._losses import expected_loss as expected_loss
 from ._losses import expected_loss_gradient as expected_loss_gradient
+from ._losses import explicit_loss as explicit_loss
 from ._noise import Law as Law
 from ._noise import Noise as Noise
 from ._proofs import Check as Check

@@ -19,7 +19,7 @@ def _floats(values: ArrayLike) -> Array:
     return np.asarray(values, dtype=float)
 
 
-def _check_level(level: Any, name: str, high: float = np.inf) -> None:
+def check_level(level: Any, name: str, high: float = np.inf) -> None:
     """Refuse anything but a number in [0, high), or a vector of them."""
     refuse_masked(level, name)
     if np.ndim(level) == 0:
@@ -56,7 +56,7 @@ class Blankout(Noise):
     """
 
     def __init__(self, q: ArrayLike, rescale: bool = True) -> None:
-        _check_level(q, "q", 1)
+        check_level(q, "q", 1)
         check_flag(rescale, "rescale")
         self.q = q
         self.rescale = rescale
@@ -138,7 +138,7 @@ class Gaussian(Noise):
     """
 
     def __init__(self, sigma: ArrayLike) -> None:
-        _check_level(sigma, "sigma")
+        check_level(sigma, "sigma")
         self.sigma = sigma
 
     def mean(self, x: ArrayLike) -> Array:
@@ -185,7 +185,7 @@ class Laplace(Noise):
     """
 
     def __init__(self, scale: ArrayLike) -> None:
-        _check_level(scale, "scale")
+        check_level(scale, "scale")
         self.scale = scale
 
     def mean(self, x: ArrayLike) -> Array:
@@ -270,6 +270,11 @@ def as_noise(noise: Any, name: str = "noise") -> Noise:
             f"Poisson(); got {noise!r}."
         )
     return noise
+
+
+def is_silent(noise: Noise) -> bool:
+    """Whether it is known to change nothing: a built-in noise at level 0."""
+    return type(noise) in (Blankout, Gaussian, Laplace) and not noise.variance(1.0).any()
 
 
 def is_additive(noise: Noise) -> bool:

@@ -19,9 +19,8 @@ from scipy.special import expit
 from lp.numerics.lbfgs import Point, reciprocal
 from lp.numerics.types import Array, Linear
 from transitions.mcf._distributions import is_additive
-from transitions.mcf._mgf import row_mgf
+from transitions.mcf._mgf import PairwiseMGF, row_mgf
 from transitions.mcf._noise import Matrix, Noise, moment
-from transitions.mcf._pairwise import PairwiseMGF
 
 LOSSES = ("quadratic", "exponential", "logistic")
 BOUNDS = ("multinomial", "pairwise")
@@ -39,7 +38,7 @@ class Objective(ABC):
     """Σ_n weight_n cost(z_n) + linear·θ + α‖W‖², where z = M(V) + c and (V, c) is linear in θ."""
 
     linear: Array | None = None
-    alpha = 0.0
+    alpha: float | Array = 0.0  # or a column, with a penalty for each feature
     fit_intercept = True
 
     def __init__(self, mgf: Any, weights: Array) -> None:
@@ -68,14 +67,14 @@ class Objective(ABC):
 
     def __call__(self, theta: Array) -> Point:
         W = theta[:-1]
-        V, c = self.arguments(theta)
+        (V, c), shrink = self.arguments(theta), self.alpha * W
         with np.errstate(all="ignore"):  # Outside the domain, the value is infinite.
             M, slopes = self.mgf.evaluate(V)
             costs, cost_slope = self.cost(M + c)
             R = self.weights * cost_slope
-            value = np.vdot(self.weights, costs) + self.alpha * np.vdot(W, W)
+            value = np.vdot(self.weights, costs) + np.vdot(shrink, W)
             gradient = self.pull_back(self.mgf.gradient(slopes, R), R)
-        gradient[:-1] += 2 * self.alpha * W
+        gradient[:-1] += 2 * shrink
         if self.linear is not None:
             value += np.vdot(self.linear, theta)
             gradient += self.linear
@@ -98,7 +97,7 @@ class Objective(ABC):
         on_W, J = reciprocal(diagonal), len(on_b)
 
         # Moving a feature's weight in all classes together is far flatter than the diagonal says.
-        common = self.common_curvature(bend) + 2 * self.alpha * J
+        common = self.common_curvature(bend) + 2 * J * np.ravel(self.alpha)
         together = reciprocal(np.where(common > 1e-9 * diagonal.sum(axis=1), common, 0))
 
         def precondition(gradient: Array) -> Array:

@@ -108,9 +108,9 @@ class Quadratic:
         return float(np.vdot(R, errors) + np.vdot(shrink, W)), 2 * np.vstack([on_W, totals])
 
     def minimise(
-        self, alpha: float, fit_intercept: bool, tol: float, max_iter: int, clock: Clock
+        self, alpha: Array, fit_intercept: bool, tol: float, max_iter: int, clock: Clock
     ) -> tuple[Array, int, bool]:
-        """With the penalty α‖W‖²: the minimiser, the iterations taken, and if they converged."""
+        """With the penalty Σ α_d ‖W_d‖²: the minimiser, the steps taken, and if they converged."""
         n, D = self.mean.shape
         shares = self.weights / self.weights.sum()
         centre = shares @ self.mean if fit_intercept else -self.offset

@@ -1,8 +1,8 @@
 """Choosing the noise and the penalty by cross-validation."""
 
-import itertools
 import numbers
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -24,38 +24,52 @@ from transitions.core import (
     check_number,
     refuse_missing,
 )
-from transitions.learning import all_or_nothing, as_sample_weight, check_classes
-from transitions.mcf._base import LinearClassifier
+from transitions.learning import (
+    Fold,
+    Validation,
+    all_or_nothing,
+    as_sample_weight,
+    check_classes,
+    copies,
+    validation_folds,
+)
 from transitions.mcf._distributions import Blankout, as_noise
-from transitions.mcf._estimators import MCFClassifier
+from transitions.mcf._estimators import LinearClassifier, MCFClassifier, weighted_rows
 from transitions.mcf._noise import Matrix, Noise
 from transitions.mcf._objectives import BOUNDS, LOSSES
+from transitions.mcf._training import RATES, Setting, bounds_to_try, unit_penalty
 
 
-def _path(
+def _trial(
     model: MCFClassifier,
-    alphas: list[float],
     scorer: Any,
     X: Matrix,
     y: Array,
     weights: Array | None,
-    split: tuple[Array, Array],
     clock: Clock,
-) -> list[float]:
-    """The held-out score at each penalty, while there is time. Each fit starts from the last."""
-    train, test = (
-        ((X[rows], y[rows]), {} if weights is None else {"sample_weight": weights[rows]})
-        for rows in split
+    setting: Setting,
+    train: Array,
+    test: Array,
+    last: MCFClassifier | None,
+) -> tuple[float, MCFClassifier]:
+    """The held-out score of a setting, and its model, from which the next fit starts."""
+    model = clone(model) if last is None else last
+    fitted, held = (
+        {} if weights is None else {"sample_weight": weights[rows]} for rows in (train, test)
     )
-    scores = []
-    for alpha in alphas:
-        if clock.time_left:
-            model.set_params(alpha=alpha, time_limit=clock.time_left).fit(*train[0], **train[1])
-            scores.append(scorer(model, *test[0], **test[1]))
-    return scores
+    model.set_params(**setting._asdict(), time_limit=clock.time_left)
+    model.fit(X[train], y[train], **fitted)
+    return scorer(model, X[test], y[test], **held), model
 
 
-def _splits(cv: Any, X: Matrix, y: Array, groups: Any) -> list[tuple[Array, Array]]:
+def _splits(cv: Any, X: Matrix, y: Array, groups: Any) -> list[Fold]:
+    labels = np.unique(y, return_inverse=True)[1]
+    if cv is None and groups is None and np.bincount(labels).min() < 5:
+        if not (folds := validation_folds(np.arange(len(y)), labels)):
+            raise ValueError(
+                "y has 1 sample of each class, so none can be held out. Use MCFClassifier."
+            )
+        return folds
     if groups is not None and isinstance(cv, numbers.Integral | None):
         refuse_missing(groups := as_samples(groups, "groups"), "groups")
         if len(groups) != len(y):
@@ -78,10 +92,10 @@ def _candidates(values: Any, name: str) -> list[Any]:
 
 
 class MCFClassifierCV(LinearClassifier):
-    """An :class:`MCFClassifier` whose noise and penalty are chosen by cross-validation.
+    """An :class:`MCFClassifier` chosen from a full grid, with your own candidates, folds or score.
 
     For each fold and noise, the penalties are tried from the largest down, each fit starting
-    from the last. The best pair is then fitted to all the data. Ties go to the earlier noise
+    from the last. The best setting is then fitted to all the data. Ties go to the earlier noise
     and the larger penalty.
 
     Parameters
@@ -89,11 +103,13 @@ class MCFClassifierCV(LinearClassifier):
     loss : {"logistic", "exponential", "quadratic"}, default "logistic"
         As in :class:`MCFClassifier`.
     noises : list of Noise, optional
-        The candidates, of any kinds. By default, blankout with q = 0, 0.3, 0.5, 0.7 and 0.9.
-    alphas : list of float, default (0.01, 0.1, 1, 10, 100)
-        The candidate penalties.
-    cv : int, splitter or list of splits, default 5
+        The candidates, of any kinds. By default, blankout with q = 0, 0.1, 0.3, ..., 0.9.
+    alphas : list of float, optional
+        The candidate penalties. By default each feature has a penalty in its own units, as in
+        :class:`MCFClassifier`, and the candidates are its strengths 100, 10, 1, 0.1 and 0.01.
+    cv : int, splitter or list of splits, optional
         As in scikit-learn. A number means that many stratified folds, which keep groups whole.
+        By default there are five, and a class of one member is never held out.
     scoring : str or callable, optional
         A scikit-learn scorer; by default, accuracy. It is given the sample weights, if any.
     n_jobs : int, optional
@@ -106,8 +122,8 @@ class MCFClassifierCV(LinearClassifier):
         As in :class:`MCFClassifier`.
     progress : bool, default True
         Show a progress bar once the search has taken two seconds.
-    bound : {"multinomial", "pairwise"}, default "multinomial"
-        As in :class:`MCFClassifier`.
+    bound : {"auto", "multinomial", "pairwise"}, default "auto"
+        As in :class:`MCFClassifier`. ``"auto"`` tries each noise under both, where they differ.
     time_limit : float, optional
         Seconds. A search that has not ended by then raises TimeoutError.
 
@@ -115,13 +131,15 @@ class MCFClassifierCV(LinearClassifier):
     ----------
     noise_ : Noise
         The chosen noise.
-    alpha_ : float
-        The chosen penalty.
+    alpha_ : float or array of shape (n_features,)
+        The chosen penalty: one of ``alphas``, or by default a penalty for each feature.
+    bound_ : str
+        The chosen bound.
     best_score_ : float
         Their mean score over the folds.
     cv_results_ : pandas.DataFrame
-        A row for each pair, with the columns ``noise``, ``alpha``, ``mean_test_score``,
-        ``std_test_score``, ``split0_test_score`` and so on.
+        A row for each candidate, with the columns ``noise``, ``alpha`` (by default, the strength),
+        ``bound``, ``mean_test_score``, ``std_test_score``, ``split0_test_score`` and so on.
     classes_, coef_, intercept_, n_iter_
         Those of the final :class:`MCFClassifier`.
 
@@ -141,15 +159,15 @@ class MCFClassifierCV(LinearClassifier):
         loss: str = "logistic",
         *,
         noises: Sequence[Noise] | None = None,
-        alphas: ArrayLike = (0.01, 0.1, 1.0, 10.0, 100.0),
-        cv: Any = 5,
+        alphas: ArrayLike | None = None,
+        cv: Any = None,
         scoring: Any = None,
         n_jobs: int | None = None,
         fit_intercept: bool = True,
         tol: float = 1e-6,
         max_iter: int = 5000,
         progress: bool = True,
-        bound: str = "multinomial",
+        bound: str = "auto",
         time_limit: float | None = None,
     ) -> None:
         self.loss = loss
@@ -165,18 +183,19 @@ class MCFClassifierCV(LinearClassifier):
         self.bound = bound
         self.time_limit = time_limit
 
-    def _grid(self, X: Matrix) -> tuple[list[Noise], list[float]]:
-        default = [Blankout(q) for q in (0.0, 0.3, 0.5, 0.7, 0.9)]
-        noises = default if self.noises is None else _candidates(self.noises, "noises")
-        alphas = _candidates(self.alphas, "alphas")
-        return (
-            [self._noise_for(as_noise(noise, "Each of noises"), X) for noise in noises],
-            sorted({check_number(alpha, "Each of alphas", 0) for alpha in alphas}, reverse=True),
-        )
+    def _noises(self, X: Matrix) -> list[Noise]:
+        if self.noises is None:
+            return [Blankout(q) for q in (0.0, *RATES)]
+        noises = _candidates(self.noises, "noises")
+        return [self._noise_for(as_noise(noise, "Each of noises"), X) for noise in noises]
 
-    def _model(self, noise: Noise) -> MCFClassifier:
-        shared = {x: getattr(self, x) for x in ("fit_intercept", "tol", "max_iter", "bound")}
-        return MCFClassifier(self.loss, clone(noise), warm_start=True, progress=False, **shared)
+    def _penalties(self, X: Matrix, y: Array, weights: Array | None) -> tuple[list[float], Any]:
+        """The strengths from the largest down, and the penalty that they multiply."""
+        if self.alphas is None:
+            X, _, positive = weighted_rows(X, y, weights)
+            return [100.0, 10.0, 1.0, 0.1, 0.01], unit_penalty(X, positive, copies(X))
+        alphas = _candidates(self.alphas, "alphas")
+        return sorted({check_number(a, "Each of alphas", 0) for a in alphas}, reverse=True), 1.0
 
     @all_or_nothing
     def fit(
@@ -205,51 +224,52 @@ class MCFClassifierCV(LinearClassifier):
             Fitted.
         """
         check_choice(self.loss, "loss", LOSSES)
-        check_choice(self.bound, "bound", BOUNDS)
+        check_choice(self.bound, "bound", ("auto", *BOUNDS))
         check_jobs(self.n_jobs)
         X, labels = self._training_data(X, y)
         check_classification_targets(labels)
-        check_classes(len(labels), len(np.unique(labels)))
+        check_classes(len(labels), (n_classes := len(np.unique(labels))))
         weights = None if sample_weight is None else as_sample_weight(sample_weight, len(labels))
-        noises, alphas = self._grid(X)
+        strengths, unit = self._penalties(X, labels, weights)
+        paths = [
+            [Setting(noise, strength * unit, bound) for strength in strengths]
+            for noise in self._noises(X)
+            for bound in bounds_to_try(self.bound, self.loss, n_classes, noise)
+        ]
         splits = _splits(self.cv, X, labels, groups)
         if isinstance(self.scoring, list | tuple | set | dict):
             raise ValueError(f"scoring must be one name or one callable; got {self.scoring!r}.")
-        scorer = check_scoring(self._model(noises[0]), self.scoring)
+        shared = {name: getattr(self, name) for name in ("fit_intercept", "tol", "max_iter")}
+        model = MCFClassifier(self.loss, warm_start=True, progress=False, **shared)
+        scorer = check_scoring(model, self.scoring)
 
         with Run("MCFClassifierCV", self.time_limit, self.progress) as run:
-            jobs = [
-                (self._model(noise), alphas, scorer, X, labels, weights, split, run.share(1))
-                for noise, split in itertools.product(noises, splits)
-            ]
-            paths = list(run.map(_path, jobs, self.n_jobs))
+            trial = partial(_trial, model, scorer, X, labels, weights, run.share(1))
+            search = Validation(trial, splits, None, run, self.n_jobs)
+            best = search.best(*paths)
             run.require_time()
-            self._choose(noises, alphas, np.reshape(paths, (len(noises), len(splits), -1)))
-            model = self._model(self.noise_).set_params(
-                alpha=self.alpha_, time_limit=run.time_left, progress=True
-            )
+            self._tabulate(search, strengths * len(paths))
+            model.set_params(**best._asdict(), time_limit=run.time_left, progress=True)
             model.fit(X, labels, weights)
+        self.noise_, self.alpha_, self.bound_ = best
         self.classes_, self.n_iter_ = model.classes_, model.n_iter_
         self.coef_, self.intercept_ = model.coef_, model.intercept_
         return self
 
-    def _choose(self, noises: list[Noise], alphas: list[float], scores: Array) -> None:
-        """Keep the best pair, given the scores by noise, fold and penalty."""
-        scores = scores.swapaxes(1, 2).reshape(-1, scores.shape[1])  # a row for each pair
-        if not np.isfinite(scores).all():
+    def _tabulate(self, search: Validation[Setting], strengths: list[float]) -> None:
+        scores = np.array([one.by_fold for one in search.tried])
+        if not scores.size or not np.isfinite(scores).all():
             raise ValueError(
                 "scoring gave a value that is not finite. Choose cv so that each fold has "
                 "every class, or another scoring."
             )
-
-        pairs, means = list(itertools.product(noises, alphas)), scores.mean(axis=1)
-        self.cv_results_ = pd.DataFrame(pairs, columns=["noise", "alpha"]).assign(
-            mean_test_score=means,
+        self.cv_results_ = pd.DataFrame([one.setting for one in search.tried]).assign(
+            alpha=strengths,
+            mean_test_score=scores.mean(axis=1),
             std_test_score=scores.std(axis=1),
             **{f"split{i}_test_score": column for i, column in enumerate(scores.T)},
         )
-        best = int(np.isclose(means, means.max(), rtol=1e-12, atol=0).argmax())
-        (self.noise_, self.alpha_), self.best_score_ = pairs[best], float(means[best])
+        self.best_score_ = float(scores.mean(axis=1).max())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

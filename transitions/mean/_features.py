@@ -1,4 +1,10 @@
-"""Features for the mean classifier, learned without labels."""
+"""Features for the mean classifier, learned without labels.
+
+A large kernel matrix is known only by its products, each of which costs a pass over every kernel
+value, for one vector or for a hundred. So ARPACK, which takes one at a time, is too slow, and
+scipy's LOBPCG gives up when its residuals lose rank, as they do for smooth kernels. ``_leading``
+is the block Lanczos method with restarts, around LAPACK.
+"""
 
 from typing import Any, Self
 
@@ -7,7 +13,7 @@ from scipy import linalg
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lp.numerics.types import Array
+from lp.numerics.types import Array, Linear
 from transitions.core import (
     MAX_ENTRIES,
     AccuracyWarning,
@@ -21,11 +27,12 @@ from transitions.learning import all_or_nothing
 from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows, double, finite, not_definite
 from transitions.mean._rule import ROUNDING
 from transitions.mean._sample import Sample, checked_rows
-from transitions.mean._spectrum import basis_size, leading
 from transitions.mean._width import fixed_width
 
 _MOST_HELD = 3000  # rows of a kernel matrix, which then takes 72 MB
 _SINGLE = 1e-6  # A user's Gram matrix may have been rounded to single precision.
+_TOLERANCE = 1e-3  # of a residual, relative to the last eigenvalue wanted
+_MOST_PASSES = 60
 
 
 class MeanFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -122,7 +129,7 @@ class MeanFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         X = checked_rows(self, X, self.kernel, reset=True)
         n, what = X.shape[0], f"Finding {r:,} features of {X.shape[0]:,} rows"
         check_size(
-            n * basis_size(r), what, "Lower n_features, or fit on fewer rows.", MAX_ENTRIES // 2
+            n * _basis_size(r), what, "Lower n_features, or fit on fewer rows.", MAX_ENTRIES // 2
         )
         sample = Sample.of(kernel, X, np.zeros(n), sample_weight, None)
         kernel, X = fixed_width(kernel, self.gamma, sample), sample.queries(X)
@@ -154,7 +161,7 @@ class MeanFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         def product(V: Array) -> Array:
             return root * kernel.sums(*_terms(kernel, points, root * V), X, self.n_jobs, run)
 
-        values, U, residuals, converged = leading(product, len(root), count)
+        values, U, residuals, converged = _leading(product, len(root), count)
         if values[-1] < -_SINGLE * abs(values[0]):
             raise not_definite()
         if not converged:
@@ -203,3 +210,26 @@ def _held(
     if len(values) < count:  # LAPACK's search by index can lose eigenvalues that are all but equal.
         values, U = linalg.eigh(K, driver="evd")
     return values[::-1][:count], U[:, ::-1][:, :count]
+
+
+def _basis_size(count: int) -> int:
+    """The most vectors held at once."""
+    return 3 * (count + max(count // 2, 20))
+
+
+def _leading(product: Linear, n: int, count: int) -> tuple[Array, Array, Array, bool]:
+    """Values from the largest down, their vectors, residual norms, and whether those are small."""
+    size = _basis_size(count) // 3
+    U, KU = np.empty((2, n, 0))
+    residuals = np.random.default_rng(0).normal(size=(n, size))
+    for _ in range(_MOST_PASSES):
+        new = np.linalg.qr(np.hstack([U, residuals]))[0][:, U.shape[1] :]
+        U, KU = np.hstack([U, new]), np.hstack([KU, product(new)])
+        values, rotation = (part[..., ::-1][..., : 2 * size] for part in linalg.eigh(U.T @ KU))
+        U, KU = U @ rotation, KU @ rotation
+        residuals = KU[:, :size] - U[:, :size] * values[:size]
+        norms = np.linalg.norm(residuals[:, :count], axis=0)
+        converged = bool(norms.max() <= _TOLERANCE * abs(values[count - 1]) + ROUNDING * values[0])
+        if converged:
+            break
+    return values[:count], U[:, :count], norms, converged
