@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_array,
@@ -32,13 +33,9 @@ from transitions.core import (
     refuse_missing,
     sufficient_classes,
     trusted,
-    warn,
 )
 from transitions.features._learn import learn_features
-from transitions.learning import all_or_nothing, as_sample_weight, refuse_gaps
-
-_RARE = 10  # samples, below which a level's classes are largely chance
-_MANY = 30  # rare levels, which are then enough to be sorted by that chance
+from transitions.learning import all_or_nothing, as_sample_weight, deal, refuse_gaps
 
 
 class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -46,7 +43,9 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     Each column becomes a column of integer codes. Its levels are partitioned by
     :func:`~transitions.features.learn_features`, with the classes' frequencies as the prior. The
-    columns are treated one at a time, so what they say only together may be lost.
+    columns are treated one at a time, so what they say only together may be lost. Encode the
+    training rows with :meth:`fit_transform`, as a Pipeline does: it keeps each row's own label out
+    of its code.
 
     Parameters
     ----------
@@ -57,8 +56,6 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         frequencies. It draws rare levels towards saying nothing.
     min_frequency : float
         The levels of a column that have fewer samples than this are pooled, and share a code.
-        Many rare levels would be sorted by chance, which misleads the next model: ``fit`` warns
-        of that.
     handle_unknown : {"neutral", "error"}
         What ``transform`` does with a level that ``fit`` did not see: give it the code whose class
         distribution is nearest to the prior, or refuse. Missing values (None, NaN, NA, NaT) are
@@ -68,7 +65,7 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     n_jobs : int, optional
         The number of joblib workers for the columns.
     random_state : int, Generator or RandomState, optional
-        For the random starts.
+        For the random starts, and the folds of :meth:`fit_transform`.
     time_limit : float, optional
         Seconds for all the columns. When they run out, the codes are the best so far.
     progress : bool
@@ -165,15 +162,6 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             for j, column in enumerate(columns)
         ]
         seed = _seed(self.random_state)
-        for j, (_, counts) in enumerate(tables):
-            sizes = counts.sum(axis=1)
-            rare = sizes[(least <= sizes) & (sizes < _RARE)]
-            if len(rare) >= _MANY and rare.sum() > 0.1 * sizes.sum():
-                warn(
-                    f"{self._name(j)} has {len(rare):,} levels with under {_RARE} samples, whose "
-                    f"codes will overfit y. Give min_frequency={_RARE} to pool them.",
-                    UserWarning,
-                )
         with run:
             jobs = [(x, z, smoothing, least, n_restarts, seed, run.share(1)) for _, x in tables]
             codes, unknown, deficiencies = zip(*run.map(_merge, jobs, self.n_jobs), strict=True)
@@ -181,6 +169,59 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.categories_, self.codes_ = [levels for levels, _ in tables], list(codes)
         self.unknown_codes_, self.deficiencies_ = np.array(unknown), np.array(deficiencies)
         return self
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Learn the codes, and encode the training rows by cross-fitting.
+
+        A rare level's code is largely its own rows' labels, so the next model would trust it too
+        much. Here the rows are dealt to five folds, and a row gets the code whose class
+        distribution is nearest to that of its level in the other folds. So the result can differ
+        from ``fit(X, y).transform(X)``, except in a column of at most ``n_features`` levels.
+
+        Parameters
+        ----------
+        X, y, sample_weight : array
+            As in :meth:`fit`.
+
+        Returns
+        -------
+        array of integers
+            In the shape of ``X``.
+        """
+        columns = self.fit(X, y, sample_weight)._columns(X, reset=False)
+        encoded = self._encoded(columns)
+        weights = as_sample_weight(sample_weight, len(encoded))
+        used = np.flatnonzero(weights)
+        classes = np.searchsorted(self.classes_, column_or_1d(y)[used])
+        folds = deal(
+            np.random.default_rng(_seed(self.random_state)).permutation(len(used)), classes
+        )
+        for j, codes in enumerate(self.codes_):
+            if len(codes) > self.n_features:
+                rows = _levels(columns[j][used], self._name(j))[0]
+                encoded[used, j] = self._held_out(codes, rows, classes, weights[used], folds)
+        return encoded
+
+    def _held_out(
+        self, codes: Array, rows: Array, classes: Array, weights: Array, folds: Array
+    ) -> Array:
+        """The code of each sample of one column, whose level is in ``rows``, from the other folds.
+
+        Codes learned anew for each fold would not mean what they mean in :meth:`transform`.
+        """
+        pools = _pools(np.bincount(rows, weights), self.min_frequency)
+        rows, shape = pools[rows], (pools.max() + 1, len(self.classes_))
+        counts = _table(rows, classes, weights, shape)
+        prior = counts.sum(axis=0) / counts.sum()
+        of_pool = codes[np.unique(pools, return_index=True)[1]]
+        centres = _posteriors(merge_rows(counts + self.smoothing * prior, of_pool), prior)
+        result = np.empty_like(rows)
+        for fold in np.unique(folds):
+            held = folds == fold
+            others = _table(rows[~held], classes[~held], weights[~held], shape)
+            posteriors = _posteriors(others + self.smoothing * prior, prior)
+            result[held] = _nearest(posteriors, centres)[rows[held]]
+        return result
 
     def transform(self, X: Any) -> Array:
         """Replace each level by its code.
@@ -197,8 +238,11 @@ class DeficiencyEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self, "codes_")
         refuse_gaps(X)
+        return self._encoded(self._columns(X, reset=False))
+
+    def _encoded(self, columns: list[Array]) -> Array:
         encoded = []
-        for j, column in enumerate(self._columns(X, reset=False)):
+        for j, column in enumerate(columns):
             rows, levels = _levels(column, self._name(j))
             known = pd.Index(self.categories_[j], dtype=object, tupleize_cols=False)
             places = known.get_indexer(pd.Index(levels, dtype=object, tupleize_cols=False))
@@ -266,9 +310,28 @@ def _counts(column: Array, classes: Array, weights: Array, name: str) -> tuple[A
     rows, levels = _levels(column, name)
     shape = len(levels), int(classes.max()) + 1
     check_size(shape[0] * shape[1], f"{name} against y", "Bin the column or the classes.")
+    return levels, _table(rows, classes, weights, shape)
+
+
+def _table(rows: Array, classes: Array, weights: Array, shape: tuple[int, int]) -> Array:
     counts = np.zeros(shape)
     np.add.at(counts, (rows, classes), weights)
-    return levels, counts
+    return counts
+
+
+def _pools(sizes: Array, least: float) -> Array:
+    """A number for each level, which those of fewer than ``least`` samples share."""
+    return np.unique(np.where(sizes < least, -1, np.arange(len(sizes))), return_inverse=True)[1]
+
+
+def _posteriors(joint: Array, prior: Array) -> Array:
+    """Each row as a distribution over the classes; the prior, if it is empty."""
+    sizes = joint.sum(axis=1, keepdims=True)
+    return np.divide(joint, sizes, out=np.tile(prior, (len(joint), 1)), where=sizes > 0)
+
+
+def _nearest(posteriors: Array, centres: Array) -> Array:
+    return pairwise_distances_argmin(posteriors, centres, metric="manhattan")
 
 
 def _experiment(joint: Array) -> Transition:
@@ -280,8 +343,7 @@ def _merge(
 ) -> tuple[Array, int, float]:
     """The levels' codes, the code for an unknown level, and the deficiency."""
     prior = counts.sum(axis=0) / counts.sum()
-    rare = counts.sum(axis=1) < least
-    pools = np.unique(np.where(rare, -1, np.arange(len(rare))), return_inverse=True)[1]
+    pools = _pools(counts.sum(axis=1), least)
     smoothed = merge_rows(counts, pools) + smoothing * prior
     # Levels that say the same about the class must share a code, and many rare ones do.
     alike = sufficient_classes(_experiment(smoothed))
@@ -297,8 +359,7 @@ def _merge(
         progress=False,
     )
     labels = features.encoder.matrix.argmax(axis=0)[alike]
-    joint = merge_rows(smoothed, labels)
-    posteriors = joint / joint.sum(axis=1, keepdims=True)
+    posteriors = _posteriors(merge_rows(smoothed, labels), prior)
     codes = np.argsort(np.argsort(posteriors @ np.arange(len(prior)), kind="stable"))
-    neutral = np.abs(posteriors - prior).sum(axis=1).argmin()
+    neutral = _nearest(prior[None], posteriors)[0]
     return codes[labels][pools], int(codes[neutral]), features.value

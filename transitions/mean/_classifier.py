@@ -32,10 +32,10 @@ from transitions.learning import (
     warn_if_accuracy_misleads,
 )
 from transitions.mean._compression import Compression, compress
-from transitions.mean._kernel import DENSE_ONLY, DISTANCES, Kernel, Rows
+from transitions.mean._kernel import DENSE_ONLY, Kernel, Rows
 from transitions.mean._rule import ROUNDING, Rule, Scorer, class_weights, with_thresholds
 from transitions.mean._sample import Sample, checked_rows, joined
-from transitions.mean._width import chosen_width, warn_if_far_off
+from transitions.mean._width import choose
 
 _FEATURES = ("n_features_in_", "feature_names_in_")
 
@@ -52,16 +52,19 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
     kernel : str or callable
         A name from :func:`sklearn.metrics.pairwise.kernel_metrics`, ``"precomputed"``, or a
         function of two matrices that returns the kernel between their rows.
-    gamma : float, "scale", "auto", "loo" or list of float
+    gamma : float, "scale", "auto", "loo" or list of float, optional
         The kernel's coefficient; ``"scale"`` and ``"auto"`` are as in ``SVC``. ``"loo"`` searches
-        a wide range, and a list searches its entries, for the best leave-one-out accuracy. Search
-        when you can: ``"scale"`` is often too wide for this classifier, and warns if clearly so.
+        a wide range, and a list searches its entries, for the best leave-one-out accuracy. The
+        default searches that range on X as it is and rescaled (see ``scaling_``). For the
+        polynomial and sigmoid kernels, which have no width, it is ``"scale"``.
     degree : int
         Of the polynomial kernel.
     coef0 : float
         The constant of the polynomial and sigmoid kernels.
-    class_weight : dict, "balanced" or None
+    class_weight : "auto", "balanced", dict or None
         A factor on each class's score. ``"balanced"`` gives all classes the same total weight.
+        ``"auto"`` lets a search for ``gamma`` choose between that and None. Without a search, or
+        with ``fit_threshold``, it is None.
     fit_threshold : bool
         Give each binary problem the intercept of least weighted error on the training data,
         where no row votes for its own label.
@@ -86,10 +89,18 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         The weighted share of each class, corrected for the corruption.
     class_weight_ : ndarray of shape (n_classes,)
         The factor on each class's score.
+    balanced_ : bool
+        Whether the classes were balanced, on request or by the search.
     gamma_ : float or None
         The coefficient in use, if the kernel has one.
     gamma_scores_ : Series or None
-        The leave-one-out accuracy of each candidate, if there was a search.
+        The leave-one-out accuracy of each candidate, if there was a search, under the scaling and
+        class weights that won it.
+    scaling_ : None, "columns" or "rows"
+        What the default chose to do to X inside the kernel: nothing, divide each column by its
+        spread, or give each row length 1. With any other ``gamma`` it is None.
+    scale_ : ndarray of shape (n_features,) or None
+        Those spreads, if ``scaling_`` is ``"columns"``. A constant column is ignored, and has inf.
     intercept_ : ndarray of shape (n_problems,)
         Of each binary problem, in the order of :meth:`binary_scores`.
 
@@ -99,7 +110,7 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
     >>> from sklearn.datasets import make_moons
     >>> X, y = make_moons(1000, noise=0.1, random_state=0)
     >>> noisy = tr.channels.symmetric(2, 0.3).sample(y, rng=0)
-    >>> model = tr.MeanClassifier(gamma="loo").fit(X[:800], noisy[:800])
+    >>> model = tr.MeanClassifier().fit(X[:800], noisy[:800])
     >>> model.score(X[800:], y[800:]) > 0.95
     True
     """
@@ -107,11 +118,11 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         kernel: Any = "rbf",
-        gamma: Any = "scale",
+        gamma: Any = None,
         *,
         degree: int = 3,
         coef0: float = 0.0,
-        class_weight: Any = None,
+        class_weight: Any = "auto",
         fit_threshold: bool = False,
         multi_class: str = "ovr",
         corruption: TransitionLike = None,
@@ -237,30 +248,32 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Derive the model from its sample."""
         prior = sample.masses / sample.total
-        factors = class_weights(self.class_weight, sample.classes, prior)
-        if isinstance(self.class_weight, str) and (negative := prior < -ROUNDING).any():
+        negative, options = prior < -ROUNDING, [self.class_weight]
+        if isinstance(self.class_weight, str) and self.class_weight == "auto":
+            # Thresholds already move the balance, and to where the error is least.
+            options = [None] if self.fit_threshold or negative.any() else [None, "balanced"]
+        rule = Rule.of(len(prior), self.multi_class)
+        with Run("MeanClassifier", self.time_limit, self.progress) as run:
+            kernel, class_weight, gamma_scores = choose(kernel, self.gamma, sample, options, run)
+            factors = class_weights(class_weight, sample.classes, prior)
+            if self.fit_threshold:
+                X = sample.points if gram is None else gram
+                rule = with_thresholds(rule, kernel, sample, X, factors, self.n_jobs, run)
+        if class_weight == "balanced" and negative.any():
             warn(
                 f"The corrected share of {listing(sample.classes[negative].tolist())} is negative, "
                 "so balancing gives it no weight. Add data, or check the corruption.",
                 AccuracyWarning,
             )
-        scale = sparse.diags_array(factors / sample.total, format="csr")
-        rule = Rule.of(len(prior), self.multi_class)
-        guessed = isinstance(self.gamma, str) and self.gamma != "loo"
-        with Run("MeanClassifier", self.time_limit, self.progress) as run:
-            kernel, gamma_scores = chosen_width(kernel, self.gamma, sample, self.class_weight, run)
-            if self.fit_threshold:
-                X = sample.points if gram is None else gram
-                rule = with_thresholds(rule, kernel, sample, X, factors, self.n_jobs, run)
-            elif guessed and kernel.function in tuple(DISTANCES):
-                warn_if_far_off(kernel, sample, self.class_weight, run)
 
+        scale = sparse.diags_array(factors / sample.total, format="csr")
         kept = sample.collapsed() if kernel.function == "linear" else sample
         self._scorer = Scorer(kernel, kept, kept.targets @ scale, rule)
         self._closed: bool = self._closed if closed is None else closed
         self.classes_, self.class_prior_, self.class_weight_ = sample.classes, prior, factors
         self.gamma_, self.gamma_scores_ = kernel.gamma, gamma_scores
-        self.intercept_ = rule.intercepts
+        self.scaling_, self.scale_ = kernel.scaling, kernel.units
+        self.balanced_, self.intercept_ = class_weight == "balanced", rule.intercepts
         return self
 
     def _class_scores(self, X: Any) -> Array:

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.metrics import pairwise
 
+from lp.numerics.lbfgs import reciprocal
 from lp.numerics.types import Array, dense
 from transitions.core import MAX_ENTRIES, Run, check_choice, check_integer, check_number, check_size
 
@@ -107,6 +108,8 @@ class Kernel:
     gamma: float | None
     degree: int
     coef0: float
+    scaling: str | None = None  # "columns" divides them by ``units``, and "rows" by their lengths
+    units: Array | None = None
 
     @classmethod
     def of(cls, function: Any, degree: Any, coef0: Any) -> "Kernel":
@@ -136,6 +139,9 @@ class Kernel:
         """The values ``[point, row of X]``."""
         if self.function == "precomputed":
             return double(dense(X[:, points[:, 0]])).T
+        if self.function in tuple(DISTANCES):
+            distances = self.distances(points, X)
+            return decayed(distances, self.gamma, out=distances)
         points, X = double(points), double(X)
         if callable(self.function):
             values, shape = dense(self.function(points, X)), (points.shape[0], X.shape[0])
@@ -147,12 +153,22 @@ class Kernel:
             return values.astype(float)  # A copy: the function may keep the array it handed out.
         options = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            if self.function in DISTANCES:
-                distances = DISTANCES[self.function](points, X)
-                return decayed(distances, self.gamma, out=distances)
             return pairwise.pairwise_kernels(
                 points, X, metric=self.function, filter_params=True, **options
             )
+
+    def distances(self, points: Rows, X: Rows) -> Array:
+        """``[point, row of X]``, for a kernel that is exp(−gamma · distance)."""
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return DISTANCES[str(self.function)](self._scaled(points), self._scaled(X))
+
+    def _scaled(self, X: Rows) -> Rows:
+        X = double(X)
+        if self.units is not None:
+            return X @ sparse.diags_array(1 / self.units) if sparse.issparse(X) else X / self.units
+        if self.scaling == "rows":
+            return sparse.diags_array(reciprocal(np.sqrt((X * X).sum(axis=1)))) @ X
+        return X
 
     def diagonal(self, points: Rows, X: Rows) -> Array:
         """K(x, x) for each row of ``X``, where ``points`` stands for the same rows."""
@@ -199,3 +215,34 @@ class Kernel:
         workers = min(effective_n_jobs(n_jobs), len(slices))
         parts = run.map(over_points, [(rows,) for rows in slices], workers, require="sharedmem")
         return np.vstack(list(parts))
+
+    def relative_sums(
+        self,
+        points: Rows,
+        coefficients: Rows,
+        X: Rows,
+        gammas: Any,
+        run: Run,
+        groups: tuple[Array, Array] | None = None,
+    ) -> Array:
+        """``[gamma, row of X, c]``: the sums of a few rows, each over its largest kernel value.
+
+        So they cannot underflow. ``groups`` numbers the points and the rows of ``X``, and a row
+        does not see the points of its own group.
+        """
+        sums = np.zeros((len(gammas), X.shape[0], coefficients.shape[1]))
+        nearest = np.full(X.shape[0], np.finfo(float).max)
+        for block in batches(points.shape[0]):
+            run.require_time()
+            with np.errstate(over="ignore", invalid="ignore"):
+                D, own = finite(self.distances(points[block], X)), coefficients[block]
+                if groups is not None:
+                    D[groups[0][block, None] == groups[1]] = np.inf
+                before, nearest = nearest, np.minimum(nearest, D.min(axis=0))
+                sums *= np.exp(np.outer(gammas, nearest - before))[..., None]
+                D -= nearest
+                K = np.empty_like(D)
+                for total, gamma, last in zip(sums, gammas, [0, *gammas], strict=False):
+                    doubled = gamma == 2 * last  # A square is far quicker than an exponential.
+                    total += weighted(np.square(K, out=K) if doubled else decayed(D, gamma, K), own)
+        return sums

@@ -13,10 +13,11 @@ from scipy import sparse
 
 from lp.numerics.types import Array, dense
 from transitions.core import MAX_ENTRIES, Axis, Run, check_number, check_size, listing
-from transitions.mean._kernel import Kernel, Rows, batches
+from transitions.mean._kernel import DISTANCES, Kernel, Rows, batches
 from transitions.mean._sample import Sample
 
 ROUNDING = 1e-12  # of a long sum, relative to the size of its terms
+_FAINT = 1e-280  # a score that is about to underflow
 
 
 def class_weights(class_weight: Any, classes: Array, masses: Array) -> Array:
@@ -29,7 +30,8 @@ def class_weights(class_weight: Any, classes: Array, masses: Array) -> Array:
         return np.divide(1, parts, out=np.zeros_like(parts), where=present)
     if not isinstance(class_weight, Mapping):
         raise ValueError(
-            f"class_weight must be None, 'balanced' or a dict by class; got {class_weight!r}."
+            f"class_weight must be 'auto', None, 'balanced' or a dict by class; "
+            f"got {class_weight!r}."
         )
     keys = Axis.of(classes, None, "classes").keys
     unknown = [key for key in class_weight if key not in keys]
@@ -159,4 +161,12 @@ class Scorer:
     compressed: bool = False
 
     def class_scores(self, X: Rows, n_jobs: int | None, run: Run) -> Array:
-        return self.kernel.sums(self.sample.points, self.coefficients, X, n_jobs, run)
+        """Far from every point, where they would underflow, the scores keep their ratios."""
+        g = self.kernel.sums(self.sample.points, self.coefficients, X, n_jobs, run)
+        far = np.flatnonzero(np.abs(g).max(axis=1) < _FAINT)
+        if len(far) and self.kernel.function in tuple(DISTANCES):
+            used = np.flatnonzero(abs(self.coefficients).sum(axis=1))
+            terms, gammas = (self.sample.points[used], self.coefficients[used]), [self.kernel.gamma]
+            for rows in (far[batch] for batch in batches(len(far))):
+                g[rows] = _FAINT * self.kernel.relative_sums(*terms, X[rows], gammas, run)[0]
+        return g

@@ -1,31 +1,33 @@
-"""The kernel's gamma: given, set by the spread of the data, or chosen by leaving one out."""
+"""The kernel's gamma: given, set by the spread of the data, or chosen by leaving one out.
+
+The same search decides whether to balance the classes, and for the default whether to scale X.
+"""
 
 import numbers
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from lp.numerics.types import Array
-from transitions.core import Run, check_number, warn
+from transitions.core import Run, check_number
+from transitions.learning import copies, first_best, spreads
 from transitions.mean._kernel import (
     DISTANCES,
     WITH_GAMMA,
     Kernel,
     batches,
-    decayed,
     double,
-    own_entries,
-    weighted,
+    finite,
 )
 from transitions.mean._rule import ROUNDING, class_weights
 from transitions.mean._sample import Sample
 
-_MOST_LEFT_OUT = 10_000  # The accuracy then has a standard error of at most 0.005.
+# The accuracy then has a standard error of at most 0.011 by default, and 0.005 on request.
+_LEFT_OUT, _MOST_LEFT_OUT = 2000, 10_000
 _OCTAVES = np.arange(-1, 13)  # of the default candidates, above 1 / (median distance)
-_PROBED = 400  # rows left out to judge a width that was not searched for
 
 
 def fixed_width(kernel: Kernel, gamma: Any, sample: Sample) -> Kernel:
@@ -61,101 +63,94 @@ def _variance(sample: Sample) -> float:
     return float(variance) if variance > (ROUNDING * mean) ** 2 else 0.0
 
 
-def chosen_width(
-    kernel: Kernel, gamma: Any, sample: Sample, class_weight: Any, run: Run
-) -> tuple[Kernel, pd.Series | None]:
-    """The kernel with its gamma, and the accuracy of each candidate if there was a search."""
-    if isinstance(gamma, numbers.Number | str | None) and gamma != "loo":
-        return fixed_width(kernel, gamma, sample), None
+class Choice(NamedTuple):
+    """What a fit goes on with, and each gamma's accuracy there if they were searched."""
+
+    kernel: Kernel
+    class_weight: Any
+    scores: pd.Series | None = None
+
+
+def choose(kernel: Kernel, gamma: Any, sample: Sample, options: list[Any], run: Run) -> Choice:
+    """The kernel with its gamma, and a class weight from ``options``: without a search, the first.
+
+    Ties go to X as it is, to the earlier class weight and to the wider kernel.
+    """
+    searchable = kernel.function in tuple(DISTANCES)
+    gamma = "scale" if gamma is None and not searchable else gamma
+    if isinstance(gamma, numbers.Number | str) and gamma != "loo":
+        return Choice(fixed_width(kernel, gamma, sample), options[0])
     if kernel.function not in WITH_GAMMA:
-        return kernel, None
-    if kernel.function not in DISTANCES:
+        return Choice(kernel, options[0])
+    if not searchable:
         raise ValueError(
             f"gamma can be searched only for the kernels {', '.join(map(repr, DISTANCES))}; got "
             f"kernel={kernel.function!r}. Give one number, or use GridSearchCV."
         )
-    held = _drawn(sample, _MOST_LEFT_OUT)
-    if isinstance(gamma, str):
-        candidates = _candidates(kernel, sample, held)
-    elif np.ndim(gamma) == 1 and len(gamma):
-        candidates = np.unique([check_number(g, "Each gamma", 0, ends="()") for g in gamma])
-    else:
+    listed = None if gamma is None or isinstance(gamma, str) else _listed(gamma)
+    held = _LeftOut(sample, _LEFT_OUT if gamma is None else _MOST_LEFT_OUT)
+    choices, accuracies = [], []
+    for scaled in _scalings(kernel, sample) if gamma is None else [kernel]:
+        gammas = held.candidates(scaled) if listed is None else listed
+        table = held.accuracies(scaled, gammas, options, run)
+        for class_weight, accuracy in zip(options, table, strict=True):
+            scores = pd.Series(accuracy, pd.Index(gammas, name="gamma"), name="accuracy")
+            best = replace(scaled, gamma=float(gammas[first_best(accuracy)]))
+            choices.append(Choice(best, class_weight, scores))
+            accuracies.append(accuracy.max())
+    return choices[first_best(accuracies)]
+
+
+def _listed(gamma: Any) -> Array:
+    if np.ndim(gamma) != 1 or not len(gamma):
         raise ValueError(f"gamma must be a number or a non-empty list of them; got {gamma!r}.")
-
-    accuracy = _hits(kernel, candidates, sample, held, class_weight, run).sum(axis=1)
-    widest_best = np.argmax(accuracy >= accuracy.max() - ROUNDING)
-    scores = pd.Series(accuracy, pd.Index(candidates, name="gamma"), name="accuracy")
-    return replace(kernel, gamma=float(candidates[widest_best])), scores
+    return np.unique([check_number(g, "Each gamma", 0, ends="()") for g in gamma])
 
 
-def warn_if_far_off(kernel: Kernel, sample: Sample, class_weight: Any, run: Run) -> None:
-    """Leave out a few rows, to see whether a search would clearly beat the kernel's own gamma."""
-    held = _drawn(sample, _PROBED)
-    gammas = np.array([kernel.gamma, *_candidates(kernel, sample, held)[1::2]])
-    hits = _hits(kernel, gammas, sample, held, class_weight, run, steady=True)
-    best = hits[hits.sum(axis=1).argmax()]
-    gains = best - hits[0]
-    if gains.sum() > max(0.05, 3 * np.linalg.norm(gains)):  # The norm bounds its standard error.
-        warn(
-            f"gamma={kernel.gamma:.3g} does not suit this data: on {len(held)} rows left out in "
-            f"turn its accuracy is {hits[0].sum():.2f}, and another width has "
-            f'{min(best.sum(), 1):.2f}. Use gamma="loo".',
-            UserWarning,
-        )
+def _scalings(kernel: Kernel, sample: Sample) -> list[Kernel]:
+    """X as it is, with columns of one spread for mixed units, and rows of one length for counts."""
+    X = sample.points
+    if X.shape[1] == 1 or not _variance(sample):
+        return [kernel]
+    units = spreads(X, sample.weights)
+    units[units == 0] = np.inf  # A constant column has no say.
+    counts = [replace(kernel, scaling="rows")] if X.min() >= 0 else []
+    return [kernel, replace(kernel, scaling="columns", units=units), *counts]
 
 
-def _drawn(sample: Sample, most: int) -> Array:
-    return np.random.default_rng(0).permutation(len(sample.weights))[:most]
+class _LeftOut:
+    """Distinct rows of a sample, each to be classified without itself and its copies."""
 
+    def __init__(self, sample: Sample, most: int) -> None:
+        self.sample, self.groups = sample, copies(sample.points)
+        firsts = np.unique(self.groups, return_index=True)[1]
+        self.held = np.random.default_rng(0).permutation(len(firsts))[:most]
+        self.rows = firsts[self.held]
+        members = sparse.eye_array(len(firsts), format="csr")[self.groups].T.tocsr()[self.held]
+        self.targets, self.weight = members @ sample.targets, (members @ sample.weights).sum()
 
-def _candidates(kernel: Kernel, sample: Sample, rows: Array) -> Array:
-    few = double(sample.points[rows[:256]])
-    apart = DISTANCES[str(kernel.function)](few, few)[np.triu_indices(few.shape[0], 1)]
-    apart = apart[apart > ROUNDING * np.median(apart)] if apart.any() else np.ones(1)
-    return 2.0**_OCTAVES / np.median(apart)  # One outlier would move the mean.
+    def candidates(self, kernel: Kernel) -> Array:
+        few = self.sample.points[self.rows[:256]]
+        with np.errstate(over="ignore", invalid="ignore"):
+            apart = finite(kernel.distances(few, few))[np.triu_indices(few.shape[0], 1)]
+        apart = apart[apart > ROUNDING * np.median(apart)] if apart.any() else np.ones(1)
+        return 2.0**_OCTAVES / np.median(apart)  # One outlier would move the mean.
 
-
-def _hits(
-    kernel: Kernel,
-    gammas: Array,
-    sample: Sample,
-    held: Array,
-    class_weight: Any,
-    run: Run,
-    *,
-    steady: bool = False,
-) -> Array:
-    """``[gamma, row of held]``: its part of the leave-one-out accuracy.
-
-    Under a wide kernel a row's absence can tip equal classes against its own. With ``steady`` its
-    class keeps the mass that it has in the fitted model.
-    """
-    distance, hits = DISTANCES[str(kernel.function)], np.empty((len(gammas), len(held)))
-    factors = class_weights(class_weight, sample.classes, sample.masses / sample.total)
-    for batch in run.each(list(batches(len(held), 512)), whole=True):
-        rows = held[batch]
-        own = sample.targets[rows].toarray()
-        rest = sample.masses - own
-        if steady:
-            others = factors * np.divide(sample.masses, rest, np.ones_like(rest), where=rest > 0)
-        else:
-            others = class_weights(class_weight, sample.classes, rest / sample.total)
-        winners = (_sums_without(rows, sample, distance, gammas, run) * others).argmax(axis=2)
-        hits[:, batch] = (own * factors)[np.arange(len(rows)), winners]
-    # Corrected targets sum to the weights only on average, so a few of them may sum to nothing.
-    total = sample.targets[held].sum(axis=0) @ factors
-    return hits / (total if total > 0 else sample.weights[held].sum())
-
-
-def _sums_without(rows: Array, sample: Sample, distance: Any, gammas: Array, run: Run) -> Array:
-    """``[gamma, row, class]``: the class sums at some of the points, each without its own term."""
-    X = double(sample.points[rows])
-    sums = np.zeros((len(gammas), len(rows), len(sample.classes)))
-    for block in batches(len(sample.weights)):
-        run.require_time()
-        D, targets = distance(double(sample.points[block]), X), sample.targets[block]
-        D[own_entries(block, rows)] = np.inf
-        K = np.empty_like(D)
-        for total, gamma in zip(sums, gammas, strict=True):
-            total += weighted(decayed(D, gamma, out=K), targets)
-    return sums
+    def accuracies(self, kernel: Kernel, gammas: Array, options: list[Any], run: Run) -> Array:
+        """``[class weight, gamma]``. Every option is scored with the weights of the first."""
+        sample, hits = self.sample, np.zeros((len(options), len(gammas)))
+        worth = class_weights(options[0], sample.classes, sample.masses / sample.total)
+        for batch in run.each(list(batches(len(self.held), 256)), whole=True):
+            own = self.targets[batch].toarray()
+            # The only member of a class stays in, or no width would ever be asked to find it.
+            alone = ((own > 0) & (abs(sample.masses - own) <= ROUNDING * own)).any(axis=1)
+            groups = self.groups, np.where(alone, -1, self.held[batch])
+            X, rest = sample.points[self.rows[batch]], sample.masses - own * ~alone[:, None]
+            sums = kernel.relative_sums(sample.points, sample.targets, X, gammas, run, groups)
+            for total, option in zip(hits, options, strict=True):
+                factors = class_weights(option, sample.classes, rest / sample.total)
+                winners = (sums * factors).argmax(axis=2)
+                total += (own * worth)[np.arange(len(own)), winners].sum(axis=1)
+        # Corrected targets sum to the weights only on average, so a few of them may sum to nothing.
+        whole = self.targets.sum(axis=0) @ worth
+        return hits / (whole if whole > 0 else self.weight)
