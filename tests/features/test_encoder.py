@@ -114,3 +114,43 @@ def test_one_class_gives_one_code():
 def test_bad_arguments(options, y, message):
     with pytest.raises(ValueError, match=message):
         tr.DeficiencyEncoder(**options).fit([["a"], ["b"]], y)
+
+
+def downstream(X, y, encode):
+    """The accuracy on new rows of a model that is trained on the codes of the first thousand."""
+    encoder = tr.DeficiencyEncoder(random_state=0, n_restarts=0)
+    codes = encode(encoder, X[:1000], y[:1000])
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
+    return model.fit(codes, y[:1000]).score(encoder.transform(X[1000:]), y[1000:])
+
+
+def levels(n_classes, n_levels, effect):
+    """A useful column of six levels and another of many, sorted as exports often are."""
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(6, size=6000), rng.integers(n_levels, size=6000)]
+    X[:1000] = X[np.argsort(X[:1000, 1])]
+    few, many = (rng.normal(size=(n, n_classes)) for n in (6, n_levels))
+    scores = 1.5 * few[X[:, 0]] + effect * many[X[:, 1]] + rng.gumbel(size=(6000, n_classes))
+    return X, scores.argmax(axis=1)
+
+
+@pytest.mark.parametrize("n_classes", [2, pytest.param(3, marks=pytest.mark.slow)])
+def test_cross_fitting_stops_a_useless_column_from_misleading(n_classes):
+    X, y = levels(n_classes, 700, 0)
+    alone, crossed = (downstream(x, y, tr.DeficiencyEncoder.fit_transform) for x in (X[:, :1], X))
+    leaked = downstream(X, y, lambda encoder, X, y: encoder.fit(X, y).transform(X))
+    assert leaked + 0.03 < alone - 0.02 < crossed
+
+
+def test_cross_fitting_keeps_useful_rare_levels():
+    X, y = levels(2, 300, 2)
+    alone, crossed = (downstream(x, y, tr.DeficiencyEncoder.fit_transform) for x in (X[:, :1], X))
+    assert crossed > alone + 0.05
+
+
+@pytest.mark.parametrize("options", [{}, {"smoothing": 0}, {"min_frequency": 60}])
+def test_cross_fitted_codes_mean_what_the_final_ones_do(options):
+    level = np.arange(1500) % 30
+    X, y = np.c_[level, level % 2], np.array(["c", "a", "b"])[level % 3]
+    encoder = tr.DeficiencyEncoder(3, random_state=0, **options).set_output(transform="pandas")
+    assert encoder.fit_transform(X, y, np.arange(1500) % 7).equals(encoder.transform(X))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.stats import norm
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 
@@ -15,7 +16,19 @@ forms = pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_spreads_have_their_closed_forms(form):
     rng, n = np.random.default_rng(0), 20_000
     X = np.c_[rng.normal(1e6, 3, n), 7 * (rng.random(n) < 0.01), np.full(n, 0.1), np.zeros(n)]
-    assert_allclose(spreads(form(X), np.ones(n)), [3 * np.sqrt(np.pi / 2), 3.5, 0, 0], rtol=0.02)
+    X[0, 0] = 1e12
+    assert_allclose(spreads(form(X), np.ones(n)), [3 * norm.ppf(0.875), 7, 0, 0], rtol=0.02)
+
+
+@forms
+def test_a_weight_counts_as_copies_in_the_spreads(form):
+    rng = np.random.default_rng(0)
+    X, weights = rng.poisson(1, (12, 200)) * rng.normal(size=200), rng.integers(1, 4, 12)
+    expected = []
+    for column in np.repeat(X, weights, axis=0).T:
+        apart = abs(column - np.quantile(column, 0.5, method="inverted_cdf"))
+        expected.append(np.quantile(apart[apart > 0], 0.75, method="inverted_cdf"))
+    assert_allclose(spreads(form(X), weights / 7), expected)
 
 
 @forms
@@ -32,6 +45,8 @@ def test_folds_ignore_order_units_and_names_and_keep_copies_together(form):
 def test_the_values_of_a_discrete_feature_reach_every_fold():
     X = (np.arange(100) % 2)[:, None]
     assert [X[test].mean() for _, test in validation_folds(copies(X))] == [0.5] * 5
+    X = np.tile(np.eye(8), (5, 1))
+    assert all((X[test].sum(axis=0) == 1).all() for _, test in validation_folds(copies(X)))
 
 
 def test_a_class_of_one_is_never_held_out():

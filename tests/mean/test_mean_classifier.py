@@ -97,7 +97,7 @@ def test_repeated_sparse_entries_are_summed_in_a_copy():
 def test_neither_sparse_data_nor_the_gram_matrix_is_made_dense(kernel):
     X = sparse.random_array((4000, 100_000), density=1e-4, format="csr", rng=0)
     tracemalloc.start()
-    MeanClassifier(kernel).fit(X, np.arange(4000) % 3).predict(X)
+    MeanClassifier(kernel, 1).fit(X, np.arange(4000) % 3).predict(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4000**2 * 8 / 2
@@ -123,7 +123,7 @@ def test_a_large_offset_costs_no_accuracy(blobs):
 
 
 def test_constant_data_has_a_finite_width():
-    assert MeanClassifier().fit(np.full((7, 3), 0.1), np.arange(7) % 2).gamma_ == 1
+    assert MeanClassifier(gamma="scale").fit(np.full((7, 3), 0.1), np.arange(7) % 2).gamma_ == 1
 
 
 def test_linear_kernel_keeps_no_data(blobs):
@@ -226,7 +226,6 @@ def test_string_labels_and_frames(blobs):
         ({"kernel": lambda A, B: np.full((len(A), len(B)), np.nan)}, "NaN or infinity"),
         ({"kernel": "poly", "degree": 900, "gamma": 9}, "NaN or infinity"),
         ({"gamma": 0}, "gamma must be a number"),
-        ({"gamma": None}, "gamma must be a number"),
         ({"gamma": "median"}, "gamma must be a positive number"),
         ({"gamma": []}, "non-empty list"),
         ({"gamma": [1, -1]}, "Each gamma"),

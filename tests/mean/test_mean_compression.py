@@ -120,7 +120,7 @@ def test_precomputed_and_sparse_data_give_the_same_herd(blobs):
 
 def test_the_result_is_small_and_leaves_the_model_alone(blobs):
     X, y, _, new = blobs(2, n=1500)
-    model = MeanClassifier().fit(X, y)
+    model = MeanClassifier(gamma="scale").fit(X, y)
     before, result = model.decision_function(new), model.compress(size=10)
     assert len(pickle.dumps(result)) < len(pickle.dumps(model)) / 20
     assert_array_equal(pickle.loads(pickle.dumps(result)).certain(new), result.certain(new))

@@ -1,13 +1,9 @@
-import warnings
 
 import numpy as np
-import pandas as pd
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose
-from scipy import sparse
-from sklearn.datasets import load_digits, load_iris, make_blobs, make_moons
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.datasets import load_iris, make_blobs, make_moons
 
 import transitions as tr
 from transitions.mean import _compression
@@ -64,26 +60,6 @@ def test_the_multiprocessing_backend():
     assert_allclose(scores, np.tile(model.decision_function(X), 6))
 
 
-def test_a_default_width_that_fails_warns():
-    rows, y = load_digits(return_X_y=True)
-    with pytest.warns(UserWarning, match='gamma="loo"'):
-        tr.MeanClassifier().fit(rows, y == 3)
-    with warnings.catch_warnings(action="error"):
-        assert tr.MeanClassifier(gamma="loo").fit(rows[::2], y[::2] == 3).score(rows, y == 3) > 0.98
-        for kernel in ("rbf", "chi2"):
-            tr.MeanClassifier(kernel).fit(*load_iris(return_X_y=True))
-        tr.MeanClassifier().fit(rows[:300], np.random.default_rng(0).integers(2, size=300))
-
-
-def test_it_warns_on_images_and_text(data):
-    digits = np.load(data / "mnist_mcf_demo/mnist.npz")
-    text = TfidfTransformer().fit_transform(sparse.load_npz(data / "newsgroups20/X.npz")[::5])
-    topics = pd.read_csv(data / "newsgroups20/labels.csv")["label"][::5]
-    for sample in (digits["X_train"], digits["y_train"]), (text, topics):
-        with pytest.warns(UserWarning, match='gamma="loo"'):
-            tr.MeanClassifier().fit(*sample)
-
-
 def test_time_limits(monkeypatch):
     model = tr.MeanClassifier(gamma=2).fit(X, Y)
     for call in (
@@ -95,7 +71,9 @@ def test_time_limits(monkeypatch):
         with pytest.raises(TimeoutError):
             call()
     seven = model.compress(size=7)
-    monkeypatch.setattr(_compression.Run, "tick", lambda run, steps: next(picks) == 7 and run.stop())
+    monkeypatch.setattr(
+        _compression.Run, "tick", lambda run, steps: next(picks) == 7 and run.stop()
+    )
     picks = iter(range(1, 100))
     with pytest.warns(tr.AccuracyWarning, match="after 7 picks"):
         assert model.compress(size=50).error == seven.error

@@ -60,7 +60,7 @@ def test_mmd_equals_the_means_of_gram_blocks(blobs, kernel, unbiased):
 
 def test_the_balanced_norm_is_half_the_mmd(blobs):
     X, y, _, _ = blobs(2)
-    norm = MeanClassifier(class_weight="balanced").fit(X, y).compress(size=1).norm
+    norm = MeanClassifier(gamma="scale", class_weight="balanced").fit(X, y).compress(size=1).norm
     assert mmd(X, y).loc[0, 1] == pytest.approx(2 * norm)
 
 
@@ -90,9 +90,9 @@ def test_mmd_refusals(options, message):
 @pytest.mark.parametrize(
     "options",
     [
-        {"kernel": "rbf"},
+        {"kernel": "rbf", "class_weight": None},
         {"kernel": "laplacian", "class_weight": "balanced"},
-        {"kernel": "chi2", "corruption": tr.channels.pair_flips(3, 0.2)},
+        {"kernel": "chi2", "class_weight": {0: 2}, "corruption": tr.channels.pair_flips(3, 0.2)},
     ],
 )
 def test_width_scores_equal_refitting_without_each_row(blobs, options):
@@ -113,6 +113,6 @@ def test_the_width_chosen_from_noisy_labels_is_good_for_clean_ones():
     X, y = make_moons(2200, noise=0.15, random_state=0)
     X *= 1000  # The candidates follow the units.
     noisy = tr.channels.symmetric(2, 0.3).sample(y[:1200], rng=0)
-    searched, default = (MeanClassifier(gamma=g).fit(X[:1200], noisy) for g in ("loo", "scale"))
-    assert searched.score(X[1200:], y[1200:]) > 0.97 > default.score(X[1200:], y[1200:])
+    searched, fixed = (MeanClassifier(gamma=g).fit(X[:1200], noisy) for g in ("loo", "scale"))
+    assert searched.score(X[1200:], y[1200:]) > 0.97 > fixed.score(X[1200:], y[1200:])
     assert searched.gamma_scores_.max() == pytest.approx(0.7, abs=0.04)

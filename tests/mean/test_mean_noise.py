@@ -26,9 +26,10 @@ def test_noise_scales_the_expected_score(blobs, rho):
     y = np.array([0, 1, 1, 0, 1, 1])
     expected = 0
     for flips in itertools.product([0, 1], repeat=6):
-        model = MeanClassifier().partial_fit(X, y ^ flips, classes=[0, 1])
+        model = MeanClassifier(gamma=0.1).partial_fit(X, y ^ flips, classes=[0, 1])
         expected += np.prod(np.where(flips, rho, 1 - rho)) * model.decision_function(new)
-    assert_allclose(expected, (1 - 2 * rho) * MeanClassifier().fit(X, y).decision_function(new))
+    clean = MeanClassifier(gamma=0.1).fit(X, y).decision_function(new)
+    assert_allclose(expected, (1 - 2 * rho) * clean)
 
 
 def test_every_pair_is_immune_to_symmetric_noise(blobs):
@@ -60,7 +61,7 @@ def test_against_the_rest_keeps_its_winner_but_not_its_signs(blobs):
 
 def test_two_balanced_classes_are_immune_to_unequal_flips(blobs):
     X, y, _, new = blobs(2)
-    model = MeanClassifier(class_weight="balanced")
+    model = MeanClassifier(gamma="scale", class_weight="balanced")
     clean = model.fit(X, y).decision_function(new)
     noisy = model.fit(*population(X, y, tr.channels.binary_flips(0.05, 0.6)))
     ratio = noisy.decision_function(new) / clean

@@ -15,61 +15,84 @@ _Setting = TypeVar("_Setting")
 
 _FOLDS = 5
 _ENOUGH = 2000  # held-out rows, on which an accuracy has a standard error of about 0.01 at most
-_MOST_COPIES = 10  # A row that comes more often is a value of discrete features, which will recur.
+_MOST_COPIES = 10
 _SPARSE = 0.1  # the share of non-zeros below which the columns are taken to be of one kind
-_ROUNDING = 1e-12
+_BLOCK = 1_000_000  # entries of a dense X that are sorted at a time
+_ROUNDING, _SLACK = 1e-12, 1e-7  # of one number, and of a long sum of shares
 
 
 def spreads(X: Any, weights: Array) -> Array:
-    """A unit for each column of a dense or CSR X: E(x − μ)² / E|x − μ|, or 0 if it is constant.
+    """A unit for each column of a dense or sparse X, or 0 if it is constant.
 
-    For a normal column this is 1.25 standard deviations. For one of zeros and ones it is ½ however
-    rare the ones are, so dividing by it does not inflate a rare word or a pixel at the edge.
+    It is the upper quartile of the distances from the median, among the entries that differ from
+    the median. For a normal column that is 1.15 standard deviations, and outliers do not move it.
+    For zeros and ones it is 1 however rare the ones are, so it does not inflate a rare word.
     """
-    shares = weights / weights.sum()
-    mean = X.T @ shares
-    if sparse.issparse(X):
-        D, stored = X.shape[1], np.repeat(shares, np.diff(X.indptr))
-        zeros = 1 - np.bincount(X.indices, stored, D)
-        zeros[zeros < _ROUNDING] = 0
-        apart = abs(X.data - mean[X.indices])
-        first, second = (
-            np.bincount(X.indices, stored * apart**p, D) + zeros * abs(mean) ** p for p in (1, 2)
-        )
-    else:
-        apart = abs(X - mean)
-        first, second = shares @ apart, np.einsum("n,nd,nd->d", shares, apart, apart)
-    return np.divide(second, first, out=np.zeros_like(first), where=first > _ROUNDING * abs(mean))
+    step = X.shape[1] if sparse.issparse(X) else max(_BLOCK // X.shape[0], 1)
+    blocks = (sparse.coo_array(X[:, j : j + step]) for j in range(0, X.shape[1], step))
+    return np.concatenate([_spreads(block, weights / weights.sum()) for block in blocks])
+
+
+def _spreads(X: Any, shares: Array) -> Array:
+    D = X.shape[1]  # The zeros of each column are one more entry.
+    zeros = 1 - np.bincount(X.col, shares[X.row], D)
+    shares = np.append(shares[X.row], zeros * (zeros > _SLACK))
+    columns, values = np.append(X.col, np.arange(D)), np.append(X.data, np.zeros(D))
+    medians = _quantiles(columns, values, shares, 0.5)[columns]
+    apart = abs(values - medians)
+    return _quantiles(columns, apart, shares * (apart > _ROUNDING * abs(medians)), 0.75)
+
+
+def _quantiles(columns: Array, values: Array, weights: Array, level: float) -> Array:
+    """Of the weighted values of each column; 0 where they have no weight."""
+    totals, order = np.bincount(columns, weights), np.lexsort((values, columns))
+    order = order[weights[order] > 0]
+    filled, result = np.flatnonzero(totals), np.zeros(len(totals))
+    reached = np.cumsum(weights[order] / totals[columns[order]])  # Each column adds 1.
+    result[filled] = values[
+        order[np.searchsorted(reached, np.arange(len(filled)) + level - _SLACK)]
+    ]
+    return result
 
 
 def penalty_units(X: Any, weights: Array) -> Array:
     """Positive units u such that the penalty Σ (u_d w_d)² does not depend on those of X.
 
     They are the spreads, and for a constant column its size. Where X is nearly all zeros, as text
-    is, they are typical entries, which are twice the spreads, and none exceeds the median one: a
-    word that comes in bursts tells more, and not less.
+    is, no unit exceeds the median one: a word that comes in bursts tells more, and not less.
     """
     units, sizes = spreads(X, weights), abs(dense(X[[0]])[0])
     if units.any() and weights @ (X != 0).sum(axis=1) < _SPARSE * weights.sum() * X.shape[1]:
-        units = 2 * np.minimum(units, np.median(units[units > 0]))
+        units = np.minimum(units, np.median(units[units > 0]))
     return np.where(units > 0, units, np.where(sizes > 0, sizes, 1))
 
 
 def copies(X: Any) -> Array:
-    """A number for each row of a dense or sparse X, which a row shares with its few copies.
+    """A number for each row of a dense or sparse X, which a row shares with its copies.
 
     A copy that stayed among the training rows would vouch for the one held out, and favour a
-    setting that memorises. The numbers are ranks along one fixed direction, so they depend neither
-    on the order of the rows nor on the units of the columns.
+    setting that memorises. But rows of discrete features recur in new data too, and each gets its
+    own number: those that come very often, or about as often as if their two halves were
+    independent. The numbers depend neither on the order of the rows nor on the units of X.
     """
+    (n, D), rng = X.shape, np.random.default_rng(0)
     top, bottom = (dense(end).ravel().astype(float) for end in (X.max(axis=0), X.min(axis=0)))
-    direction = np.random.default_rng(0).normal(size=X.shape[1])
-    direction = np.divide(direction, top - bottom, out=np.zeros_like(top), where=top > bottom)
+    direction = np.divide(rng.normal(size=D), top - bottom, out=np.zeros(D), where=top > bottom)
+    first = np.cumsum(top > bottom) % 2
+    (ranks, whole), (_, left), (_, right) = (
+        _ranks(X, direction * part) for part in (1, first, 1 - first)
+    )
+    recurs = (whole > _MOST_COPIES) | (4 * left * right >= n * whole)
+    ranks = rng.permutation(ranks.max() + 1)[ranks]  # or neighbours would never share a fold
+    return np.unique(ranks * n + recurs * np.arange(n), return_inverse=True)[1]
+
+
+def _ranks(X: Any, direction: Array) -> tuple[Array, Array]:
+    """The rank of each row along a direction, and how many rows share it."""
     # BLAS may round equal rows differently.
     places = X @ direction if sparse.issparse(X) else np.einsum("nd,d->n", X, direction)
     _, ranks, counts = np.unique(places, return_inverse=True, return_counts=True)
-    singly = np.where(counts[ranks] > _MOST_COPIES, np.arange(len(ranks)), 0)
-    return np.unique(ranks * len(ranks) + singly, return_inverse=True)[1]
+    return ranks, counts[ranks]
 
 
 def deal(groups: Array, labels: Array | None = None, n_folds: int = _FOLDS) -> Array:

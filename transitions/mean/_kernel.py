@@ -167,7 +167,9 @@ class Kernel:
         if self.units is not None:
             return X @ sparse.diags_array(1 / self.units) if sparse.issparse(X) else X / self.units
         if self.scaling == "rows":
-            return sparse.diags_array(reciprocal(np.sqrt((X * X).sum(axis=1)))) @ X
+            power = 2 if self.function == "rbf" else 1
+            lengths = (abs(X) ** power).sum(axis=1) ** (1 / power)
+            return sparse.diags_array(reciprocal(lengths)) @ X
         return X
 
     def diagonal(self, points: Rows, X: Rows) -> Array:
