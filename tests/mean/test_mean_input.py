@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 from joblib import parallel_config
