@@ -30,7 +30,7 @@ _CHUNK_ENTRIES = 2**19  # of tableaux
 _LARGEST_TABLEAU = 8000  # entries, past which the single solver is nearly as quick
 
 
-class _Stack:
+class _Tableaux:
     """Tableaux, the variable at each of their rows and columns, and each one's number."""
 
     def __init__(self, T: Array) -> None:
@@ -87,7 +87,7 @@ def minimise(T: Array) -> tuple[Array, Array]:
     The tableaux must be feasible, with objectives that cannot be negative; they are overwritten.
     A problem that cycles or overflows gets a wrong answer, and changes no other.
     """
-    stack = _Stack(T)
+    stack = _Tableaux(T)
     values, costs = np.zeros((2, *stack.variables.shape))
     with np.errstate(all="ignore"):
         np.setbufsize(256)  # For this block alone. Longer buffers make copies of broadcast rows.

@@ -43,7 +43,7 @@ def _columns(search: Search, A: highs.Columns) -> list[Vector]:
 
 def _offer_rounded(search: Search, *solution: Array) -> None:
     x, y = (np.nan_to_num(part).clip(0, 1) for part in solution)
-    used = np.flatnonzero(x)
+    used = np.argsort(-x)[: min(len(y), np.count_nonzero(x))]  # A vertex has no more non-zeros.
     _offer(search, dict(zip(used, rational.rounded(x[used]), strict=True)), rational.rounded(y))
 
 

@@ -67,7 +67,7 @@ class Entries:
 
 
 @dataclass(frozen=True)
-class Embedded:
+class Padded:
     """A garbling from the ``columns`` to the ``rows``, which sends the rest to the first row."""
 
     G: Array | Operator
@@ -90,10 +90,10 @@ class Embedded:
         return whole
 
 
-def embedded(G: Any, rows: Array, columns: Array, shape: tuple[int, int]) -> Operator:
-    """``Embedded``, or the same as a list of non-zeros if G is one."""
+def padded(G: Any, rows: Array, columns: Array, shape: tuple[int, int]) -> Operator:
+    """``Padded``, or the same as a list of non-zeros if G is one."""
     if not (sparse.issparse(G) or isinstance(G, Entries)):
-        return Embedded(G, rows, columns, shape)
+        return Padded(G, rows, columns, shape)
     if sparse.issparse(G):
         listed = G.tocoo()
         i, j, values = listed.row, listed.col, listed.data

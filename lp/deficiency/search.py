@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lp.deficiency.certificate import normalised
-from lp.deficiency.garblings import Constant, embedded
+from lp.deficiency.garblings import Constant, padded
 from lp.deficiency.problem import Problem
 from lp.numerics.bounds import Bounds
 from lp.numerics.clock import Clock
@@ -81,7 +81,7 @@ class Search(Bounds[Array | Operator, tuple[Array, Array]]):
                 loss = np.full(F.shape, E[0, 0] * 0 + 1)
                 loss[ys] = part.loss
             self.offer_lower(part.lower, (loss, part.prior))
-            self.offer_upper(part.upper, embedded(part.garbling, ys, xs, (len(F), len(E))))
+            self.offer_upper(part.upper, padded(part.garbling, ys, xs, (len(F), len(E))))
 
     def offer_garbling(self, G: Array | Operator, error: Any = None) -> None:
         """G must be column-stochastic. ``error`` is for a G that is not yet worked out."""

@@ -20,7 +20,7 @@ _GAP = 1e-9
 _PATIENCE = 5  # steps in which a small gap must halve
 
 
-class _Encoding(Iterate):
+class _EncoderIterate(Iterate):
     """X stacks the rows of T, then of Sᵀ, then of Wᵀ. The dual slack of W is U."""
 
     correctors = 0
@@ -86,7 +86,7 @@ class _Encoding(Iterate):
 
 def best_encoder(R: Array, E: Array, prior: Array, clock: Clock | None = None) -> Array:
     """The best encoder for R that the method reaches; the caller measures its error."""
-    point = _Encoding(R, E, prior, clock)
+    point = _EncoderIterate(R, E, prior, clock)
     with suppress(np.linalg.LinAlgError):
         iterate(point, _PATIENCE)
     return point.search.above

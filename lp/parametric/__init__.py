@@ -14,19 +14,19 @@ from lp.deficiency.linear_program import unpack
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, OutOfTime
 from lp.parametric.functions import ZERO, Function
-from lp.parametric.proof import Proof
+from lp.parametric.proof import SpanProof
 from lp.parametric.roots import Real, Span
-from lp.parametric.vertex import ParametricProgram, Solution, Special
+from lp.parametric.vertex import Feasible, ParametricProgram, Special
 
 
-class Cover:
+class Covering:
     """The solutions found so far, by objective, and the gaps that they leave."""
 
     def __init__(self, E: Array, F: Array, weights: Array | None, span: Span, clock: Clock) -> None:
         self._E, self._F, self._weights, self._clock = E, F, weights, clock
         self._program = ParametricProgram(E, F, weights, span, clock)
-        self._primals: dict[Function, list[Solution]] = defaultdict(list)
-        self._duals: dict[Function, list[Solution]] = defaultdict(list)
+        self._primals: dict[Function, list[Feasible]] = defaultdict(list)
+        self._duals: dict[Function, list[Feasible]] = defaultdict(list)
         self._duals[ZERO].append(self._program.trivial_dual())
         self._gaps = deque([span])
 
@@ -50,13 +50,13 @@ class Cover:
         if not any(dual.span.low < point < dual.span.high for dual in duals):
             self._add(self._program.dual(vertex, point.below), duals, primals)
 
-    def _add(self, new: Solution, own: list[Solution], opposite: list[Solution]) -> None:
+    def _add(self, new: Feasible, own: list[Feasible], opposite: list[Feasible]) -> None:
         own.append(new)
         for other in opposite:
             if proved := new.span & other.span:
                 self._gaps = deque(rest for gap in self._gaps for rest in gap.without(proved))
 
-    def proofs(self) -> list[Proof]:
+    def proofs(self) -> list[SpanProof]:
         """The fewest that cover what is solved, from left to right."""
         found = []
         for value, primals in self._primals.items():
@@ -72,7 +72,7 @@ class Cover:
                     starts = deque([end, *(start for start in starts if end < start)])
         return sorted(found, key=lambda proof: proof.span.low)
 
-    def _proof(self, span: Span, primal: Solution, dual: Solution) -> Proof:
+    def _proof(self, span: Span, primal: Feasible, dual: Feasible) -> SpanProof:
         G, U = unpack(primal.vector.copy(), dual.vector, self._E, self._F)
         G[0] += 1 - G.sum(axis=0)  # Unused mass may go anywhere.
         k = U.shape[1]
@@ -84,4 +84,4 @@ class Cover:
         if dual.value:
             weighed = prior.astype(bool)
             loss[:, weighed] = 1 - U[:, weighed] / prior[weighed]
-        return Proof(span, primal.value, G, loss, prior)
+        return SpanProof(span, primal.value, G, loss, prior)

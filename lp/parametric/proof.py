@@ -14,7 +14,7 @@ from lp.parametric.functions import ZERO, Function
 from lp.parametric.roots import Span, is_negative_after, negative_cell, sign_changes
 
 
-class Proof(NamedTuple):
+class SpanProof(NamedTuple):
     """That the deficiency is ``value`` on ``span``. The loss has an action for each row of F."""
 
     span: Span
@@ -43,7 +43,7 @@ def _errs_within(value: Function, shortfall: Array, weights: Array, span: Span) 
     return True
 
 
-def flaw(proof: Proof, E: Array, F: Array, weights: Array | None) -> str | None:
+def flaw(proof: SpanProof, E: Array, F: Array, weights: Array | None) -> str | None:
     """What is wrong with the proof, if anything. E and F must be stochastic on its span."""
     span, value, G, L, prior = proof
     if (G.shape, L.shape, prior.shape) != ((len(F), len(E)), F.shape, F.shape[1:]):

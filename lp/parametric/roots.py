@@ -111,12 +111,17 @@ def factors(p: Any) -> list[tuple[Any, int]]:
     return [(fmpq_poly(factor), int(power)) for factor, power in p.numer().factor()[1]]
 
 
+def _root_bound(p: Any) -> Any:
+    """A power of 2 above every root's size, by Fujiwara's bound: 2 max |c[d−i] / c[d]|^(1/i)."""
+    lead, *rest = (int(c).bit_length() for c in reversed(p.numer().coeffs()))
+    return fmpq(4 * 2 ** max(0, *((bits - lead + 1) // i for i, bits in enumerate(rest, 1))))
+
+
 def real_roots(p: Any) -> list[Real]:
     """All the distinct real roots, in order."""
     found: list[Real] = []
     for factor, _ in factors(p):
-        cauchy = fmpq(2 ** (factor.numer().height_bits() + 1))
-        found += _isolated(factor, -cauchy, cauchy)
+        found += _isolated(factor, -(bound := _root_bound(factor)), bound)
     return sorted(found)
 
 

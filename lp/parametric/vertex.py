@@ -23,7 +23,7 @@ class Special(Exception):
     """Something vanishes at this point alone, so its basis need not hold on both sides."""
 
 
-class Solution(NamedTuple):
+class Feasible(NamedTuple):
     """Primal or dual values that are feasible throughout ``span``, with their objective."""
 
     span: Span
@@ -109,7 +109,7 @@ class ParametricProgram:
         cost, b = ([f(point) for f in part] for part in (self._cost, self._b))
         return optimum(cost, columns, b, guessed_basis(program, self._clock), watch)
 
-    def primal(self, vertex: Vertex, point: Any) -> Solution:
+    def primal(self, vertex: Vertex, point: Any) -> Feasible:
         """Basic variables that are 0 at the point are taken to be 0 for all t, and left out."""
         rows: list[Vector] = [{} for _ in self._b]
         for j in vertex.x:
@@ -118,7 +118,7 @@ class ParametricProgram:
         x = _solve(list(zip(rows, self._b, strict=True)), self._clock)
         return self._solution(x, self._cost, x.values(), point)
 
-    def dual(self, vertex: Vertex, point: Any) -> Solution:
+    def dual(self, vertex: Vertex, point: Any) -> Feasible:
         equations = [
             ({i: entry for i, entry in self._columns[j].items() if i in vertex.y}, self._cost[j])
             for j in vertex.basis
@@ -127,12 +127,12 @@ class ParametricProgram:
         reduced = (c - _dot(column, y) for c, column in zip(self._cost, self._columns, strict=True))
         return self._solution(y, self._b, reduced, point)
 
-    def trivial_dual(self) -> Solution:
-        return Solution(self._span, ZERO, np.full(len(self._b), ZERO))
+    def trivial_dual(self) -> Feasible:
+        return Feasible(self._span, ZERO, np.full(len(self._b), ZERO))
 
     def _solution(
         self, values: Vector, objective: list[Function], signed: Iterable[Function], point: Any
-    ) -> Solution:
+    ) -> Feasible:
         """The values, on the widest span about the point where none of ``signed`` is negative."""
         (low, high), centre, seen = self._span, Real(point), {ZERO}
         for f in signed:
@@ -144,4 +144,4 @@ class ParametricProgram:
                 for root in sign_changes(f, Span(low, high)):
                     low, high = (max(low, root), high) if root < centre else (low, min(high, root))
         vector = np.array([values.get(i, ZERO) for i in range(len(objective))])
-        return Solution(Span(low, high), _dot(values, dict(enumerate(objective))), vector)
+        return Feasible(Span(low, high), _dot(values, dict(enumerate(objective))), vector)

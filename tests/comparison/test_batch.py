@@ -249,6 +249,10 @@ def test_an_interrupt_keeps_the_chunks_that_are_done(monkeypatch):
     with pytest.warns(tr.AccuracyWarning, match="Interrupted"):
         b = tr.deficiencies(stack((30,), 3, 3), np.eye(3))
     assert b.converged.tolist() == [True] * 10 + [False] * 20
+    assert b.value.tolist()[10:] == [None] * 20 and "0.5" not in str(b[10:]) + str(b[10:].value)
+    assert np.array(b[:10]) == pytest.approx(b.upper[:10])
+    with pytest.raises(ValueError, match="only bounds"):
+        np.array(b)
     b.verify()
 
 

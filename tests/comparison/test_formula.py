@@ -1,5 +1,6 @@
 """Formulas in a symbol, against closed forms and against exact solves at points."""
 
+import math
 import pickle
 from dataclasses import replace
 from fractions import Fraction
@@ -12,7 +13,7 @@ from flint import fmpq, fmpq_poly
 from sympy import Rational as R
 
 import transitions as tr
-from lp.parametric import Cover
+from lp.parametric import Covering
 from lp.parametric.functions import VARIABLE
 from lp.parametric.roots import Real, Span, negative_cell, real_roots
 
@@ -206,8 +207,8 @@ def test_a_poor_starting_basis_is_repaired(monkeypatch, cubic):
 
 @pytest.mark.parametrize("bases", [0, 1])
 def test_out_of_time_names_the_rest(monkeypatch, cubic, bases):
-    fill = Cover._fill
-    monkeypatch.setattr(Cover, "_fill", lambda c, point: (fill(c, point), c._clock.stop()))
+    fill = Covering._fill
+    monkeypatch.setattr(Covering, "_fill", lambda c, point: (fill(c, point), c._clock.stop()))
     with pytest.warns(tr.AccuracyWarning, match=r"Time ran out: .* t in \(0, "):
         f = tr.deficiency_formula(cubic.source, cubic.target, (t, 0, HALF), time_limit=60 * bases)
     assert len(f.pieces) == bases and not f.converged and f.verify()
@@ -269,3 +270,10 @@ def test_roots_and_signs_against_sympy():
     span, f = Span(Real(fmpq(0)), Real(fmpq(2))), VARIABLE**2 - 2
     assert negative_cell(f * f, span) is None
     assert negative_cell(f**-1, span) == (span.low, real_roots(f.top)[1])
+
+
+@pytest.mark.parametrize("roots", [[1, 2], [-(10**9), 3], [R(1, 10**9), R(-1, 7), 5], [-4, 4]])
+def test_roots_of_any_size_are_found(roots):
+    p = math.prod(((VARIABLE * r.q - r.p) ** 2 * 10**30 - 2 for r in map(R, roots)), start=1)
+    found = [float(x.approximately()) for x in real_roots(p.top)]
+    assert found == pytest.approx(sorted(2 * [float(r) for r in roots]))

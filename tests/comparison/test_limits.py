@@ -12,7 +12,7 @@ import pytest
 
 import lp.deficiency
 import transitions as tr
-from lp.deficiency import Search
+from lp.deficiency import Search, exact
 from lp.numerics.clock import Clock
 from lp.numerics.threads import awaited
 from lp.numerics.types import OutOfTime
@@ -145,3 +145,25 @@ def test_exact_problems_are_refused_before_any_fraction_is_made(monkeypatch):
     for pair, call in itertools.product(pairs, [tr.deficiency, tr.dominates, tr.le_cam_distance]):
         with pytest.raises(tr.TooLargeError, match="floating point"):
             call(*pair, exact=True)
+
+
+@pytest.mark.slow
+def test_highs_works_in_a_thread_that_outlives_the_main_one():
+    code = """import threading, numpy as np, pandas, transitions as tr
+E, F = (np.random.default_rng(n).dirichlet(np.ones(n), 15).T for n in (40, 41))
+def work():
+    threading.main_thread().join()
+    print(*(round(tr.deficiency(E, F, method=x).value, 7) for x in ("highs", "interior_point")))
+threading.Thread(target=work).start()
+"""
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    first, second = ended.stdout.split() or pytest.fail(ended.stderr)
+    assert first == second
+
+
+def test_a_rounded_solution_is_cut_down_to_the_size_of_a_vertex():
+    E, F = (tr.channels.binomial(n, CHANCES).fractions for n in (40, 41))
+    search, rows = Search(E, F, None, tol=0), len(E) + F.size + 3
+    blurred = np.random.default_rng(0).random((42, 41)) / 1000 + np.eye(42, 41)
+    exact._offer_rounded(search, blurred.ravel(), np.zeros(rows))  # as when time runs out
+    assert search.upper < 0.2 and len(search.garbling.values) <= rows + len(E)

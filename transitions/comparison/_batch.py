@@ -9,7 +9,7 @@ import numpy as np
 
 from lp.numerics.types import Array
 from transitions.comparison._batch_input import read_problems, subscript
-from transitions.comparison._batch_solver import SLACK, Solver
+from transitions.comparison._batch_solver import SLACK, BatchSolver
 from transitions.comparison._finite import Finite
 from transitions.core import (
     TOLERANCE,
@@ -18,6 +18,7 @@ from transitions.core import (
     Run,
     Shown,
     check_jobs,
+    describe,
     frozen,
     warn,
 )
@@ -27,7 +28,7 @@ from transitions.core import (
 class Deficiencies(Shown):
     """An array of deficiencies, each with its certificate. It is indexed as numpy's arrays are."""
 
-    _solver: Solver
+    _solver: BatchSolver
     _numbers: Array  # of the solver's problems, in this array's shape
 
     @property
@@ -47,9 +48,14 @@ class Deficiencies(Shown):
 
     @cached_property
     def value(self) -> Array:
-        """The middle of the bounds, or 0 where they are 0 and at most 1e-8."""
+        """The middle of the bounds, or 0 where they are 0 and at most 1e-8.
+
+        If the work stopped short, it is a masked array, with no value where the bounds are wide.
+        """
         nothing = (self.lower == 0) & (self.upper <= TOLERANCE)
-        return frozen(np.where(nothing, 0.0, (self.lower + self.upper) / 2))
+        values = frozen(np.where(nothing, 0.0, (self.lower + self.upper) / 2))
+        wide = self.upper - self.lower > max(self._solver.tol, TOLERANCE)
+        return np.ma.masked_array(values, frozen(np.asarray(wide))) if wide.any() else values
 
     @cached_property
     def converged(self) -> Array:
@@ -66,6 +72,8 @@ class Deficiencies(Shown):
         return map(self._at, self._numbers)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if np.ma.is_masked(self.value):
+            raise ValueError("Some problems have only bounds, and no value. Use lower and upper.")
         return np.array(self.value, dtype=dtype, copy=copy)
 
     def _at(self, numbers: Any) -> Any:
@@ -97,10 +105,10 @@ class Deficiencies(Shown):
         title = f"Deficiencies of shape {self.shape}"
         if not self._numbers.size:
             return title
-        unmet = np.count_nonzero(~self.converged)
-        highest = np.where(self.converged, self.value, self.upper).max()
-        span = f"{title}, from {self.lower.min():.6g} to {highest:.6g}"
-        return span + (f" ({unmet:,} not converged)" if unmet else "")
+        if not (unmet := np.count_nonzero(~self.converged)):
+            return f"{title}, from {self.value.min():.6g} to {self.value.max():.6g}"
+        least, most = (describe(end(self.lower), end(self.upper)) for end in (np.min, np.max))
+        return f"{title}: the least is {least}, the greatest {most} ({unmet:,} not converged)"
 
 
 def deficiencies(
@@ -129,7 +137,7 @@ def deficiencies(
         As in joblib. Under ``joblib.parallel_config(backend="dask")`` chunks run on a cluster.
     time_limit : float, optional
         Seconds for them all. When they run out, or on Ctrl-C, problems not yet reached have the
-        bounds 0 and 1, and there is an :class:`AccuracyWarning`.
+        bounds 0 and 1 and a masked ``value``, and there is an :class:`AccuracyWarning`.
     progress : bool
         Show a bar on stderr during a long run.
 
@@ -153,7 +161,7 @@ def deficiencies(
     tol = Finite().tolerance(tol)
     check_jobs(n_jobs)
     with Run("deficiencies", time_limit, progress) as run:
-        solver = Solver(read_problems(sources, targets, prior), tol)
+        solver = BatchSolver(read_problems(sources, targets, prior), tol)
         run.total = count = len(solver.lower)
         solver.together(run, n_jobs)
         solver.one_by_one(run, n_jobs)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lp.numerics.types import Array
-from transitions.comparison._batch_problems import Listed, Member, Problems, Stacked
+from transitions.comparison._batch_solver import ListedProblems, Member, Problems, StackedProblems
 from transitions.comparison._finite import Finite
 from transitions.core import (
     Axis,
@@ -189,7 +189,7 @@ def _check_result(count: int, source: tuple[int, ...], target: tuple[int, ...]) 
 
 def _stacked(
     sources: _Argument, targets: _Argument, priors: _Argument, shape: tuple[int, ...]
-) -> Stacked:
+) -> StackedProblems:
     def pattern(tables: _Argument) -> Transition:
         if not tables.is_numeric:
             return tables.items.item()
@@ -204,7 +204,7 @@ def _stacked(
     E, F = (
         x.items if x.is_numeric else T.matrix for x, T in ((sources, source), (targets, target))
     )
-    return Stacked(shape, source, target, E, F, weights)
+    return StackedProblems(shape, source, target, E, F, weights)
 
 
 def _each(
@@ -224,7 +224,7 @@ def _each(
 
 def _listed(
     sources: _Argument, targets: _Argument, priors: _Argument, shape: tuple[int, ...]
-) -> Listed:
+) -> ListedProblems:
     check_size(math.prod(shape), "The list of pairs", "Give arrays, or fewer.", 5_000_000)
     sides = [_each(x, shape, partial(_transition, x), 2) for x in (sources, targets)]
     members: list[Member] = []
@@ -240,7 +240,7 @@ def _listed(
             over = f"parameters of {source_name()}"
             known[id(prior), axis] = as_prior(prior, axis, prior_name(), over=over)
         members.append((source, target, None if prior is None else known[id(prior), axis]))
-    return Listed(shape, members)
+    return ListedProblems(shape, members)
 
 
 def read_problems(sources: Any, targets: Any, prior: Any) -> Problems:

@@ -31,7 +31,7 @@ def softened(masses: Array) -> Array:
     return roots / roots.sum()
 
 
-class Point(Iterate):
+class DeficiencyIterate(Iterate):
     """What does not depend on how the garbling is held."""
 
     search: Search
@@ -73,7 +73,7 @@ class Point(Iterate):
         self.search.offer_multipliers(whole)
 
 
-class Dense(Point):
+class Dense(DeficiencyIterate):
     def __init__(self, search: Search, side: Side = OnSourceSide) -> None:
         super().__init__(search)
         (n, k), m, target = self.E.shape, len(self.F), self.target[:, None]

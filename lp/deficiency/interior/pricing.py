@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from lp.deficiency.garblings import Entries
-from lp.deficiency.interior.points import Dense, Point
+from lp.deficiency.interior.points import DeficiencyIterate, Dense
 from lp.deficiency.interior.systems import Bordered, Check, blockwise
 from lp.deficiency.search import Search
 from lp.numerics.cholesky import diagonals, inverse_factors
@@ -180,7 +180,7 @@ def _directions(T: Array) -> Array:
     return (roots / np.linalg.norm(roots, axis=1, keepdims=True).clip(1e-300)).astype(np.float32)
 
 
-class Priced(Point):
+class Priced(DeficiencyIterate):
     """X and Z hold the entries on the support, then those of S and of W."""
 
     def __init__(self, search: Search) -> None:
@@ -309,7 +309,7 @@ class Priced(Point):
         dense.gap = float(np.vdot(dense.X, dense.Z))
         return dense
 
-    def renewed(self) -> Point:
+    def renewed(self) -> DeficiencyIterate:
         support, slacks = self.support, self._all_slacks(self.Z)
         G, Z = support.parts(self.X)[0], support.parts(self.Z)[0]
         slacks.ravel()[support.flat] = Z / self.source[support.columns]

@@ -36,11 +36,11 @@ _ILL = 1e3  # the condition number of E from which this is worth its cost
 _MARGINS = (1e-15, 4), (1e-14, 4), (1e-13, 4), (1e-12, 4), (1e-11, 12)
 
 
-class System(Protocol):
+class NewtonSystem(Protocol):
     def change(self, f: Array, g: Array) -> Array: ...
 
 
-Side = Callable[[Array, Array, Array | None, Check], System]  # from E, the scaling, and e
+Side = Callable[[Array, Array, Array | None, Check], NewtonSystem]  # from E, the scaling, and e
 
 
 def chunks(count: int, width: int, order: int) -> Iterator[slice]:

@@ -6,11 +6,10 @@ import numpy as np
 import sympy
 
 from lp.numerics.types import Array
-from lp.parametric import Cover
+from lp.parametric import Covering
 from lp.parametric.roots import Span, negative_cell
 from transitions.comparison._formula._display import brief
-from transitions.comparison._formula._pieces import merged
-from transitions.comparison._formula._results import DeficiencyFormula
+from transitions.comparison._formula._results import DeficiencyFormula, merged
 from transitions.comparison._formula._sympy import number, read_number, read_table
 from transitions.core import (
     AccuracyWarning,
@@ -149,7 +148,7 @@ def deficiency_formula(
         if prior is not None:
             prior = labelled(expressions(symbolic_prior(prior, axis, "prior")), axis)
             weights = _distributions(prior[:, None], axis, Axis(1), "prior", t, span)[:, 0]
-        cover = Cover(E, F, weights, span, run)
+        cover = Covering(E, F, weights, span, run)
         with run.interruptible():
             cover.search()
         proofs, gaps = cover.proofs(), [span]
