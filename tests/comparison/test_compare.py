@@ -148,6 +148,18 @@ def test_bounds_that_are_apart_are_shown_as_bounds(random_pair):
         assert cells[1] in view and f"{d.value:.3f}"[:4] not in view.replace("≤ 0.", "")
 
 
+@pytest.mark.slow
+def test_close_models_are_not_equivalent():
+    ends = (0, 0.003)
+    c = tr.compare({"events": tr.models.poisson(1000, ends), "n": tr.models.binomial(1000, ends)})
+    assert c.relation("events", "n") != "equivalent" and len(c.classes) == 2
+    cells = [text.get_text() for text in tr.plot.pairwise(c).texts]
+    for pair, truth in ((("events", "n"), 0.000339), (("n", "events"), 0.0000398)):
+        d = c.results[pair]
+        assert d.lower <= truth * 1.01 and truth * 0.99 <= d.upper
+        assert f"{d.value:.6g}" not in repr(c) + c._repr_html_() + " ".join(cells)
+
+
 def test_more_tosses_dominate_however_small_the_gap():
     c = tr.compare({n: channels.binomial(n, [0.1, 0.9]) for n in (100, 1000)})
     assert c.relation(100, 1000) == "dominated"

@@ -112,6 +112,11 @@ def test_predictions_that_cannot_be_read(predictions, words):
         tr.from_predictions(pd.Series([0, 1, 2] * 2), predictions)
 
 
+def test_answers_in_a_code_of_their_own_have_a_gap_and_no_accuracy():
+    ranking = tr.compare(tr.from_predictions([0, 1] * 9, {"signs": [-1, 1] * 9})).ranking
+    assert ranking.loc["signs", ["to_identity", "accuracy"]].tolist() == [0, None]
+
+
 def test_two_samples_of_one_classifier_are_undecided():
     rng = np.random.default_rng(0)
     for _ in range(3):

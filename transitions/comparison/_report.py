@@ -73,8 +73,13 @@ def _brackets(interval: Interval) -> str:
 
 
 def _estimate(d: Any) -> str:
-    close = d.converged and d.upper - d.lower < 1e-4
-    return f"{float(d.value):.3f}" if close else describe(d.lower, d.upper)
+    """The value to three decimals or two digits, unless the bounds are too far apart for that."""
+    if d.upper - d.lower > 1e-7:
+        return describe(d.lower, d.upper)
+    value = float(d.value)
+    return (
+        f"{value:.3f}" if value >= 0.01 else np.format_float_positional(value, 2, False, False, "-")
+    )
 
 
 class Report:
