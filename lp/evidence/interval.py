@@ -9,8 +9,8 @@ from scipy import special
 
 from lp.evidence.bets import Bet, lower_bound
 from lp.evidence.samples import Outcomes, Tally, design_effect, table_of
-from lp.evidence.tables import Tables
-from lp.evidence.thresholds import Tests, Thresholds
+from lp.evidence.tables import TableBets
+from lp.evidence.thresholds import BestTests, ThresholdBets
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 
@@ -44,12 +44,12 @@ def interval(
 
     below: list[Bet] = []
     above: list[Bet] = []
-    method: Tables | Thresholds
+    method: TableBets | ThresholdBets
     if any(side.ordered for side in sides):
-        method = Thresholds(discounted(tallies), sides, prior, level)
+        method = ThresholdBets(discounted(tallies), sides, prior, level)
         work = max(len(tally.counts) for tally in tallies)
     else:
-        method, work = Tables(sides, prior, level), sides[0].size * sides[1].size * tallies[0].k
+        method, work = TableBets(sides, prior, level), sides[0].size * sides[1].size * tallies[0].k
         if clock.time_left:
             below, above = (_shared(x, _PLAIN) for x in method.plain(discounted(tallies)))
     deals = _DEALS if work < _LARGE else _DEALS[:2]
@@ -57,12 +57,13 @@ def interval(
     for fraction in deals:
         if clock.time_left:
             parts = zip(*(tally.split(fraction, rng) for tally in tallies), strict=True)
-            low, high = method.learnt(*map(discounted, parts), clock)
+            first, held = map(discounted, parts)
+            low, high = method.learnt(first, held, clock)
             below.append(low._replace(share=share))
             above.append(high._replace(share=share))
     if not below:
         return 0.0, 1.0
-    if isinstance(method, Thresholds):
+    if isinstance(method, ThresholdBets):
         upper = method.upper(-lower_bound(above, method.level_above))
     else:
         upper = -float(lower_bound(above, level))
@@ -90,7 +91,7 @@ def _worth(tally: Tally, sides: Sequence[Outcomes], failure: float) -> float:
             table = table_of([tally], i, side.size)
             guesses = (table / np.maximum(table.sum(axis=0), 1)).argmax(axis=1)
             if side.ordered:
-                tests = Tests.of(table, ordered=True)
+                tests = BestTests.of(table, ordered=True)
                 guesses = tests.wrong[0, tests.errors.sum(axis=1).argmin()][tests.levels]
             right.append((guesses[outcomes] == tally.classes).astype(float))
     statistics = [*right, right[0] - right[1]] if right[1:] else right

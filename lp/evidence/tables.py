@@ -30,7 +30,7 @@ _LARGEST_GARBLING = 25_000_000  # entries up to which it is looked into
 _ERROR_RATES = (0.3, 0.06, 0.01)  # what a bet that has seen no items is prepared for
 
 
-class Tables:
+class TableBets:
     """The bets of one pair, under ``prior`` or in the worst case, that aim at ``level``."""
 
     def __init__(self, sides: Sequence[Outcomes], prior: Array | None, level: float) -> None:

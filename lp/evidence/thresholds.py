@@ -23,7 +23,7 @@ from lp.numerics.types import Array
 _RUNS = 1500  # into which the ranks of a long score are gathered, in the search over thresholds
 
 
-class Tests(NamedTuple):
+class BestTests(NamedTuple):
     """The tests that are best on some counts. Outcomes of one level are treated alike by all."""
 
     levels: Array  # [outcome]
@@ -31,7 +31,7 @@ class Tests(NamedTuple):
     errors: Array  # [test, class], on those counts
 
     @classmethod
-    def of(cls, counts: Array, ordered: bool) -> "Tests":
+    def of(cls, counts: Array, ordered: bool) -> "BestTests":
         ranks = np.arange(len(counts))
         if not ordered:
             order = np.argsort((counts[:, 1] + 1e-9) / (counts.sum(axis=1) + 2e-9), kind="stable")
@@ -48,7 +48,7 @@ class Tests(NamedTuple):
         return _weights(odds) @ self.errors.T
 
 
-class Thresholds:
+class ThresholdBets:
     """The bets of one pair, under ``prior`` or in the worst case."""
 
     def __init__(
@@ -65,7 +65,9 @@ class Thresholds:
 
     def learnt(self, first: Sequence[Tally], held: Sequence[Tally], _: object) -> tuple[Bet, Bet]:
         """The bet on δ, and those on −g throughout each step of the grid."""
-        tests = [Tests.of(table_of(first, i, x.size), x.ordered) for i, x in enumerate(self.sides)]
+        tests = [
+            BestTests.of(table_of(first, i, x.size), x.ordered) for i, x in enumerate(self.sides)
+        ]
         seen = [_joint(tally, tests[0].levels, tests[1].levels) for tally in first]
 
         odds, shares = self._witness(tests)
@@ -92,7 +94,7 @@ class Thresholds:
         pair, shares = _bridge(points, values, self.prior[0])
         return float(values[pair] @ shares)
 
-    def _witness(self, tests: Sequence[Tests]) -> tuple[Array, Array]:
+    def _witness(self, tests: Sequence[BestTests]) -> tuple[Array, Array]:
         """One or two values of λ, and shares with which their g add up to at most δ."""
         source, target = (side.risks(self.grid).min(axis=1) for side in tests)
         g = source - target
@@ -111,7 +113,7 @@ class Thresholds:
         side: int,
         odds: Array,
         chosen_at: Array,
-        tests: Sequence[Tests],
+        tests: Sequence[BestTests],
         seen: Sequence[Array],
         held: Sequence[Tally],
         level: float,

@@ -117,6 +117,11 @@ def test_answers_in_a_code_of_their_own_have_a_gap_and_no_accuracy():
     assert ranking.loc["signs", ["to_identity", "accuracy"]].tolist() == [0, None]
 
 
+def test_probabilities_that_are_mostly_0_or_1_are_scores():
+    table = tr.from_predictions([0, 1] * 20, {"p": [0.4, 0.6, *[0, 1] * 19]})["p"]
+    assert table.outputs == ("rest", ">= 0.6")
+
+
 def test_two_samples_of_one_classifier_are_undecided():
     rng = np.random.default_rng(0)
     for _ in range(3):

@@ -50,7 +50,7 @@ def _facts(table: Any) -> tuple[int | None, float | None, str | None]:
         return total, float((table.matrix * sizes).max(axis=1).sum() / total), reading
     if guesses is None or not total:
         return total, None, reading
-    counts = table.counts if items is None else items.counts(table.shape)
+    counts = np.asarray(table.counts if items is None else items.counts(table.shape))
     given = counts.sum(axis=1)
     unused = set(range(len(sizes))) - set(guesses[given > 0])
     if unused and given[guesses < 0].sum() > total / 10:  # It has a code of its own, such as ±1.

@@ -210,6 +210,6 @@ def _tally(k: int, records: tuple[Items | None, Items | None]) -> Tally:
     for items in present:
         if items.reserved is not None:
             kept &= ~items.reserved
-    source, target = (items and items.outcomes[kept] for items in records)
+    source, target = (items.outcomes[kept] if items else None for items in records)
     groups = next((items.groups[kept] for items in present if items.groups is not None), None)
     return Tally.of_items(k, classes[kept], (source, target), counts[kept], groups)

@@ -62,7 +62,7 @@ def quoted(value: Any) -> str:
     return repr(clipped(value) if isinstance(value, str) else plain(value))
 
 
-def some(values: Sequence[Any], most: int = 8) -> str:
+def some(values: Sequence[Any] | Array, most: int = 8) -> str:
     """The first few cells, for a message."""
     return ", ".join([*map(quoted, values[:most]), *["..."] * (len(values) > most)])
 
@@ -94,7 +94,8 @@ def named_classes(values: Array | Sequence[Any], classes: Sequence[Hashable]) ->
     exact = {label: position for position, label in enumerate(classes)}
     rows: Any = range(len(values))
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":  # A score may have millions.
-        rows = np.flatnonzero(np.isin(values, [key for key in keys if isinstance(key, Real)]))
+        numbers = np.array([key for key in keys if isinstance(key, Real)], dtype=float)
+        rows = np.flatnonzero(np.isin(values, numbers))
     positions = np.full(len(values), -1)
     positions[rows] = [exact.get(values[i], found.get(meaning(values[i]), -1)) for i in rows]
     return positions

@@ -22,22 +22,22 @@ _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 _REMEDY = "Delete notes, and put quotes around any cell that holds the separator."
 
 
-class Columns(NamedTuple):
+class Records(NamedTuple):
     """Each column's text, or its floats if it has very many, and the line of each row."""
 
     named: dict[str, Column]
     lines: Array
 
-    def rows(self, kept: Array) -> "Columns":
+    def rows(self, kept: Array) -> "Records":
         if kept.all():
             return self
-        return Columns({name: x.rows(kept) for name, x in self.named.items()}, self.lines[kept])
+        return Records({name: x.rows(kept) for name, x in self.named.items()}, self.lines[kept])
 
     def place(self, row: int) -> str:
         return f"line {self.lines[row]}"
 
 
-def split_columns(text: str, sep: str | None, truth: str, as_text: Collection[str]) -> Columns:
+def split_columns(text: str, sep: str | None, truth: str, as_text: Collection[str]) -> Records:
     """The header is the first row that names the ``truth``. Empty rows and columns are left out."""
     for old, new in (("\ufeff", ""), ("\u200b", ""), ("\r\n", "\n"), ("\r", "\n")):
         text = text.replace(old, new)
@@ -50,7 +50,7 @@ def split_columns(text: str, sep: str | None, truth: str, as_text: Collection[st
     cells, spans = _cells(body, sep, width + 1, above, plain)
     lines = (above + 1 + np.cumsum(spans) - spans).astype(np.int32)
     filled = np.array([column.codes >= 0 for column in cells])
-    kept = filled.any(axis=0)
+    kept = np.logical_or.reduce(filled)
     if not kept.any():
         raise ValueError(f"there are no rows below the header, which is line {above}.")
     if filled[len(names), kept].all() and len(cells[0].values) == kept.sum():
@@ -67,7 +67,7 @@ def split_columns(text: str, sep: str | None, truth: str, as_text: Collection[st
     used = [(name or f"Unnamed: {j}", j) for j, name in enumerate(names) if name or filled[j].any()]
     if repeated := sorted({name for name in names if name and names.count(name) > 1}):
         raise ValueError(f"the header repeats {some(repeated)}. Rename the columns.")
-    return Columns({name: cells[j] for name, j in used}, lines).rows(kept)
+    return Records({name: cells[j] for name, j in used}, lines).rows(kept)
 
 
 def _ragged(line: int, how: str, width: int) -> ValueError:

@@ -88,7 +88,7 @@ class Items:
 
 
 @dataclass
-class Counter:
+class Truth:
     """The truth about some items, against which it counts each model's answers."""
 
     classes: Array
@@ -144,9 +144,11 @@ class Counter:
                     "Give a probability for each class, or the predicted classes."
                 )
             return False
-        if fractional <= len(self.classes) / 10 and foreign.sum() <= _FEW:
+        if not fractional and foreign.sum() <= _FEW:
             return False
         if (unranked := np.append(np.isnan(numbers), True)[column.codes]).any():
+            if column.sizes[foreign].sum() <= len(self.classes) / 10:  # Strays among labels.
+                return False
             row = int(unranked.argmax())
             cell = "nothing" if column.codes[row] < 0 else quoted(column.values[column.codes[row]])
             raise ValueError(
@@ -204,10 +206,8 @@ class Counter:
         )
         bands = len(edges) + 1
         cells = (top * bands + len(edges) - np.searchsorted(edges, doubt)).astype(np.int32)
-        counts, labels = (
-            self._counts(cells, len(tops) * bands),
-            itertools.product(tops, range(bands)),
-        )
+        counts = self._counts(cells, len(tops) * bands)
+        labels = itertools.product(tops, range(bands))
         record = "probabilities", cells, np.repeat(guesses, bands), reserved
         return self._table(name, counts, labels, *record)
 
@@ -261,34 +261,30 @@ class Counter:
     def _note_oddities(
         self, columns: Mapping[Any, Column], named: Mapping[Any, Array], missing: str
     ) -> None:
-        respelled, strays, blanks = [], [], []
+        """Name the first few answers that were respelled, that are strays, and that are blank."""
+        respelled, strays, blanks, classes = [], [], [], self.inputs.keys
         for name, column in columns.items():
-            rare = column.sizes <= max(1, len(self.classes) / 100)
-            for code, (j, value) in enumerate(zip(named[name], column.values, strict=True)):
-                if j < 0 and rare[code] and len(strays) < 6:
-                    strays.append(
-                        f"{quoted(value)} from {name!r} at {self.place(column.first(code))}"
-                    )
-                label = self.inputs.keys[j]
-                if (
-                    j >= 0
-                    and isinstance(meaning(value), str)
-                    and value != label
-                    and len(respelled) < 6
-                ):
-                    where = f"from {name!r} at {self.place(column.first(code))}"
-                    respelled.append(f"{quoted(value)} {where} as {quoted(label)}")
+            rare = (named[name] < 0) & (column.sizes <= max(1, len(self.classes) / 100))
+            strays += [self._cell(name, column, code) for code in np.flatnonzero(rare)[:6]]
+            differing = [
+                (code, classes[j])
+                for code, (j, x) in enumerate(zip(named[name], column.values, strict=True))
+                if j >= 0 and x != classes[j] and isinstance(meaning(x), str)
+            ]
+            respelled += [f"{self._cell(name, column, i)} as {quoted(x)}" for i, x in differing[:6]]
             if gaps := np.count_nonzero(column.codes < 0):
                 blanks.append(f"{name!r} in {gaps} row(s), first at {self.place(column.first(-1))}")
-        for found, note in (
-            (respelled, "read {}."),
-            (strays, "kept answers that are no class as outcomes of their own: {}."),
-            (blanks, f"no answer from {{}}: that is the outcome {missing!r}."),
+        for found, before, after in (
+            (respelled, "read", ""),
+            (strays, "kept answers that are no class as outcomes of their own:", ""),
+            (blanks, "no answer from", f": that is the outcome {missing!r}"),
         ):
             if found:
-                self.notes.append(
-                    note.format("; ".join(found[:5]) + "; and more" * bool(found[5:]))
-                )
+                listed = "; ".join(found[:5]) + "; and more" * bool(found[5:])
+                self.notes.append(f"{before} {listed}{after}.")
+
+    def _cell(self, name: Any, column: Column, code: Any) -> str:
+        return f"{quoted(column.values[code])} from {name!r} at {self.place(column.first(code))}"
 
 
 def are_probabilities(P: Array) -> Array:
@@ -368,9 +364,9 @@ def from_predictions(
             raise ValueError(f"{name} has {size} entries, but truth has {len(actual.codes)}.")
     for name, values in [*predictions.items(), ("groups", groups)]:
         _refuse_other_order(truth, values, name)
-    counter = Counter(actual.codes, inputs, "position {}".format, as_generator(rng), groups=members)
-    tables = counter.tables(answers)
-    for note in counter.notes:
+    scorer = Truth(actual.codes, inputs, "position {}".format, as_generator(rng), groups=members)
+    tables = scorer.tables(answers)
+    for note in scorer.notes:
         warn(note[0].upper() + note[1:], OrientationWarning)
     return tables
 

@@ -85,18 +85,18 @@ class Options:
 
 
 def read_file(path: Source, encoding: str, read: Callable[[str, list[str]], _Result]) -> _Result:
-    """``read(text, doubts)``. Its errors, and the doubts it lists, go under the file's name."""
+    """``read(text, notes)``. Its errors, and the notes it lists, go under the file's name."""
     if not (isinstance(path, str | os.PathLike) or hasattr(path, "read")):
         raise ValueError(f"path must be a path or an open text file; got a {type(path).__name__}.")
     name = os.fspath(path) if isinstance(path, str | os.PathLike) else getattr(path, "name", "CSV")
-    doubts: list[str] = []
+    notes: list[str] = []
     try:
-        result = read(_text(path, encoding), doubts)
+        result = read(_text(path, encoding), notes)
     except ValueError as error:
         error.args = (f"{name}: {error}",)
         raise
-    for doubt in doubts:
-        warn(f"{name}: {doubt}", OrientationWarning)
+    for note in notes:
+        warn(f"{name}: {note}", OrientationWarning)
     return result
 
 

@@ -19,8 +19,8 @@ from transitions.io._answers import (
     quoted,
     some,
 )
-from transitions.io._columns import Columns, split_columns
-from transitions.io._items import Counter, are_probabilities, classes_of
+from transitions.io._columns import Records, split_columns
+from transitions.io._items import Truth, are_probabilities, classes_of
 from transitions.io._options import Options, Source, option, read_file
 
 _GAPS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}
@@ -128,12 +128,12 @@ def read_predictions(
                 f"none of the columns {some(list(others), 30)} holds the classes of {truth!r} "
                 f"({some(inputs.keys)}), or probabilities for them. {_CHOOSE}"
             )
-        counter = Counter(actual.codes, inputs, sheet.place, smoothing=smoothing, notes=notes)
+        scorer = Truth(actual.codes, inputs, sheet.place, smoothing=smoothing, notes=notes)
         if count:
-            counter.weights = sheet.named[count].numbers[sheet.named[count].codes]
+            scorer.weights = sheet.named[count].numbers[sheet.named[count].codes]
         if groups:
-            counter.groups = _filled(sheet, groups)
-        return counter.tables(chosen)
+            scorer.groups = _filled(sheet, groups)
+        return scorer.tables(chosen)
 
     return read_file(path, encoding, read)
 
@@ -149,7 +149,7 @@ def _refuse_absent(asked: Sequence[str], names: Sequence[str]) -> None:
         raise ValueError(f"there is no column {some(absent)} among {some(names, 30)}.")
 
 
-def _filled(sheet: Columns, name: str) -> Array:
+def _filled(sheet: Records, name: str) -> Array:
     """The codes of a column that may have no blank."""
     if (column := sheet.named[name]).codes.min() < 0:
         raise ValueError(f"{name!r} is empty at {sheet.place(column.first(-1))}. Fill it in.")
@@ -172,7 +172,7 @@ def _typed(texts: Array, decimal: str | None) -> list[Any]:
     return list(map(typed, texts))
 
 
-def _with_truth(sheet: Columns, truth: str, decimal: str | None, notes: list[str]) -> Columns:
+def _with_truth(sheet: Records, truth: str, decimal: str | None, notes: list[str]) -> Records:
     """The rows whose truth is known, with its classes sorted. Among words, NA may be a class."""
     column = sheet.named[truth]
     if truth in (values := _typed(column.values, decimal)):
@@ -199,10 +199,10 @@ def _with_truth(sheet: Columns, truth: str, decimal: str | None, notes: list[str
             f"{np.sum(~known)} row(s) have no {truth!r}, and were left out; the first is "
             f"{sheet.place(column.first(-1))}."
         )
-    return Columns(sheet.named | {truth: column}, sheet.lines).rows(known)
+    return Records(sheet.named | {truth: column}, sheet.lines).rows(known)
 
 
-def _with_counts(sheet: Columns, truth: str, count: str, options: Options) -> Columns:
+def _with_counts(sheet: Records, truth: str, count: str, options: Options) -> Records:
     """The counts as numbers, without the classes that ``drop_empty`` leaves out."""
     column, codes = sheet.named[count], _filled(sheet, count)
     values = _typed(column.values, options.decimal)
@@ -223,7 +223,7 @@ def _with_counts(sheet: Columns, truth: str, count: str, options: Options) -> Co
     actual = sheet.named[truth]
     totals = np.bincount(actual.codes, np.array(values, dtype=float)[codes])
     live, _ = options.live(totals[:, None], classes_of(actual, truth))
-    return Columns(sheet.named | {count: column.mapped(values)}, sheet.lines).rows(
+    return Records(sheet.named | {count: column.mapped(values)}, sheet.lines).rows(
         live[actual.codes]
     )
 
@@ -237,7 +237,7 @@ def _answers(column: Column, classes: Sequence[Hashable], decimal: str | None) -
     return column.mapped([x if x in known else None if x in _GAPS else y for x, y in values])
 
 
-def _check_classes(sheet: Columns, truth: str, others: dict[str, Column], notes: list[str]) -> None:
+def _check_classes(sheet: Records, truth: str, others: dict[str, Column], notes: list[str]) -> None:
     """Look into the classes that no column ever answers: slips of the pen, and footers."""
     actual, rows = sheet.named[truth], len(sheet.lines)
     classes, sizes = list(actual.values), actual.sizes
@@ -248,7 +248,7 @@ def _check_classes(sheet: Columns, truth: str, others: dict[str, Column], notes:
     spellings = pd.Series(sizes).groupby([repr(meaning(x)) for x in classes])
     words = [isinstance(meaning(x), str) for x in classes]
     commonest, lone = spellings.transform("idxmax").to_numpy(), []
-    for j in np.flatnonzero(~answered | (commonest != np.arange(len(classes)))):
+    for j in np.flatnonzero(~answered | (commonest != np.arange(len(classes)))).tolist():
         row, twin = actual.first(j), quoted(classes[commonest[j]])
         cell = f"{quoted(classes[j])} at {sheet.place(row)}"
         if commonest[j] != j and (sizes[j] == 1 or not answered[j]):
