@@ -22,18 +22,26 @@ class DegreeError(ValueError):
 
 def in_floats(matrices: Sequence[Array], tol: float) -> list[Eigenspace]:
     """Those that the matrices have to within ``tol`` in norm."""
-    k = len(matrices[0])
-    spaces: list[Eigenspace] = [(np.eye(k), [])]
+    roots = [np.array(_real_eigenvalues(M, tol)) for M in matrices]
+
+    def nearest(values: Sequence[float]) -> tuple[int, ...]:
+        return tuple(int(np.abs(roots[i] - value).argmin()) for i, value in enumerate(values))
+
+    spaces: list[Eigenspace] = [(np.eye(len(matrices[0])), [])]
     for i, M in enumerate(matrices):
-        roots = _real_eigenvalues(M, tol)
         candidates = [
             [*values, root]
             for basis, values in spaces
-            for root in roots
+            for root in roots[i]
             if _least_singular_value(basis @ M - root * basis) <= tol**0.25  # a cheap first test
         ]
         found = (_nearest_space(matrices[: i + 1], values, tol) for values in candidates)
-        spaces = [space for space in found if len(space[0])]
+        # Mending may lead a candidate to another's eigenvalues.
+        spaces = [
+            (basis, mended)
+            for (basis, mended), values in zip(found, candidates, strict=True)
+            if len(basis) and nearest(mended) == nearest(values)
+        ]
     return [(_echelon(basis), values) for basis, values in spaces]
 
 

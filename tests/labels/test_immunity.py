@@ -49,6 +49,11 @@ def test_binary_flips_share_a_loss_only_in_one_ratio():
     assert found(("0.1", "0.3"), ("0.3", "0.9")) == []  # The second reverses the order.
 
 
+def test_faint_noise_gives_each_space_once():
+    [space] = labels.immune_losses([channels.binary_flips(s, 3 * s) for s in (1e-6, 2e-5)])
+    assert space == pytest.approx(np.array([[1, -3]]))
+
+
 def test_noise_towards_one_distribution():
     u, s = np.array([Fraction(1, 2), Fraction(1, 3), Fraction(1, 6)]), sp.Symbol("s")
 

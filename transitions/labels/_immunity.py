@@ -10,6 +10,7 @@ import pandas as pd
 from lp.labels import eigenspaces
 from lp.numerics.types import Array
 from transitions.core import (
+    EPSILON,
     LossLike,
     Shown,
     TooLargeError,
@@ -162,7 +163,10 @@ def immune_losses(corruptions: Any, *, reconstruction: Any = None) -> list[Array
     else:
         check_size(k * k * len(matrices), what, "Use fewer classes or corruptions.", 200_000)
         rounding = _rounding(R.astype(float), family)
-        spaces = eigenspaces.in_floats([M.astype(float) for M in matrices], rounding / 8)
+        # The entries' own rounding, and that of the arithmetic on them.
+        error = k**0.5 * max(map(resolution, family)) + 8 * k * EPSILON
+        tol = error * float(np.abs(R).max())
+        spaces = eigenspaces.in_floats([M.astype(float) for M in matrices], tol)
     found = []
     for basis, values in spaces:
         each = iter(values)
