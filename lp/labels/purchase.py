@@ -49,7 +49,7 @@ class _Plans:
 
     def __init__(self, v: Array, costs: Array, budget: float, clock: Clock) -> None:
         self.v, self.shares, self.clock = v, costs / budget, clock
-        self.prices = [Fraction(repr(cost)) for cost in costs.tolist()]
+        self.prices = np.array([Fraction(repr(cost)) for cost in costs.tolist()])
         self.money = Fraction(repr(budget)) * _SLACK
         self.hard = set(v.argmax(axis=0).tolist())  # the problems that the programs know of
         self.counts, self.precision = np.zeros(len(costs), dtype=np.int64), 0.0
@@ -62,7 +62,7 @@ class _Plans:
         return float(float(n.sum()) ** 2 / (self.v @ n).max()) if n.any() else 0.0
 
     def offer(self, counts: Array) -> None:
-        while np.dot(self.prices, counts.tolist()) > self.money:  # by the solver's tolerance
+        while self.prices @ counts.astype(object) > self.money:  # by the solver's tolerance
             counts[counts.argmax()] -= 1
         if (precision := self.precision_of(counts)) > self.precision * (1 + 1e-12):
             self.counts, self.precision = counts, precision

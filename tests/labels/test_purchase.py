@@ -38,6 +38,12 @@ def test_missing_labels_are_worth_those_that_are_kept(shift):
     assert cheap.counts == {"clean": 0, "erased": 250} and cheap.information == pytest.approx(125)
 
 
+def test_a_very_lopsided_loss():
+    sources, costs = {"clean": CLEAN, "erased": channels.erasure(2, 0.5)}, {"clean": 3, "erased": 1}
+    purchase = labels.buy_labels(sources, costs, 30, loss=[[0, 1e9], [1, 0]])
+    assert purchase.information == pytest.approx(15, rel=1e-3)
+
+
 def test_what_cannot_be_undone_is_never_bought():
     merged = tr.Transition([[1, 0, 0], [0, 1, 1]])
     sources = {"merged": merged, "clean": channels.identity(3)}

@@ -1,5 +1,6 @@
 """Canonical losses: Ψ(v) − v[y] of scores v, where Ψ(v) = max_p (H(p) + p·v) for an entropy H."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,16 +49,26 @@ class CanonicalLoss(Shown):
 
     ``scores`` has an entry for each class, or a row of them for each of several labels. A Series
     or DataFrame is matched to labelled classes by its labels. A torch tensor keeps its gradient.
+
+    Attributes
+    ----------
+    classes : tuple or None
+        The labels of the classes, in the order of the scores, if they have any.
     """
 
     _loss: str | Loss
     _classes: Axis | None  # None until they are given, since a named loss takes any number
     _correction: tuple[Array, Axis] | None = None  # R, and the observed labels
 
+    @property
+    def classes(self) -> Sequence[Hashable] | None:
+        return None if self._classes is None else self._classes.labels
+
     def __call__(self, label: Any, scores: Any) -> Any:
         """The loss of the scores at the label, or of each row at its label."""
         v, classes, single = self._scores(scores)
-        p, targets, single = self._link(v), *self._targets(label, classes, len(v), single)
+        targets, single = self._targets(label, classes, len(v), single)
+        p = self._link(v)
         # Ψ is a maximum over p, so its gradient is p, and torch may take p for a constant.
         entropy, slopes = self._entropy(p), p - targets
         if is_tensor(scores):

@@ -21,6 +21,7 @@ from transitions.core import (
     check_choice,
     check_integer,
     check_size,
+    describe,
     expressions,
     html_view,
     inputs_of,
@@ -108,6 +109,12 @@ class Difficulty(Shown):
         least, usual = (_shown(factor, 3) for factor in self.label_factors)
         endless = not is_symbolic(self.bernstein_factor) and math.isinf(self.bernstein_factor)
         correction = {True: "no", False: "yes"}.get(self.immune, f"not if {self.immune}")
+        ends = self.lower, self.upper
+        regret = (
+            "between {} and {}".format(*ends)
+            if any(map(is_symbolic, ends))
+            else describe(*map(float, ends))
+        )
         facts = {
             "can be undone": undone,
             "contraction": _shown(self.contraction, 4),
@@ -116,16 +123,12 @@ class Difficulty(Shown):
             "labels per clean label": f"{usual} (by the lower bound, {least})",
             "Bernstein factor": "none is finite" if endless else _shown(self.bernstein_factor, 4),
             "needs correction": correction,
-            "worst-case regret": f"{_shown(self.lower, 3)} to {_shown(self.upper, 3)} "
-            f"({self.n:,} labels, {self.n_hypotheses:,} hypotheses)",
+            "worst-case regret": f"{regret} ({self.n:,} labels, {self.n_hypotheses:,} hypotheses)",
         }
         if self.sampled:
-            paid = (
-                f", except in the regret ({self.confidence:.4g} confidence)"
-                if self.confidence
-                else ""
-            )
-            facts["counted corruption"] = f"taken as known{paid}"
+            facts["counted corruption"] = "taken as known"
+        if self.confidence:
+            facts["counted corruption"] += f", but for the regret (confidence {self.confidence:g})"
         return facts
 
     def _title(self) -> str:
@@ -187,7 +190,7 @@ def difficulty(
       labels per clean label  2.67 (by the lower bound, 1.67)
       Bernstein factor        3.333
       needs correction        yes
-      worst-case regret       0.000208 to 0.0558 (1,000 labels, 2 hypotheses)
+      worst-case regret       between 0.000208333 and 0.0558495 (1,000 labels, 2 hypotheses)
     """
     check_choice(method, "method", METHODS)
     T, n = as_transition(corruption, "corruption"), check_integer(n, "n")

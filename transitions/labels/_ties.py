@@ -12,6 +12,8 @@ from lp.deficiency.certificate import blocks
 from lp.numerics.types import Array
 from transitions.core import Axis, Loss, LossLike, Run, as_loss
 
+_NEGLIGIBLE = 1e-15  # as a share of the largest regret
+
 
 def loss_or_zero_one(loss: LossLike, classes: Axis) -> Loss:
     return Loss.zero_one(classes) if loss is None else as_loss(loss, classes)
@@ -25,7 +27,8 @@ def regrets(L: Array) -> Array:
 def contested(L: Array) -> Array:
     """The regrets, or the 0-1 loss if one action is best at every class and so never ties."""
     L = regrets(L)
-    return L if L.any(axis=1).all() else 1 - np.eye(L.shape[1], dtype=int).astype(L.dtype)
+    rivals = _NEGLIGIBLE * L.max() < L.max(axis=1).min()
+    return L if rivals else 1 - np.eye(L.shape[1], dtype=int).astype(L.dtype)
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class Ties:
             first, second = T.T[self.first[part]], T.T[self.second[part]]
             # The last term takes the limit at labels that only other classes give.
             frequencies = first + share[part] * (second - first) + 1e-14 * T.mean(axis=1)
-            root = np.linalg.qr(T / np.sqrt(frequencies)[:, :, None], mode="r")
+            root: Any = np.linalg.qr(T / np.sqrt(frequencies)[:, :, None], mode="r")
             gaps = (L[self.before[part]] - L[self.after[part]])[:, :, None]
             variances[part] = (np.linalg.solve(root.mT, gaps) ** 2).sum(axis=(1, 2))
         return variances
@@ -117,14 +120,15 @@ def _ties_from(L: Array, y: int) -> Array:
     """Follow the best action from the class y to each later class. The rows are those of Ties."""
     second = np.arange(y + 1, L.shape[1])
     start, ends = L[:, [y]], L[:, second]
-    best = np.where(start <= 1e-12, ends, np.inf).argmin(axis=0)
+    best = np.where(start <= _NEGLIGIBLE, ends, np.inf).argmin(axis=0)
     found = [np.empty((4, 0), np.intp)]
-    while (going := ends[best, np.arange(len(best))] > 1e-12).any():
+    while (going := ends[best, np.arange(len(best))] > _NEGLIGIBLE).any():
         second, ends, best = second[going], ends[:, going], best[going]
         behind, ahead = start - L[best, y], L[best, second] - ends
-        overtakes = ahead > 1e-12
-        share = np.divide(behind, behind + ahead, out=np.full(ends.shape, 2.0), where=overtakes)
-        after = np.where(share <= share.min(axis=0) + 1e-12, ends, np.inf).argmin(axis=0)
+        odds = np.divide(behind, ahead, out=np.full(ends.shape, np.inf), where=ahead > 0)
+        after = np.where(odds <= odds.min(axis=0).clip(0) * (1 + 1e-12), ends, np.inf).argmin(
+            axis=0
+        )
         found.append(np.array([np.full_like(second, y), second, best, after]))
         best = after
     ties = np.hstack(found)

@@ -147,8 +147,8 @@ def bounds(
     loss: LossLike = None,
     n_hypotheses: int | None = None,
     method: str = "least_bound",
-    experiment: TransitionLike = None,
     confidence: float | None = 0.95,
+    experiment: TransitionLike = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the upper and lower bounds on regret against the number of corrupted labels.

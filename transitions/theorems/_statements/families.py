@@ -87,7 +87,7 @@ def composition(experiment: Transition, n: int, epsilon: float, *, lost: int = 0
 )
 def dominance_ratio(noisy: float, clean: float, n: int, *, share: float = 1) -> Sides:
     pair = tr.channels.symmetric(2, noisy), tr.channels.symmetric(2, clean)
-    return n / (tr.copies_needed(*pair, n) or np.inf), share * tr.dominance_ratio(*pair)
+    return n / (tr.copies_needed(*pair, n) or np.inf), share * (tr.dominance_ratio(*pair) or 0)
 
 
 @theorem(

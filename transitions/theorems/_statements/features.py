@@ -136,7 +136,8 @@ def information_bottleneck(
 def feature_floor(
     experiment: Transition, encoder: Transition, prior: Array, *, fewer: int = 0
 ) -> Sides:
-    z, options = encoder.shape[0], {"deterministic": True, "n_restarts": 0, "rng": 0}
+    z = encoder.shape[0]
+    options: dict[str, Any] = {"deterministic": True, "n_restarts": 0, "rng": 0}
     found = {m: tr.learn_features(experiment, m, prior, **options) for m in {z, max(z - fewer, 1)}}
     rivals = (encoder, found[z].encoder)
     values = [tr.deficiency(T @ experiment, experiment, prior).value for T in rivals]
