@@ -12,12 +12,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 
 import transitions as tr
 from transitions.comparison import checker
-from transitions.io import certificate_format
+from transitions.io import certificate_format, certificate_writer
 
 SAMPLES = Path(__file__).parent / "samples"
+
+
+def stored(name):
+    return json.loads((SAMPLES / f"certificate_{name}.json").read_text())
 
 
 def pair(exact=True):
@@ -97,7 +102,7 @@ def file(tmp_path):
 
 @pytest.fixture
 def sample():
-    return json.loads((SAMPLES / "certificate_1_exact.json").read_text())
+    return stored("1_exact")
 
 
 @pytest.mark.parametrize("prior", [None, "uniform"])
@@ -126,7 +131,7 @@ def test_files_of_version_1_stay_readable(kind):
 
 
 def test_the_checker_is_short_and_fails_aloud(file):
-    assert len(Path(checker.__file__).read_text(encoding="utf-8").splitlines()) < 100
+    assert len(Path(checker.__file__).read_text(encoding="utf-8").splitlines()) < 260
     file.write_text("{}")
     run = subprocess.run([sys.executable, "-ISO", checker.__file__, file], capture_output=True)
     assert (run.returncode, run.stdout, run.stderr[:10]) == (1, b"", b"Not proved")
@@ -134,7 +139,7 @@ def test_the_checker_is_short_and_fails_aloud(file):
 
 @pytest.mark.parametrize("kind", ["exact", "floats"])
 def test_an_altered_number_is_accepted_only_if_the_proof_stands(file, kind):
-    document, refused = json.loads((SAMPLES / f"certificate_1_{kind}.json").read_text()), set()
+    document, refused = stored(f"1_{kind}"), set()
     for path, old in places(document):
         if isinstance(old, str) and {"entries", "totals", "lower", "upper"} & set(path):
             for change in (Fraction(1, 7), Fraction(1, 10**12), Fraction(-1, 10**12)):
@@ -154,11 +159,15 @@ def test_an_altered_label_is_refused(file, sample):
                 assert verdicts(altered(sample, (name, side), new), file) == [free] * 2
 
 
-def test_the_checkers_agree_on_any_damage(file, sample):
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["1_exact", "2_polynomial", "2_finite"])
+def test_the_checkers_agree_on_any_damage(file, name):
+    sample = stored(name)
+    free = {"notes", "weighted"} | (set() if name == "1_exact" else {"witness", "symbols"})
     for path, old in places(sample):
         for new in (..., True, -1, [], {"x": "1"}, "NaN"):
             ours, theirs = verdicts(altered(sample, path, new), file)
-            harmless = path[0] in ("notes", "weighted") or {"rows", "columns"} & set(path)
+            harmless = path[0] in free or {"rows", "columns"} & set(path)
             assert ours == theirs and (not ours or harmless or new == old), (path, new)
 
 
@@ -170,7 +179,7 @@ def test_a_weighted_bound_does_not_pass_for_the_worst_case(file):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version is 2, and only version 1"),
+        ('"version": 1', '"version": 3', "version is 3, and only versions 1 and 2"),
         ('"version": 1', '"version": true', "version is true"),
         ('"version": 1', '"version": 1, "version": 1', "'version' is repeated"),
         ('"lower": ', '"lower": NaN, "x": ', "bare NaN"),
@@ -208,6 +217,9 @@ def test_limits_on_bytes_and_arithmetic(file, sample, monkeypatch):
     witness = {"rows": list(range(200)), "columns": ["a", "b", "c"], "entries": rows}
     file.write_text(json.dumps(sample | {"witness": witness}))
     monkeypatch.setattr(certificate_format, "MAX_WORK", 10**8)
+    monkeypatch.setattr(checker, "MAX_WORK", 10**8)
+    with pytest.raises(ValueError, match="too long"):
+        checker.check(file.read_text())
     with pytest.raises(tr.TooLargeError, match="fractions are so long"):
         tr.load_certificate(file)
     monkeypatch.setattr(certificate_format, "MAX_BYTES", 500)
@@ -226,8 +238,8 @@ def test_labels_keep_their_kinds(file):
     back = tr.load_certificate(file)
     assert back.source.outputs == (*labels, "2j") and back.source.inputs is None
     assert list(map(type, back.source.outputs[:-1])) == list(map(type, labels))
-    with pytest.raises(ValueError, match="repeats '2j'"):
-        tr.deficiency(F, tr.Transition(F, outputs=[2j, "2j"])).save(file)
+    tr.deficiency(F, tr.Transition(F, outputs=[2j, "2j"])).save(file)
+    assert tr.load_certificate(file).target.outputs == ('{"other": "2j"}', '"2j"')
 
 
 @pytest.mark.parametrize(
@@ -274,3 +286,145 @@ def test_cifar10n(data, file):
     d.save(file)
     assert tr.load_certificate(file).verify() == (d.value, d.value)
     assert str(d.value) in checker.check(file.read_text())
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_NUMBERS", "MAX_CELLS", "MAX_WORK"])
+@pytest.mark.parametrize("name", ["1_floats", "2_polynomial", "2_finite"])
+def test_the_checkers_have_the_same_limits(file, monkeypatch, name, limit):
+    """Bisect for the least limit that admits the file, and compare them at every step."""
+    text, low, high = json.dumps(stored(name)), 0, 2**20
+    assert getattr(checker, limit) == getattr(certificate_format, limit)
+    while high - low > 1:
+        middle = (low + high) // 2
+        for module in checker, certificate_format:
+            monkeypatch.setattr(module, limit, middle)
+        ours, theirs = verdicts(text, file)
+        assert ours == theirs
+        low, high = (low, middle) if ours else (middle, high)
+    assert 0 < low < high < 2**20
+
+
+def test_a_byte_order_mark_and_odd_labels_are_read_by_both(file, sample):
+    for name, side in ("source", "rows"), ("garbling", "columns"):
+        sample[name][side] = [1, True]
+    file.write_text("\ufeff" + json.dumps(sample), encoding="utf-8")
+    assert tr.load_certificate(file).source.outputs == ("1", "true")
+    assert checker.check(file.read_text(encoding="utf-8")).startswith("Proved")
+
+
+def test_files_of_version_2_stay_readable():
+    finite, models = (SAMPLES / f"certificate_2_{kind}.json" for kind in ("finite", "polynomial"))
+    d = tr.load_certificate(finite)
+    assert d.lower <= Fraction(1371, 4172) <= d.upper < d.lower + 1e-14 and d.source == pair()[0]
+    d = tr.load_certificate(models)
+    assert d.lower <= 0.25 <= d.upper < 0.251 and d.proved
+    assert d.target.at([0.5]).matrix[:, 0].tolist() == [0.25, 0.5, 0.25]
+    for path in finite, models:
+        command = [sys.executable, "-I", "-S", checker.__file__, path]
+        assert subprocess.check_output(command, text=True).startswith("Proved: ")
+
+
+@pytest.mark.parametrize("prior", [None, "uniform"])
+@pytest.mark.parametrize("counted", [True, False])
+def test_sparse_tables_are_saved_by_their_non_zeros(file, monkeypatch, counted, prior):
+    monkeypatch.setattr(certificate_writer, "_MAX_FULL_WORK", 0)
+    rng, y = np.random.default_rng(0), np.arange(700) % 30
+    E, F = (tr.Transition.from_samples(y, (y + rng.poisson(x, 700)) % 31) for x in (0.8, 0.3))
+    d = tr.deficiency(*(T if counted else T.to_frame() for T in (E, F)), prior)
+    d.save(file)
+    document, back = json.loads(file.read_text()), tr.load_certificate(file)
+    assert len(document["source"]["entries"]) == np.count_nonzero(E.matrix)
+    assert len(document["witness"]["entries"]) <= np.count_nonzero(F.matrix)
+    assert back.source == E if counted else back.source.matrix == pytest.approx(E.matrix, abs=1e-15)
+    assert (back.lower, back.upper) == pytest.approx((d.lower, d.upper), abs=1e-14)
+    assert back.verify() == pytest.approx(d.verify(), abs=1e-8)
+    assert verdicts(document, file) == [True, True]
+    for key, bound in ("lower", d.upper + 1e-9), ("upper", d.lower - 1e-9):
+        assert verdicts(document | {key: repr(bound)}, file) == [False, False]
+
+
+@pytest.mark.slow
+def test_imagenet(data, file):
+    frame = pd.read_csv(data / "imagenet_predictions/predictions.csv")
+    E, F = (tr.Transition.from_samples(frame["truth"], frame[x]) for x in ("network", "improved"))
+    tr.deficiency(E, F, "uniform").save(file)
+    assert file.stat().st_size < 3e6 and "0.10335" in checker.check(file.read_text())
+    assert tr.load_certificate(file).verify() == pytest.approx((0.103354, 0.103354), abs=1e-6)
+
+
+def trial():
+    p, q = sympy.symbols("p q")
+    draw = tr.Model([p / 2, (1 - p) / 2, q / 2, (1 - q) / 2], {p: (0, 1), q: (0, 1)})
+    return tr.models.binomial(2).tensor(tr.models.binomial(2)), draw.replicate(4)
+
+
+def skewed():
+    """A box that is not the unit one, with unequal degrees on its sides."""
+    p, q = sympy.symbols("p q")
+    box = {p: (-0.5, sympy.Rational(2, 3)), q: (0.2, 0.9)}
+    return (
+        tr.Model([(1 + p) * q / 2, (1 - p) * q / 2, 1 - q], box),
+        tr.Model([p**2 * q, (1 - p**2) * q**3, 1 - p**2 * q - (1 - p**2) * q**3], box),
+    )
+
+
+def binomials(n, m):
+    return lambda: (tr.models.binomial(n), tr.models.binomial(m))
+
+
+@pytest.mark.parametrize(
+    ("models", "prior", "tol", "truth"),
+    [
+        (binomials(5, 3), None, 1e-6, 0),
+        (binomials(1, 2), {0: 0.25, 0.5: 0.5, 1: 0.25}, 1e-6, 0.25),
+        pytest.param(binomials(20, 21), None, 1e-6, 0.0232670, marks=pytest.mark.slow),
+        pytest.param(trial, None, 1e-4, 0.103982, marks=pytest.mark.slow),
+    ],
+)
+def test_models_are_saved_and_verified_by_both(file, models, prior, tol, truth):
+    d = tr.deficiency(*models(), prior, tol=tol)
+    d.save(file)
+    back, document = tr.load_certificate(file), json.loads(file.read_text())
+    assert checker.check(file.read_text()).startswith("Proved")
+    assert back.lower - 5e-7 <= truth <= back.upper + 5e-7 and back.upper - back.lower <= tol
+    assert back.verify() == pytest.approx((d.lower, d.upper), abs=1e-9)
+    if truth:
+        for key, bound in ("lower", truth + 1e-6), ("upper", truth - 1e-6):
+            assert verdicts(document | {key: repr(bound)}, file) == [False, False]
+
+
+def test_the_bound_on_a_box_is_the_garblings_error_and_needs_every_cell(file):
+    tr.deficiency(*skewed(), tol=1e-3).save(file)
+    document = json.loads(file.read_text())
+    assert document["box"] == [["-1/2", "2/3"], ["1/5", "9/10"]]
+    p, q = np.meshgrid(np.linspace(-1 / 2, 2 / 3, 300), np.linspace(0.2, 0.9, 300))
+    E = np.array([(1 + p) * q / 2, (1 - p) * q / 2, 1 - q])
+    F = np.array([p**2 * q, (1 - p**2) * q**3, 1 - p**2 * q - (1 - p**2) * q**3])
+    for y, x, entry in document["garbling"]["entries"]:
+        F[y] -= float(entry) * E[x]
+    seen, cuts = float(np.abs(F).sum(axis=0).max() / 2), document["subdivision"]
+    assert seen <= float(document["upper"]) < seen + 1e-3 and {0, 1} < set(cuts)
+    assert verdicts(document, file) == [True, True]
+    assert verdicts(document | {"upper": repr(seen - 1e-12)}, file) == [False, False]
+    for broken in [], [-1], cuts[1:], cuts[:-1], [*cuts, -1], [*cuts[:-1], 0, -1], [2, -1, -1]:
+        assert verdicts(document | {"subdivision": broken}, file) == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("path", "new", "message"),
+    [
+        (("box", 0, 1), "1/10", "outside the box"),
+        (("box", 0, 1), "3", "upper bound"),
+        (("box", 0), ["1", "0"], "run upward"),
+        (("points", 1, 0), "1/10", "short of the one claimed"),
+        (("source", "polynomials", 1, 0, 0), "1/2", "do not sum to 1"),
+        (("source", "polynomials"), [[["1", 0], ["-2", 1]], [["2", 1]]], "negative at point"),
+        (("source", "polynomials"), [[["1/2", 0]], [["1/2", 0]]], "above the one claimed"),
+        (("source", "polynomials", 1, 0, 1), 10**9, "an exponent is 1000000000"),
+        (("subdivision",), [0, -1], "leaves a gap"),
+    ],
+)
+def test_refusals_of_models_name_the_cause(file, path, new, message):
+    assert verdicts(altered(stored("2_polynomial"), path, new), file) == [False, False]
+    with pytest.raises(ValueError, match=message):
+        tr.load_certificate(file)

@@ -80,11 +80,14 @@ def described(axis: Axis) -> dict[str, Any]:
     return {"name": axis.name, "match": match}
 
 
-def axis_from(values: list[Any], description: Any, where: str) -> Axis:
+def axis_from(values: list[Any], description: Any = None) -> Axis:
     """The axis of these labels. The description is a note, so nonsense in it is passed over."""
     note = description if isinstance(description, dict) else {}
     name = note["name"] if isinstance(note.get("name"), str) else None
     if note.get("match") == "position" and values == list(range(len(values))):
         return Axis(len(values), None, name)
-    labels = Axis.of([_decoded(value) for value in values], None, where).labels
+    try:
+        labels = Axis.of([_decoded(value) for value in values], None, "labels").labels
+    except (ValueError, RecursionError):  # Labels that differ in JSON may not in Python: 1, true.
+        labels = tuple(map(spelling, values))
     return Axis(len(values), labels, name)
