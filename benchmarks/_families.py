@@ -62,38 +62,36 @@ def logit(n, m, k):
     return tuple(special.softmax(rng.normal(size=(size, 3)) @ thetas, axis=0) for size in (n, m))
 
 
-def frequencies(pair, samples, rng):
-    return tuple(rng.multinomial(samples, x.T).T / samples for x in pair)
-
-
-def counted(n, m, k):
-    """Frequencies in 30 samples for each parameter, with their zeros and ties."""
-    return frequencies(normal(n, m, k), 30, np.random.default_rng(0))
-
-
-def lifetimes(n, m, k):
-    """Exponential lifetimes of unknown scale, binned: censored early, and censored late."""
-    scales = np.geomspace(0.3, 3, k)
-    edges = (np.r_[np.linspace(0, end, size), np.inf][:, None] for size, end in ((n, 1), (m, 5)))
-    return tuple(np.diff(stats.expon.cdf(x / scales), axis=0) for x in edges)
-
-
-def circular(n, m, k):
-    """A direction, read roughly and read well."""
-    angles = (2 * np.pi * np.subtract.outer(np.arange(x) / x, np.arange(k) / k) for x in (n, m))
-    return tuple(
-        special.softmax(a * np.cos(x), axis=0) for x, a in zip(angles, (2, 4), strict=True)
-    )
-
-
-def backwards(family, n, m, k):
-    """The family's target for its source. That is often near a dominance, and ill-conditioned."""
-    return family(m, n, k)[::-1]
-
-
-# The plan's fit leaves these out, though it holds other tables of counts.
-UNSEEN = {family.__name__: family for family in (counted, lifetimes, circular)}
 FAMILIES = {"random": random_pair} | {
     family.__name__: family
     for family in (laplace, normal, binomial, peaked, garbled, confusion, poisson, logit)
 }
+
+
+def _spoiled(T, rng):
+    """The table as it is, or with ties, zeros, repeats or entries of very different sizes."""
+    match rng.integers(8):
+        case 0:  # frequencies in a small sample
+            T = rng.multinomial(rng.integers(1, 30), (T / T.sum(axis=0)).T).T
+        case 1:  # outcomes that never occur
+            T = np.insert(T, rng.integers(len(T) + 1, size=3), 0, axis=0)
+        case 2:  # repeated parameters
+            T = T[:, rng.integers(T.shape[1], size=T.shape[1])]
+        case 3:  # repeated outcomes
+            T = np.vstack([T, T[: len(T) // 2]])
+        case 4:
+            T = T * 10.0 ** rng.integers(-30, 1, T.shape)
+    return T / T.sum(axis=0)
+
+
+def degenerate(rng):
+    """A source, a target and a prior or None, of any family and a small size."""
+    n, m = np.exp(rng.uniform(0.7, 4, 2)).astype(int)
+    k = int(np.exp(rng.uniform(0, 5)))
+    family = list(FAMILIES.values())[rng.integers(len(FAMILIES))]
+    E, F = (_spoiled(T, rng) for T in family(n, m, k))
+    if rng.random() < 0.15:  # all but identical
+        share = 10.0 ** rng.uniform(-12, -2)
+        F = (1 - share) * E + share * random_pair(len(E), 1, k)[0]
+    prior = rng.dirichlet(np.full(k, rng.choice([0.05, 1]))) if rng.random() < 0.5 else None
+    return (E, F, prior) if rng.random() < 0.7 else (F, E, prior)

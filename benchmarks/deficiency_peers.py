@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from _families import binomial
 from _harness import isolated, print_machine, print_row, random_pair, timed
 from scipy import sparse
 from scipy.optimize import linprog
@@ -80,6 +81,7 @@ def against_highs(data):
     problems = {
         "(300, 300, 10)": random_pair(300, 300, 10),
         "(5000, 20, 10)": random_pair(5000, 20, 10),
+        "Binomial 10 for 11, 1,001 parameters": binomial(11, 12, 1001),
         "CIFAR-100N": (noisy.matrix, tr.channels.symmetric(100, 0.4).matrix),
     }
     columns = "ours, s", "HiGHS interior point, s", "HiGHS simplex, s", "better / ours"

@@ -19,6 +19,7 @@ _FEW_PIVOTS = 400_000  # rows times non-zeros, up to which the simplex method is
 _COUNTED = 20_000  # nmk, from which it pays to look for zeros
 _TINY = 800  # nmk, below which no short cut pays
 _ROUNDS, _ATOMS = 8, 40  # of a typical exchange, and the parameters in each
+_THIN = 0.5  # the density up to which the zeros repay the indexing
 _LOOSE = 1e-4  # the least gap that smoothing reaches quickly
 
 
@@ -108,7 +109,9 @@ def _sparse_step(s: Shape) -> float:
     """On fuller tables the dense method is the quicker, as long as it fits."""
     if s.demand is None or not METHODS["sparse"].fits(s):
         return math.inf
-    return s.demand.multiplications if s.density <= 0.5 or _dense_step(s) == math.inf else math.inf
+    return (
+        s.demand.multiplications if s.density <= _THIN or _dense_step(s) == math.inf else math.inf
+    )
 
 
 def work(s: Shape) -> float:
@@ -141,6 +144,8 @@ def _favourites(s: Shape) -> list[Attempt]:
         return [Attempt("highs", 10 * _FEW_PIVOTS)]
     if _is_worth_exchanging(s):
         attempts.append(Attempt("exchange", work(s)))
+    if s.density <= _THIN and _sparse_step(s) < _dense_step(s):
+        attempts.append(Attempt("sparse"))
     # Smoothing takes about 100 passes over the garbling for each step of the other method.
     if s.tol >= _LOOSE and interior.multiplications(n, m, k, s.worst) > 100 * m * k * (n + k * k):
         attempts.append(Attempt("smoothed"))
@@ -157,7 +162,7 @@ def _mainstays(s: Shape) -> list[Attempt]:
     attempts = [Attempt("closed_form")] if s.k == 2 else []
     attempts.append(Attempt("interior_point", work(s)))
     if s.demand:
-        attempts.insert(0 if _sparse_step(s) < _dense_step(s) else 1, Attempt("sparse"))
+        attempts.append(Attempt("sparse"))
     attempts.append(Attempt("highs"))
     if _dense_step(s) == math.inf:
         attempts += [Attempt("exchange")] * _is_worth_exchanging(s) + [Attempt("smoothed")]
@@ -171,9 +176,10 @@ def planned(s: Shape) -> tuple[Attempt, ...]:
     if not any(METHODS[x.method].fits(s) for x in attempts):
         return ()
     if not s.exact and s.k != 2:
-        attempts = _short_cuts(s) + _favourites(s) + attempts
-    if s.density <= 0.5 and _sparse_step(s) < _dense_step(s) and not _is_worth_exchanging(s):
-        attempts.insert(0, Attempt("sparse"))  # Even the short cuts multiply the zeros.
+        # A short cut takes some dense products, which on sparse tables can outweigh a whole solve.
+        is_dear = 100 * s.coefficients > work(s)
+        quick, cuts = _favourites(s), _short_cuts(s)
+        attempts = (quick + cuts if is_dear else cuts + quick) + attempts
     first: dict[str, Attempt] = {}
     for attempt in attempts:
         if METHODS[attempt.method].fits(s):

@@ -13,7 +13,6 @@ from scipy import sparse
 import lp.deficiency
 from lp.deficiency.certificate import blocks, merge_rows
 from lp.numerics.types import Array, dense
-from transitions.comparison._results import Deficiency
 from transitions.core import AccuracyWarning, check_size, describe, operator_of, warn
 
 
@@ -24,7 +23,7 @@ def _best_actions(F: Array, weighted_loss: Array) -> Array:
     return np.concatenate([(F[rows] @ weighted_loss.T).argmin(axis=1) for rows in parts])
 
 
-def _source_losses(d: Deficiency, weighted_loss: Array, actions: Array) -> Array:
+def _source_losses(d: Any, weighted_loss: Array, actions: Array) -> Array:
     """−GᵀU: the loss at each source outcome, of garbling it and then acting as the target does."""
     G: Any = d.garbling.fractions if weighted_loss.dtype == object else operator_of(d.garbling)
     if not (isinstance(G, np.ndarray) or sparse.issparse(G)):
@@ -39,7 +38,8 @@ def _source_losses(d: Deficiency, weighted_loss: Array, actions: Array) -> Array
     return G.T @ weighted_loss[actions]
 
 
-def gradient(d: Deficiency) -> tuple[Array, Array]:
+def gradient(d: Any) -> tuple[Array, Array]:
+    """By the source and by the target, for a ``Deficiency``."""
     if not d.converged:
         warn(
             f"The deficiency is only known to be {describe(d.lower, d.upper)}, so its gradient may "
