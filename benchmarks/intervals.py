@@ -1,11 +1,12 @@
 """Intervals from samples: coverage by simulation, widths on real data, and a million rows.
 
-Usage: intervals.py coverage [TRIALS] | real DATA_FOLDER | scale DATA_FOLDER
+Usage: intervals.py coverage [TRIALS [PATTERN]] | real DATA_FOLDER | scale DATA_FOLDER
 """
 
 import contextlib
 import io
 import json
+import re
 import sys
 import tempfile
 import time
@@ -55,6 +56,21 @@ def separate(E, F, sizes):
     def sample(rng):
         pairs = zip((E, F), sizes, strict=True)
         tables = [counted(rng.multinomial(n, T.T).T) if n else tr.Transition(T) for T, n in pairs]
+        return tables, (E, F)
+
+    return sample
+
+
+def coupled(E, F, sizes, sign):
+    """Two tables of the same items, whose errors go together (sign 1) or avoid each other (−1)."""
+
+    def sample(rng):
+        y, tables = classes(sizes), []
+        luck = rng.random(len(y)) - 0.5
+        for T, u in ((E, 0.5 + luck), (F, 0.5 + sign * luck)):
+            counts = np.zeros(T.shape, dtype=int)
+            np.add.at(counts, ((np.cumsum(T, axis=0)[:-1, y] < u).sum(axis=0), y), 1)
+            tables.append(counted(counts))
         return tables, (E, F)
 
     return sample
@@ -114,6 +130,7 @@ def settings():
     garbling = 0.8 * np.eye(10) + 0.2 * rng.dirichlet(np.full(10, 0.1), 10).T
     noisy, clean = (tr.channels.symmetric(3, p).matrix for p in (0.4, 0.1))
     flips = [tr.channels.binary_flips(*p).matrix for p in ((0.3, 0.2), (0.02, 0.1))]
+    halves = [tr.channels.symmetric(2, p).matrix for p in (0.45, 0.35)]
     return {
         "The README's tables": labels(A, B, [180] * 10),
         "True dominance": labels(B, garbling @ B, [100] * 10, garbling=garbling),
@@ -126,6 +143,9 @@ def settings():
         "Same items, taken as separate": labels(
             A, garbling @ A, [100] * 10, garbling=garbling, pairing=False
         ),
+        "Same items, agreeing": coupled(A, B, [180] * 10, 1),
+        "Same items, opposed": coupled(*halves, [1000] * 2, -1),
+        "Same items, opposed, equal": coupled(halves[1], halves[1], [1000] * 2, -1),
         "Scores": scores((1, 2), [500, 500], 0.002),
         "Scores, equal": scores((1, 1), [300, 300], 0.002),
         "Tied scores, lopsided": scores((1, 2), [900, 60], 0.5),
@@ -136,10 +156,12 @@ def settings():
     }
 
 
-def coverage(trials="200"):
+def coverage(trials="200", only=""):
     """The trials take the worst case and the observed prior in turn."""
     print_row("Setting", "95%: covered", "mean width", "50%: covered", "verdicts", header=True)
     for name, sample in settings().items():
+        if not re.search(only, name):
+            continue
         rng, rows, verdicts = np.random.default_rng(1), [], []
         for trial in range(int(trials)):
             (tables, true), prior = sample(rng), (None, "observed")[trial % 2]

@@ -80,8 +80,8 @@ def _shared(bets: Sequence[Bet], share: float) -> list[Bet]:
 def _worth(tally: Tally, sides: Sequence[Outcomes], failure: float) -> float:
     """How much of an independent item each item is worth.
 
-    With groups, that is estimated from which items each side gets right. Student's quantile in
-    place of the normal one allows for an estimate from few groups.
+    With groups, that is estimated from which items one side gets right and the other wrong.
+    Student's quantile in place of the normal one allows for an estimate from few groups.
     """
     if tally.groups is None:
         return 1.0
@@ -94,9 +94,9 @@ def _worth(tally: Tally, sides: Sequence[Outcomes], failure: float) -> float:
                 tests = BestTests.of(table, ordered=True)
                 guesses = tests.wrong[0, tests.errors.sum(axis=1).argmin()][tests.levels]
             right.append((guesses[outcomes] == tally.classes).astype(float))
-    statistics = [*right, right[0] - right[1]] if right[1:] else right
+    statistic = right[0] - right[1] if right[1:] else right[0]
     sizes = np.bincount(tally.groups, tally.counts)
     freedom = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1)
     caution = (special.stdtrit(freedom, failure / 2) / special.ndtri(failure / 2)) ** 2
     # No group is worth less than one item.
-    return float(1 / min(caution * design_effect(tally, statistics), sizes.max()))
+    return float(1 / min(caution * design_effect(tally, statistic), sizes.max()))

@@ -113,22 +113,19 @@ def frequencies(table: Array) -> Array:
     return filled / filled.sum(axis=0)
 
 
-def design_effect(tally: Tally, statistics: Sequence[Array]) -> float:
+def design_effect(tally: Tally, values: Array) -> float:
     """An estimate of how many items of this grouped sample are worth one independent item.
 
-    It is the largest ratio of a sum's variance between groups to its variance between items, over
-    the statistics and over all weightings of the classes. One imagined surprise that its whole
-    group shares keeps a sample with no variation from looking independent.
+    It is the ratio of the variance of the values' sum between groups to that between items, under
+    the weighting of the classes that makes it largest. One imagined surprise that its whole group
+    shares keeps a sample with no variation from looking independent.
     """
     assert tally.groups is not None
     sizes = np.bincount(tally.groups, tally.counts)
-    largest, effects = sizes @ sizes / sizes.sum(), [1.0]
-    for values in statistics:
-        means = tally.totals(values) / np.maximum(tally.totals(), 1)
-        residuals = values - means[tally.classes]
-        scale = 1 / np.sqrt(tally.totals(residuals**2) + 1 / tally.k)
-        entries = tally.counts * residuals * scale[tally.classes]
-        sums = sparse.csr_array((entries, (tally.groups, tally.classes)), (len(sizes), tally.k))
-        surprise = largest / (tally.totals(residuals**2).sum() + 1)
-        effects.append(np.linalg.eigvalsh((sums.T @ sums).toarray())[-1] + surprise)
-    return float(min(max(effects), largest))
+    largest = sizes @ sizes / sizes.sum()  # if the items of a group were all copies
+    residuals = values - (tally.totals(values) / np.maximum(tally.totals(), 1))[tally.classes]
+    squares = tally.totals(residuals**2)
+    entries = tally.counts * residuals / np.sqrt(squares + 1 / tally.k)[tally.classes]
+    sums = sparse.csr_array((entries, (tally.groups, tally.classes)), (len(sizes), tally.k))
+    effect = np.linalg.eigvalsh((sums.T @ sums).toarray())[-1] + largest / (squares.sum() + 1)
+    return float(np.clip(effect, 1, largest))

@@ -150,9 +150,9 @@ def test_each_verdict_and_the_decision_behind_it():
     assert relations == ["incomparable", "ahead", "incomparable", "ahead", "behind", "behind"]
     assert c.hasse == (("erased", "known"), ("flipped", "known"))
     # Naming the class, one errs on 10% of the items and the other on half of the erased half.
-    assert "saves 0.15 an item in naming the class" in c.explain("erased", "flipped")
+    assert "saves 0.150 per item in naming the class" in c.explain("erased", "flipped")
     # At costs 1 and 0.1, one risks (0.1 × 0.5) / 2 and the other (0.1 × 0.9 + 0.1 × 0.1) / 2.
-    assert "saves 0.025 an item in telling 'ill' from 'well'" in c.explain("erased", "flipped")
+    assert "saves 0.0250 per item in telling 'ill' from 'well'" in c.explain("erased", "flipped")
 
 
 def test_the_observed_prior_is_the_share_of_each_counted_class():

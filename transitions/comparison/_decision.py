@@ -44,12 +44,12 @@ def decision(d: Deficiency, shown: float) -> str:
         chief = np.argsort(-by_class)[:2]
         names, stakes = _names(chief, labels, "and"), np.ptp(loss[:, chief], axis=0)
         return (
-            f"saves {by_class.sum():.3g} an item in a choice with graded costs, most of all on "
+            f"saves {by_class.sum():#.3g} per item in a choice with graded costs, most of all on "
             f"{names}, where a mistake costs up to {stakes.max():.2g}"
         )
     enough = min(max(0.9 * most, shown), most)
     gain, words = next(problem for problem in problems if problem[0] >= enough)
-    return f"saves {gain:.3g} an item {words}"
+    return f"saves {gain:#.3g} per item {words}"
 
 
 def _risks(T: Array, weighted_loss: Array) -> Array:
@@ -68,16 +68,18 @@ def _splits(leading: Sequence[int], k: int) -> Iterator[tuple[Sequence[int], Seq
 
 
 def _names(classes: Sequence[int] | Array, labels: Sequence[Hashable], word: str) -> str:
-    if len(classes) > 3:
-        return "the rest"
-    return f" {word} ".join(f"'{clipped(labels[j], 20)}'" for j in classes)
+    return f" {word} ".join(f"'{clipped(labels[j], 20)}'" for j in classes[:_LEADING])
 
 
 def _telling(
     sets: Sequence[Sequence[int]], costs: Array, labels: Sequence[Hashable], weighted: bool
 ) -> str:
     first, second = (_names(classes, labels, "or") for classes in sets)
+    if len(sets[1]) > 1 and len(sets[0]) + len(sets[1]) == len(labels):
+        second = "the rest"
     task = f"in telling {first} from {second}, when"
     if not weighted:
         return f"{task} {100 * costs[0]:.3g}% are {first} and a mistake costs 1"
+    if costs[0] == costs[1]:
+        return f"{task} either mistake costs 1"
     return f"{task} missing {first} costs {costs[0]:.2g} and a false alarm {costs[1]:.2g}"

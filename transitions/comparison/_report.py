@@ -184,8 +184,8 @@ class Report:
     def _notes(self) -> list[str]:
         level = _LEVELS[self.c.interval].format(f"{100 * self.c.confidence:g}%")
         notes = [
-            "A gap (Le Cam's deficiency) is the most saved an item, over decisions with costs from "
-            "0 to 1.",
+            "A gap (Le Cam's deficiency) is the most saved per item, over decisions with costs "
+            "from 0 to 1.",
             f"In brackets: {level}.",
             "Other figures describe the sample, which overstates small gaps.",
         ]
@@ -197,7 +197,7 @@ class Report:
         sampled = self.c.to_identity_intervals
         paired = len(records) == len(sampled) and all(x.are_those_of(records[0]) for x in records)
         if len(sampled) > 1 and not paired:
-            notes.append("Separate tables are taken to be counted on different items.")
+            notes.append("The guarantee takes separate tables to count different items.")
         read = {items.reading for items in records}
         if "scores" in read:
             notes.append("Scores are read by thresholds, and their accuracy is at the best one.")

@@ -123,7 +123,7 @@ def intervals(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
             ax.plot(float(d.value), y, "o", color=colour, markersize=4, clip_on=False)
     ax.set_yticks(places, [label for label, _, _ in rows], size=8, **LITERAL)
     ax.set(xlim=(0, None), ylim=(max(places, default=0) + 0.7, -0.7))
-    ax.set_xlabel(f"most saved an item ({'under the prior' if c.weighted else 'worst case'})")
+    ax.set_xlabel(f"most saved per item ({'under the prior' if c.weighted else 'worst case'})")
     title = "Bounds"
     if len(c.to_identity_intervals) and c.confidence:
         title = f"{100 * c.confidence:g}% intervals, {c.interval}"
