@@ -7,6 +7,7 @@ from . import orders as orders
 from . import pacbayes as pacbayes
 from . import plot as plot
 from . import theorems as theorems
+from .certificates import load_certificate as load_certificate
 from .comparison import Comparison as Comparison
 from .comparison import Deficiency as Deficiency
 from .comparison import LeCamDistance as LeCamDistance
@@ -17,7 +18,6 @@ from .comparison import deficiency as deficiency
 from .comparison import deficiency_formula as deficiency_formula
 from .comparison import dominates as dominates
 from .comparison import le_cam_distance as le_cam_distance
-from .comparison import load_certificate as load_certificate
 from .comparison import restricted_deficiency as restricted_deficiency
 from .core import AccuracyWarning as AccuracyWarning
 from .core import DecisionRule as DecisionRule

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import transitions as tr
-from transitions.io.certificate_lean import convert_to_lean, save_lean
+from transitions.cli import main
 
 SAMPLES = Path(__file__).parent / "samples"
 STANDARD = {"propext", "Classical.choice", "Quot.sound"}
@@ -47,7 +47,7 @@ def proved(tmp_path):
 
 
 def written(d, file):
-    save_lean(d, file)
+    d.to_lean(file)
     return file.read_text(encoding="utf-8")
 
 
@@ -80,7 +80,7 @@ def test_lean_accepts_a_dominance_floats_and_a_certificate_file(file, proved):
     assert "experiments (0) (0)" in dominance
     rng = np.random.default_rng(0)
     long = written(tr.deficiency(rng.dirichlet(np.ones(35), 2).T, np.eye(2), "uniform"), file)
-    convert_to_lean(SAMPLES / "certificate_2_finite.json", file)
+    assert main(["verify", str(SAMPLES / "certificate_2_finite.json"), "--lean", str(file)]) == 0
     false = (
         with_bounds(dominance, "1e-99", 1),
         with_table(dominance, "target", np.eye(2, 3, 0, int)),
@@ -117,7 +117,18 @@ def test_refusals(file):
     for n, m in (101, 2), (80, 80):
         d = tr.deficiency(*(rng.dirichlet(np.ones(size), 2).T for size in (n, m)))
         with pytest.raises(tr.TooLargeError, match="too many for Lean"):
-            save_lean(d, file)
-    with pytest.raises(ValueError, match="finite experiments only"):
-        convert_to_lean(SAMPLES / "certificate_2_polynomial.json", file)
+            d.to_lean(file)
     assert not file.exists()
+
+
+def test_the_command(file, tmp_path, capsys):
+    models, saved = str(SAMPLES / "certificate_2_polynomial.json"), tmp_path / "proof.json"
+    assert main(["verify", models]) == 0
+    assert "polynomials of θ in [0, 1]" in capsys.readouterr().out
+    assert main(["verify", models, "--lean", str(file)]) == 2 and not file.exists()
+    assert "finite experiments only" in capsys.readouterr().err
+
+    (d := tr.deficiency(SOURCE, TARGET)).save(saved)
+    assert main(["verify", str(saved), "--lean", str(saved)]) == 2
+    assert main(["verify", str(saved), "--lean", str(file)]) == 0
+    assert file.read_text(encoding="utf-8") == written(d, tmp_path / "Direct.lean")

@@ -27,6 +27,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     about = "Check a certificate that d.save wrote, without a solver."
     verify = commands.add_parser("verify", help=about, description=about)
     verify.add_argument("file", metavar="FILE", help="the certificate")
+    verify.add_argument("--lean", metavar="OUT", help="also write the proof as a Lean 4 file")
 
     arguments = parser.parse_args(argv)
     if arguments.command == "verify":

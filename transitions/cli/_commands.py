@@ -9,6 +9,8 @@ from transitions.cli._arguments import FOR_ANY_FILE, FOR_TABLES
 from transitions.cli._report import Entry, as_json, as_text, proof_text
 from transitions.core import Transition, check_integer, inputs_of
 from transitions.io import read_oriented
+from transitions.io.certificate_format import Proof
+from transitions.io.certificate_lean import write_lean
 
 
 def compare_files(arguments: Namespace) -> list[str]:
@@ -56,7 +58,14 @@ def _save_plot(comparison: tr.Comparison, file: str) -> None:
 
 
 def verify_file(arguments: Namespace) -> list[str]:
-    return proof_text(arguments.file, tr.load_certificate(arguments.file))
+    proof, out = Proof.read(arguments.file), arguments.lean
+    lines = proof_text(arguments.file, proof)
+    if out is not None:
+        if Path(out).exists() and Path(out).samefile(arguments.file):
+            raise ValueError("--lean names the certificate itself. Give another file.")
+        write_lean(proof, out)
+        lines.append(f"Wrote {out}, for Lean to check.")
+    return lines
 
 
 def _names(files: Sequence[str]) -> list[str]:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from transitions.comparison import Comparison, Deficiency
+from transitions.comparison import Comparison
 from transitions.core import Transition, describe, printable
+from transitions.io.certificate_format import Proof
 
 _OBEYED = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # by a terminal
 
@@ -79,13 +80,17 @@ def as_text(c: Comparison, entries: Sequence[Entry], prior: str) -> list[str]:
     ]
 
 
-def proof_text(file: str, d: Deficiency) -> list[str]:
-    (n, k), m = d.source.shape, d.target.shape[0]
+def proof_text(file: str, proof: Proof) -> list[str]:
+    """The claim in the file's own numbers."""
+    document, domain = proof.document, f"on {proof.k} parameters"
+    if not proof.finite:
+        sides = zip(proof.symbols, document["box"], strict=True)
+        domain = "polynomials of " + ", ".join(f"{x} in [{a}, {b}]" for x, (a, b) in sides)
     return [
         f"{file}: verified",
-        f"  Source: {n} outcomes. Target: {m} outcomes. Both on {k} parameters.",
-        f"  Deficiency ({_form(d.weighted, 'weighted by its prior')}):",
-        f"  at least {d.lower} and at most {d.upper}",
+        f"  Source: {proof.n} outcomes. Target: {proof.m} outcomes. Both {domain}.",
+        f"  Deficiency ({_form(proof.weighted, 'weighted by its prior')}):",
+        f"  at least {document['lower']} and at most {document['upper']}",
     ]
 
 

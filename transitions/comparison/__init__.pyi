@@ -1,5 +1,4 @@
 from ._batch import deficiencies as deficiencies
-from ._certificate_file import load_certificate as load_certificate
 from ._compare import compare as compare
 from ._comparison import Comparison as Comparison
 from ._deficiency import deficiency as deficiency

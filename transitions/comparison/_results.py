@@ -24,6 +24,8 @@ from transitions.core import (
     is_sampled,
     operator_of,
 )
+from transitions.io.certificate_lean import save_lean
+from transitions.io.certificate_writer import save_certificate
 
 _SLACK = 1e-10  # between a bound and its recomputation, for rounding over millions of terms
 
@@ -93,9 +95,35 @@ class Deficiency(Certified):
         path : str or Path
             The file, which is replaced whole or not at all.
         """
-        from transitions.comparison._certificate_file import save
+        save_certificate(self, path)
 
-        save(self, path)
+    def to_lean(self, path: str | PathLike[str]) -> None:
+        """Write the bounds as a theorem, with its proof, in one file that needs only Lean 4.
+
+        It claims that some garbling errs by at most ``upper``, and every one by at least ``lower``.
+        The numbers are those that :meth:`save` writes.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file, which is replaced whole or not at all. Check it with ``lean FILE``.
+
+        Raises
+        ------
+        TooLargeError
+            If there are over 100 parameters, or outcomes on either side, or if the product of the
+            three sizes is over 10,000.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile, transitions as tr
+        >>> d = tr.deficiency([[1, 1]], [[1, 0], [0, 1]], exact=True)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     d.to_lean(path := pathlib.Path(folder, "Proof.lean"))
+        ...     "WorstCaseBetween experiments (1/2) (1/2)" in path.read_text("utf-8")
+        True
+        """
+        save_lean(self, path)
 
     def gradient(self) -> tuple[Array, Array]:
         """How the deficiency changes with each entry of the two experiments.

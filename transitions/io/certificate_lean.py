@@ -25,19 +25,23 @@ _PLACE = "-- The claim goes here.\n"
 def save_lean(d: Any, path: str | PathLike[str]) -> None:
     """Write the claim of a ``Deficiency``, with the numbers that its certificate file has."""
     _check_size(d.source.shape[0], *d.target.shape)
-    write_whole(path, _lean_text(finite_proof(d)))
+    write_lean(finite_proof(d), path)
 
 
-def convert_to_lean(certificate: str | PathLike[str], path: str | PathLike[str]) -> None:
-    """Write the claim of a certificate file, with that file's own numbers."""
-    proof = Proof.read(certificate)
+def write_lean(proof: Proof, path: str | PathLike[str]) -> None:
+    """Write the claim of a certificate that has been checked."""
     if not proof.finite:
         raise ValueError(
-            f"{certificate} is about models, and Lean files are for finite experiments only. "
+            "This certificate is about models, and Lean files are for finite experiments only. "
             "Check it with the stand-alone checker instead."
         )
     _check_size(proof.n, proof.m, proof.k)
-    write_whole(path, _lean_text(proof))
+    template = resources.files("transitions.io").joinpath("Deficiency.lean").read_text("utf-8")
+    E = as_array(proof.source, (proof.n, proof.k), object)
+    F = as_array(proof.target, (proof.m, proof.k), object)
+    prior = as_array({0: proof.prior}, (proof.k, 1), object)[:, 0]
+    opening = template.replace(_PLACE, _claim(proof, E, F, prior))
+    write_whole(path, opening + _certificate(proof, E, F, prior))
 
 
 def _check_size(n: int, m: int, k: int) -> None:
@@ -47,14 +51,6 @@ def _check_size(n: int, m: int, k: int) -> None:
             f"Lean: the limit is {MAX_SIDE} of each, and {MAX_PRODUCT:,} for their product. "
             f"{SMALLER} Or save a certificate, for the stand-alone checker."
         )
-
-
-def _lean_text(proof: Proof) -> str:
-    template = resources.files(__package__).joinpath("Deficiency.lean").read_text("utf-8")
-    E = as_array(proof.source, (proof.n, proof.k), object)
-    F = as_array(proof.target, (proof.m, proof.k), object)
-    prior = as_array({0: proof.prior}, (proof.k, 1), object)[:, 0]
-    return template.replace(_PLACE, _claim(proof, E, F, prior)) + _certificate(proof, E, F, prior)
 
 
 def _claim(proof: Proof, E: Array, F: Array, prior: Array) -> str:
