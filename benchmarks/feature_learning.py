@@ -15,6 +15,7 @@ from _harness import isolated, print_machine, print_row, timed
 
 import transitions as tr
 from lp.features.steps import ReferenceSteps, Steps
+from transitions.features import _learn
 
 TABLES = {
     "Miller–Nicely −6 dB": ("miller_nicely/snr_minus6db.csv", 4),
@@ -74,14 +75,20 @@ def floors(arguments):
     """The time that the floor adds to the default call on the real tables."""
     if arguments.data is None:
         return
-    print_row("Table", "Floor", "Seconds without it", "Share added", header=True)
+    search, spent = _learn._floor, []
+
+    def watched(*parts):
+        seconds, found = timed(partial(search, *parts))
+        spent.append(seconds)
+        return found
+
+    print_row("Table", "Floor", "Seconds in all", "Share added by the floor", header=True)
     for name, (file, z) in TABLES.items():
         E = tr.read_csv(arguments.data / file, inputs_on="rows")
-        floor = tr.learn_features(E, z, rng=0).floor
-        whole = min(timed(partial(learned, E, z, rng=0))[0] for _ in range(3))
-        with patch("transitions.features._learn._FLOOR_WORK", 0):
-            bare = min(timed(partial(learned, E, z, rng=0))[0] for _ in range(3))
-        print_row(name, f"{floor:.4f}", bare, f"{whole / bare - 1:.0%}")
+        with patch.object(_learn, "_floor", watched):
+            runs = [timed(partial(tr.learn_features, E, z, rng=0)) for _ in range(5)]
+        whole, part = np.median([seconds for seconds, _ in runs]), np.median(spent[-5:])
+        print_row(name, f"{runs[0][1].floor:.4f}", whole, f"{part / (whole - part):.0%}")
 
 
 def planted(arguments):
