@@ -37,6 +37,7 @@ class Demand(NamedTuple):
 
     entries: int  # of its largest arrays
     multiplications: int  # in a Newton step
+    density: float  # the share of its numbers that matter, in the sparser table
 
 
 def demand(E: Array, F: Array, worst: bool, accuracy: float = 1e-8) -> Demand:
@@ -51,6 +52,7 @@ def demand(E: Array, F: Array, worst: bool, accuracy: float = 1e-8) -> Demand:
     return Demand(
         int(dense + 2 * cells @ sizes + 4 * min(coefficients, m * n)),
         int(order**3 / 6 + cells @ sizes**2 + _INDEXED * (coefficients + 4 * sizes @ sizes)),
+        float(min(source.mean(), target.mean())),
     )
 
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dpotrf
 
-from lp.deficiency.interior.systems import Bordered
-from lp.deficiency.sparse.program import Program, rows_of
-from lp.numerics.cholesky import diagonals, inverse_factors
+from lp.deficiency.sparse.program import Program, Tables, rows_of
+from lp.numerics.cholesky import diagonals, inverse_factors, solve
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 
@@ -63,11 +63,45 @@ def _stack(program: Program, rows: Array, coefficients: sparse.csr_array) -> _St
     return _Stack(entries, cells, E.reshape(*entries.shape, width), sums, triangles)
 
 
+class Sums:
+    """The dense matrix M, whose room serves every step. It is factored there, without a copy.
+
+    In the worst case t is free, so the equations are Mv − te = r with eᵀv = 0, where e marks the
+    sums of S.
+    """
+
+    def __init__(self, tables: Tables) -> None:
+        self.n, self.M = tables.n, np.empty((tables.order, tables.order))
+        self.e = (np.arange(tables.order) >= tables.n).astype(float) if tables.worst else None
+
+    def factor(self, scale: Array) -> None:
+        """Once the diagonal is raised by the least multiple of ``scale`` that lets it succeed."""
+        M, n = self.M, self.n
+        if self.e is not None:  # Changes no solution, as eᵀv = 0, but M alone tends to singular.
+            M[n:, n:] += scale[n:].min()
+        diagonal = M.diagonal().copy()
+        for shift in 10.0 ** np.arange(-15, -3):
+            diagonals(M)[:] = diagonal + shift * scale
+            self.L, failed = dpotrf(M.T, lower=True, overwrite_a=True, clean=False)
+            if not failed:
+                self.border = None if self.e is None else solve(self.L, self.e)
+                return
+            for i in range(len(M)):  # The other triangle is still M's.
+                M[i, i:] = M[i:, i]
+        raise np.linalg.LinAlgError("the normal equations are not positive definite")
+
+    def solve(self, r: Array) -> Array:
+        v = solve(self.L, r)
+        if self.border is not None:
+            v -= self.border * v[self.n :].sum() / self.border[self.n :].sum()
+        return v
+
+
 class System:
     """Laid out once for a program, and factored at every step."""
 
-    def __init__(self, program: Program) -> None:
-        self.program, self.tables = program, program.tables
+    def __init__(self, program: Program, dense: Sums) -> None:
+        self.program, self.tables, self.dense = program, program.tables, dense
         tables, At, F = self.tables, program.At, self.tables.F
         within_rows = At.indices - F.indptr[program.rows[rows_of(At)]]
         coefficients = sparse.csr_array((At.data, within_rows, np.r_[At.indptr, At.nnz]))
@@ -85,7 +119,6 @@ class System:
             (np.empty(starts[-1]), np.concatenate(cells), starts), (len(lengths), F.nnz)
         )
         self.Rt = self.R.T
-        self.border = (np.arange(tables.order) >= tables.n).astype(float) if tables.worst else None
 
     def parts(self, X: Array) -> tuple[Array, Array, Array]:
         """Views of g, S and W."""
@@ -100,8 +133,8 @@ class System:
             sums[tables.n :] = np.bincount(tables.parameters, S, tables.k)
         return sums
 
-    def factor(self, D: Array, M: Array, clock: Clock) -> None:
-        """``M`` is room to build the dense matrix in."""
+    def factor(self, D: Array, clock: Clock) -> None:
+        M = self.dense.M
         self.D = g, S, W = self.parts(D)
         of_entries, of_sums, of_cells = np.append(g, 0), np.append(S, 0), np.append(S + W, 1)
         M[:], factors = 0, []
@@ -122,14 +155,14 @@ class System:
         totals = self.sums(g, S)
         totals[totals == 0] = 1  # A source outcome without entries has no equation.
         diagonals(M)[:] += totals
-        self.M = Bordered(M, totals, self.border)
+        self.dense.factor(totals)
 
     def change(self, residual: Array) -> Array:
         """The least change in X, as D measures it, that moves the equations by ``residual``."""
         program, tables, (g, S, W) = self.program, self.tables, self.D
         of_cells, of_sums = np.split(residual, [len(S)])
         U = self.Rt @ (self.R @ of_cells)
-        v = self.M.solve(of_sums - self.sums(g * (program.At @ U), S * U))
+        v = self.dense.solve(of_sums - self.sums(g * (program.At @ U), S * U))
         levels, prior = v[program.columns], v[tables.n + tables.parameters] if tables.worst else 0
         U = self.Rt @ (self.R @ (of_cells - program.A @ (g * levels) - S * prior))
         return np.concatenate([g * (program.At @ U + levels), S * (U + prior), -W * U])

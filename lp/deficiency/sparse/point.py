@@ -1,7 +1,7 @@
 """The interior-point method on a support that grows while it runs.
 
 The dual slack of an entry is its column's *level* less its score. After each step, an entry
-outside the support may score above that level. Once such violations are a fair share of the gap,
+outside the support may score above that level. Once such violations pass a small share of the gap,
 they and their near misses join the support, and the levels rise to keep the dual point feasible.
 If they exceed the gap, the support was badly chosen, and the point gives up.
 """
@@ -9,16 +9,16 @@ If they exceed the gap, the support was badly chosen, and the point gives up.
 import numpy as np
 from scipy import sparse
 
-from lp.deficiency.sparse.newton import System
+from lp.deficiency.sparse.newton import Sums, System
 from lp.deficiency.sparse.program import Draft, Program, best_entries, largest
 from lp.numerics.interior import Iterate
 from lp.numerics.types import Array
 
-_SERIOUS = 0.03  # violations, as a share of the gap
-_NEAR = 20  # A near miss has at most this many times the least slack of its column.
-_NEW_WIDTH = 4  # entries that join each row and each column at once
+_SERIOUS = 0.003  # violations, as a share of the gap
+_NEAR = 100  # A near miss has at most this many times the least slack of its column.
+_NEW_WIDTH = 8  # entries that join each row and each column at once
 _LARGEST_NEW = 10  # entry of G, as a multiple of the gap: GE must recover as fast as the gap falls
-_MOST_CHANGES = 12
+_MOST_CHANGES = 20
 
 
 def _softened(masses: Array, groups: Array) -> Array:
@@ -31,14 +31,14 @@ class Point(Iterate):
     """X = [g S W] and its dual slack Z, whose last part is U."""
 
     search: Draft
-    correctors = 6
+    correctors, most_centring = 6, 0.03
 
     def __init__(self, draft: Draft, support: sparse.csr_array) -> None:
         self.search, self.tables = draft, draft.tables
         tables, parameters = self.tables, self.tables.parameters
         self.source = _softened(tables.E @ tables.prior, np.zeros(tables.n, dtype=int))
         self.target = _softened(tables.F.data, parameters)
-        self.room, self.changes, self.violation = np.empty((tables.order, tables.order)), 0, 0.0
+        self.dense, self.changes, self.violation = Sums(tables), 0, 0.0
         g = self._lay_out(support)
 
         miss = tables.F.data - self.program.A @ g
@@ -56,7 +56,7 @@ class Point(Iterate):
         """Returns a garbling that is spread over the whole support."""
         tables = self.tables
         self.program = program = Program(tables, support)
-        self.system = System(program)
+        self.system = System(program, self.dense)
         self.b = np.r_[tables.F.data, np.bincount(program.columns, minlength=tables.order) > 0]
         g = program.normalised(np.sqrt(program.At @ tables.F.data) + 1e-9)
         of_cells = self.target * tables.prior[tables.parameters]
@@ -68,7 +68,7 @@ class Point(Iterate):
         return levels[self.program.columns] - self.program.At @ U
 
     def factor(self) -> None:
-        self.system.factor(self.X / self.Z, self.room, self.search.clock)
+        self.system.factor(self.X / self.Z, self.search.clock)
 
     def image(self, X: Array) -> Array:
         g, S, W = self.system.parts(X)
