@@ -150,6 +150,12 @@ def test_a_true_garbling_is_found_to_within_rounding():
     assert solved(E, G @ E, threshold=4e-13).upper <= 4e-13
 
 
+def test_a_garbling_that_is_unique_comes_without_specks():
+    rng = np.random.default_rng(5)
+    E, order = (np.eye(40) + table(rng, 40, 40, 0.1)) / 2, rng.permutation(40)
+    assert np.array_equal(solved(E, E[order]).garbling.toarray(), np.eye(40)[order])
+
+
 def test_bounds_found_before_an_interrupt_are_kept():
     class Impatient(Clock):
         ticks = 0

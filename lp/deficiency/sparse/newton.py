@@ -102,7 +102,7 @@ class System:
 
     def __init__(self, program: Program, dense: Sums) -> None:
         self.program, self.tables, self.dense = program, program.tables, dense
-        tables, At, F = self.tables, program.At, self.tables.F
+        At, F = program.At, program.tables.F
         within_rows = At.indices - F.indptr[program.rows[rows_of(At)]]
         coefficients = sparse.csr_array((At.data, within_rows, np.r_[At.indptr, At.nnz]))
         (live,) = np.diff(F.indptr).nonzero()

@@ -163,6 +163,14 @@ class Draft(Bounds[tuple[Program, Array] | None, Array | None]):
         self.offer_upper(program.error(g) + 2 * self.cut, (program, g.copy()))
         return scores
 
+    def _thinned(self, program: Program, g: Array) -> Array:
+        """Without the specks that an interior point leaves, as far as the goal can spare them."""
+        g, spare = program.normalised(g), max(self.tol - self.gap, 0) / 2
+        for least in 1e-6, 1e-8, 1e-10, 1e-12:
+            if program.error(thin := g * (g > least)) + 2 * self.cut <= self.upper + spare:
+                return thin
+        return g
+
     def hand_over(self) -> None:
         tables, search = self.tables, self.search
         if self.below is not None:
@@ -170,5 +178,4 @@ class Draft(Bounds[tuple[Program, Array] | None, Array | None]):
             U[rows_of(tables.F), tables.kept[tables.parameters]] = self.below
             search.offer_multipliers(U)
         if self.above is not None:
-            program, g = self.above
-            search.offer_garbling(program.garbling(g))
+            search.offer_garbling(self.above[0].garbling(self._thinned(*self.above)))
