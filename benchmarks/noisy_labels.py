@@ -2,25 +2,36 @@
 
     python benchmarks/noisy_labels.py [PART ...] [--data FOLDER]
 
-Without --data, the CIFAR-10N matrix, LabelMe and the reviews are left out.
+Without --data, the parts that need real data are left out.
 """
 
 import argparse
+import inspect
 import itertools
+import time
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _harness import print_machine, print_row, timed
+from _harness import print_machine, print_row
+from _tables import CLASSIFICATION, halves
 from mcf_data import DOMAINS, standard_split
 from scipy import sparse, stats
+from sklearn import datasets
 from sklearn.base import clone
-from sklearn.datasets import load_digits
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     GridSearchCV,
@@ -28,7 +39,11 @@ from sklearn.model_selection import (
     cross_val_predict,
     train_test_split,
 )
-from threadpoolctl import threadpool_limits
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer, TargetEncoder
+from sklearn.utils import all_estimators
 
 import transitions as tr
 
@@ -48,13 +63,6 @@ def cleanlab(X, y, alpha=1.0, seed=0, learner=None, **known):
     return model.fit(X, y, **known)
 
 
-def searched(noise):
-    """Backward correction, with its penalty chosen on the noisy training labels."""
-    model = tr.NoiseCorrectedClassifier(noise, "backward")
-    scorer = tr.labels.clean_accuracy_scorer(noise)
-    return GridSearchCV(model, {"alpha": [1, 3, 10, 30, 100]}, scoring=scorer)
-
-
 def distance(estimate, truth):
     """The mean total variation between matching columns."""
     return np.abs(np.asarray(estimate) - truth.matrix).sum(axis=0).mean() / 2
@@ -71,7 +79,7 @@ def noises(data):
 
 
 def digits_split(noise, seed):
-    X, y = load_digits(return_X_y=True)
+    X, y = datasets.load_digits(return_X_y=True)
     X, X_test, y, y_test = train_test_split(X / 16, y, test_size=0.3, random_state=seed, stratify=y)
     return X, y, noise.sample(y, rng=seed), X_test, y_test
 
@@ -87,7 +95,6 @@ def digits(data):
                 "logistic regression": logistic().fit(X, noisy),
                 "known: forward": ours(noise).fit(X, noisy),
                 "known: backward": ours(noise, "backward").fit(X, noisy),
-                "known: backward, alpha searched": searched(noise).fit(X, noisy),
                 "known: cleanlab": cleanlab(X, noisy, seed=seed, noise_matrix=noise.matrix.copy()),
                 "unknown: forward": (estimated := ours("estimate").fit(X, noisy)),
                 "unknown: cleanlab": (peer := cleanlab(X, noisy, seed=seed)),
@@ -102,22 +109,130 @@ def digits(data):
             print_row(method, f"{np.mean(values):.3f}", f"{np.std(values, ddof=1):.3f}", error)
 
 
-def reliability(data):
-    """How often an estimate goes astray, on seeds that had no part in designing the search."""
-    print_row("noise unknown", "method", "mean", "median", "worst", "below 0.87", header=True)
-    for name, noise in noises(data):
-        accuracies = defaultdict(list)
-        for seed in range(200, 220):
-            X, _, noisy, X_test, y_test = digits_split(noise, seed)
-            ours = tr.NoiseCorrectedClassifier("estimate").fit(X, noisy)
-            for method, model in {
-                "forward": ours,
-                "cleanlab": cleanlab(X, noisy, seed=seed),
-            }.items():
-                accuracies[method].append(np.mean(model.predict(X_test) == y_test))
-        for method, values in accuracies.items():
-            summary = (f"{statistic(values):.3f}" for statistic in (np.mean, np.median, min))
-            print_row(name, method, *summary, f"{np.less(values, 0.87).sum()} of {len(values)}")
+def flips(k):
+    return tr.channels.pair_flips(k, 0.3) if k > 2 else tr.channels.binary_flips(0.1, 0.3)
+
+
+def defaults(data):
+    """Raw data with known flips. The best fixed penalty is chosen on the test labels themselves."""
+    if not data:
+        return
+    grid, rows = 10.0 ** np.arange(-2, 9, 2), []
+    print_row("data", "default", "best fixed", "plain", "time / one fit", "/ plain", header=True)
+    for name, load in CLASSIFICATION.items():
+        table, runs = load(data), []
+        for seed in range(3):
+            X, X_test, y, y_test = halves(*table, seed)
+            noise = flips(y.max() + 1)
+            noisy, ours = noise.sample(y, rng=seed), partial(tr.NoiseCorrectedClassifier, noise)
+            fixed = (ours(alpha=alpha, tol=1e-4, max_iter=200) for alpha in grid)
+            fits = [costed(model, X, noisy) for model in (ours(), LogisticRegression(), *fixed)]
+            once = costed(ours(alpha=fits[0][0].alpha_), X, noisy)[1]
+            scores = [np.mean(model.predict(X_test) == y_test) for model, _ in fits]
+            runs.append([fits[0][1] / once, fits[0][1] / fits[1][1], *scores])
+        per_fit, per_plain, default, plain, *fixed = np.mean(runs, axis=0)
+        rows.append([default, max(fixed), plain, per_fit, per_plain])
+        print_row(name, *rows[-1])
+    print_row("mean", *np.mean(rows, axis=0))
+
+
+def costed(model, X, y):
+    """The fitted model, and the CPU seconds that it took."""
+    start = time.process_time()
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return model.fit(X, y), time.process_time() - start
+
+
+def classifiers():
+    """scikit-learn's that have predict_proba, with smaller ensembles, and wrappers around them."""
+    small = {"n_estimators": 15, "random_state": 0}
+    special = {
+        "HistGradientBoostingClassifier": {"max_iter": 15},
+        "MLPClassifier": {"hidden_layer_sizes": 8, "solver": "lbfgs", "max_iter": 50},
+        "LogisticRegressionCV": {"Cs": 3, "cv": 2},
+        "GaussianProcessClassifier": {"optimizer": None},
+        "RadiusNeighborsClassifier": {"radius": 4, "outlier_label": "most_frequent"},
+        "SGDClassifier": {"loss": "log_loss"},
+        "SVC": {"probability": True},
+        "NuSVC": {"probability": True},
+    }
+    for name, kind in all_estimators("classifier"):
+        names = inspect.signature(kind).parameters
+        if ("estimator" in names or "estimators" in names) and "n_estimators" not in names:
+            continue
+        model = kind(**{key: small[key] for key in small if key in names}, **special.get(name, {}))
+        if name in ("CategoricalNB", "ComplementNB", "MultinomialNB"):  # They take counts.
+            model = make_pipeline(KBinsDiscretizer(encode="ordinal", strategy="uniform"), model)
+        if hasattr(model, "predict_proba"):
+            yield name, model
+    linear, rounded = LogisticRegression(), FunctionTransformer(np.round)
+    selecting = make_pipeline(SelectKBest(k=3), linear)
+    pair = [("linear", linear), ("neighbours", KNeighborsClassifier())]
+    yield "SelectKBest", selecting
+    yield "TargetEncoder", make_pipeline(rounded, TargetEncoder(cv=2), linear)
+    yield "DeficiencyEncoder", make_pipeline(rounded, tr.DeficiencyEncoder(), linear)
+    yield "CalibratedClassifierCV", CalibratedClassifierCV(selecting, cv=2)
+    yield "GridSearchCV", GridSearchCV(selecting, {"selectkbest__k": [2, 4]}, cv=2)
+    yield "OneVsRestClassifier", OneVsRestClassifier(linear)
+    yield "VotingClassifier", VotingClassifier(pair, voting="soft")
+    yield "StackingClassifier", StackingClassifier(pair, cv=2)
+
+
+def learners(data):
+    """Points gained by correcting 400 labels. Symmetric flips leave least to gain."""
+    kinds = tr.channels.symmetric(2, 0.2), tr.channels.binary_flips(0.1, 0.3)
+    shape = {"n_features": 6, "n_informative": 3, "n_redundant": 0, "class_sep": 1.5, "flip_y": 0}
+    print_row("learner", "symmetric", "lopsided", "time / uncorrected", "ways", header=True)
+    with warnings.catch_warnings(action="ignore"):
+        for name, learner in classifiers():
+            gains, costs, ways = defaultdict(list), [], Counter()
+            for noise, seed in itertools.product(kinds, range(4)):
+                X, y = datasets.make_classification(1400, **shape, random_state=seed)
+                train = X[:400], noise.sample(y[:400], rng=seed)
+                plain, base = costed(clone(learner), *train)
+                model, cost = costed(tr.NoiseCorrectedClassifier(noise, estimator=learner), *train)
+                gains[id(noise)].append(
+                    model.score(X[400:], y[400:]) - plain.score(X[400:], y[400:])
+                )
+                costs.append(cost / base)
+                ways[model.correction_] += 1
+            means = (f"{100 * np.mean(values):+.1f}" for values in gains.values())
+            print_row(name, *means, round(np.median(costs)), dict(ways))
+
+
+def clean(data):
+    """What "estimate" finds in labels that have no noise, and what that costs."""
+    rng = np.random.default_rng(0)
+    y, moved = rng.integers(2, size=6000), rng.random(6000) < 0.25
+    jitter = rng.normal(size=(6000, 2))
+    tables = {
+        "moved clusters": (np.c_[6 * (y ^ moved), 7 * moved] + jitter, y),
+        "exclusive or": (6 * np.c_[y ^ (jitter[::-1, 0] > 0), jitter[::-1, 0] > 0] + jitter, y),
+        "moons": datasets.make_moons(1000, noise=0.15, random_state=0),
+        "circles": datasets.make_circles(1000, noise=0.08, factor=0.5, random_state=0),
+        "a sphere": datasets.make_hastie_10_2(3000, random_state=0),
+    }
+    for name in ("iris", "wine", "breast cancer", "digits", "digits, lopsided", "MNIST"):
+        if data or name != "MNIST":
+            tables[name] = CLASSIFICATION[name](data)
+    tables["overlap: normal"] = np.c_[jitter[:, 0] + moved, jitter[:, 1]], moved
+    X = rng.normal(size=(6000, 8))
+    odds = np.tanh(2 * X[:, 0]) + 0.7 * X[:, 1] * X[:, 2] + 0.5 * np.abs(X[:, 3]) - 1.4
+    tables["overlap: a plateau"] = X, rng.logistic(size=6000) < odds
+    if data:
+        tables["overlap: solar flares"] = CLASSIFICATION["solar flares"](data)
+    print_row("clean labels", "largest flip rate", "points gained", header=True)
+    for name, (X, y) in tables.items():
+        rates, gains = [], []
+        for seed in range(3):
+            train, test, y_train, y_test = halves(X, y.astype(int), seed)
+            with warnings.catch_warnings(action="ignore", category=tr.AccuracyWarning):
+                fits = [
+                    tr.NoiseCorrectedClassifier(T).fit(train, y_train) for T in ("estimate", None)
+                ]
+            rates.append(1 - fits[0].corruption_.matrix.diagonal().min())
+            gains.append(fits[0].score(test, y_test) - fits[1].score(test, y_test))
+        print_row(name, f"{max(rates):.3f}", f"{100 * np.mean(gains):+.1f}")
 
 
 def any_learner(learner):
@@ -138,8 +253,6 @@ def any_learner(learner):
         }
         for method, model in models.items():
             accuracies[method].append(np.mean(model.predict(X_test) == y_test))
-            if method.endswith("ours"):
-                accuracies[f"{method}, rounds"].append(model.n_iter_)
     print_row(type(learner).__name__, "mean", "least", header=True)
     for method, values in accuracies.items():
         print_row(method, f"{np.mean(values):.3f}", f"{min(values):.3f}")
@@ -154,7 +267,7 @@ def forest(data):
 
 
 def reviews(data):
-    """Unknown noise on tf-idf text, where the default penalty shrinks the scores heavily."""
+    """Unknown noise on tf-idf text, where the best penalty shrinks the scores heavily."""
     if not data:
         return
     runs = []
@@ -178,47 +291,8 @@ def reviews(data):
         print_row(name, *(f"{value:.3f}" for value in row))
 
 
-def scale(data):
-    """How far the estimate moves with the units of separable features, and with the penalty."""
-    print_row("classes", "matrix error", "X × 0.01", "X × 100", "alpha × 1000", header=True)
-    for k, noise in ((2, tr.channels.binary_flips(0, 0.4)), (5, tr.channels.pair_flips(5, 0.3))):
-        rng = np.random.default_rng(k)
-        y = rng.integers(k, size=2000)
-        X, noisy = 6 * np.eye(k)[y] + rng.normal(size=(2000, k)), noise.sample(y, rng=rng)
-        plain, *others = (
-            tr.NoiseCorrectedClassifier("estimate", alpha=alpha)
-            .fit(unit * X, noisy)
-            .corruption_.matrix
-            for unit, alpha in ((1, 1), (0.01, 1), (100, 1), (1, 1000))
-        )
-        print_row(k, distance(plain, noise), *(np.abs(other - plain).max() for other in others))
-
-
-def speed(data):
-    """On one thread, where LogisticRegression is fastest at this size, and as installed."""
-    print_row("noise", "method", "ms, one thread", "ratio", "ms, default", "ratio", header=True)
-    for name, noise in noises(data):
-        X, _, noisy, _, _ = digits_split(noise, 0)
-        models = {
-            "LogisticRegression": logistic(),
-            "forward": tr.NoiseCorrectedClassifier(noise),
-            "backward": tr.NoiseCorrectedClassifier(noise, "backward"),
-            "estimate": tr.NoiseCorrectedClassifier("estimate"),
-        }
-        cells = defaultdict(list)
-        for threads in (1, None):
-            with threadpool_limits(threads):
-                seconds = {
-                    method: timed(partial(m.fit, X, noisy))[0] for method, m in models.items()
-                }
-            for method, time in seconds.items():
-                cells[method] += round(1000 * time), time / seconds["LogisticRegression"]
-        for method, row in cells.items():
-            print_row(name, method, *row)
-
-
-def labelme(data, fold_seeds=()):
-    """One row for each answer. Every method picks its penalty on the validation split."""
+def labelme(data):
+    """One row for each answer. The peers pick their penalty on 500 clean images, and we do not."""
     if not data:
         return
     folder = data / "labelme"
@@ -232,59 +306,45 @@ def labelme(data, fold_seeds=()):
     votes = pd.crosstab(item, y)
     majority = (votes + np.random.default_rng(0).random(votes.shape) / 2).idxmax(axis=1)
 
-    def ours(alpha, corruption, correction="forward", seed=None, **extra):
-        model = tr.NoiseCorrectedClassifier(corruption, correction, alpha, random_state=seed)
-        return model.fit(X, y, groups=item, **extra)
+    def ours(*arguments, sources=None, **options):
+        model = tr.NoiseCorrectedClassifier(*arguments, **options)
+        return model.fit(X, y, groups=item, sources=sources)
 
     def peer(alpha, **known):  # Its own folds would split the answers about one item.
         folds = {"groups": item, "cv": StratifiedGroupKFold(5), "method": "predict_proba"}
         held_out = cross_val_predict(logistic(alpha), X, y, **folds)
         return cleanlab(X, y, alpha, pred_probs=held_out, **known)
 
-    methods = {
-        "logistic regression, clean labels": lambda a: logistic(a).fit(
-            features[train], truth[train]
-        ),
-        "logistic regression": lambda a: logistic(a).fit(X, y),
-        "logistic regression, majority vote": lambda a: logistic(a).fit(
-            features[votes.index], majority
-        ),
-        "known: forward": partial(ours, corruption=noise),
-        "known: backward": partial(ours, corruption=noise, correction="backward"),
-        "known: cleanlab": partial(peer, noise_matrix=noise.matrix.copy()),
-        "unknown: forward": partial(ours, corruption="estimate"),
-        "unknown: forward, by worker": partial(ours, corruption="estimate", sources=answers.worker),
-        "unknown: cleanlab": peer,
-    }
-    matrices = {"unknown: forward": "corruption_", "unknown: cleanlab": "noise_matrix"}
-
     def accuracy(model, rows):
         return np.mean(model.predict(features[rows]) == truth[rows])
 
     def tuned(fit):
-        models = {alpha: fit(alpha) for alpha in (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)}
-        return max(models.items(), key=lambda pair: accuracy(pair[1], valid))
+        models = map(fit, (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001))
+        return max(models, key=lambda model: accuracy(model, valid))
 
-    if fold_seeds:
-        print_row("LabelMe, other folds", "mean on test", "standard deviation", header=True)
-        for method in ("unknown: forward", "unknown: forward, by worker"):
-            fits = (partial(methods[method], seed=seed) for seed in fold_seeds)
-            scores = [accuracy(tuned(fit)[1], test) for fit in fits]
-            print_row(method, f"{np.mean(scores):.4f}", f"{np.std(scores, ddof=1):.4f}")
-        return
-    print_row("LabelMe", "alpha", "validation", "test", "matrix error", header=True)
+    trees = RandomForestClassifier(50, random_state=0)
+    methods = {
+        "logistic regression, clean labels": lambda: tuned(
+            lambda a: logistic(a).fit(features[train], truth[train])
+        ),
+        "logistic regression": lambda: tuned(lambda a: logistic(a).fit(X, y)),
+        "logistic regression, majority vote": lambda: tuned(
+            lambda a: logistic(a).fit(features[votes.index], majority)
+        ),
+        "known: forward": partial(ours, noise),
+        "known: backward": partial(ours, noise, "backward"),
+        "known: cleanlab": partial(tuned, partial(peer, noise_matrix=noise.matrix.copy())),
+        "unknown: forward": partial(ours, "estimate"),
+        "unknown: forward, by worker": partial(ours, "estimate", sources=answers.worker),
+        "unknown: cleanlab": partial(tuned, peer),
+        "forest": lambda: clone(trees).fit(X, y),
+        "known: forest": partial(ours, noise, estimator=trees),
+    }
+    print_row("LabelMe", "accuracy", "way", "CPU seconds", header=True)
     for method, fit in methods.items():
-        alpha, model = tuned(fit)
-        scores = [f"{accuracy(model, rows):.3f}" for rows in (valid, test)]
-        matrix = getattr(model, matrices[method]) if method in matrices else None
-        print_row(
-            method, alpha, *scores, "" if matrix is None else f"{distance(matrix, noise):.3f}"
-        )
-
-
-def folds(data):
-    """An estimate depends on how its folds are dealt, so one deal cannot judge a change."""
-    labelme(data, range(100, 120))
+        start, model = time.process_time(), fit()
+        way = getattr(model, "correction_", "")
+        print_row(method, f"{accuracy(model, test):.3f}", way, time.process_time() - start)
 
 
 def regrets(noise):
@@ -341,7 +401,7 @@ def bounds(data):
 
 
 if __name__ == "__main__":
-    every = digits, reliability, boosting, forest, reviews, scale, speed, labelme, folds, bounds
+    every = defaults, learners, clean, digits, boosting, forest, reviews, labelme, bounds
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))

@@ -192,14 +192,16 @@ def _corruptions(fit: _dawid_skene.Fit, classes: pd.Index) -> list[Transition]:
     """Each annotator's. A rule's has one more output, for its silence."""
     k, matrices = len(classes), fit.matrices()
     axis = Axis.of(classes, k, "answers")
-    found = [trusted(T, axis, axis) for T in matrices]
+    found = [trusted(T, axis, axis, sampled=True) for T in matrices]
     silence = "abstains"
     while silence in axis.keys:
         silence = f"({silence})"
     rules, outputs = np.flatnonzero(fit.rules), Axis(k + 1, (*axis.keys, silence))
     for rule, rates in zip(rules, fit.rates(rules), strict=True):
         if rates.max() > 2 * rates.min():  # Otherwise it is someone who was shown a random share.
-            found[rule] = trusted(np.vstack([matrices[rule] * rates, 1 - rates]), axis, outputs)
+            found[rule] = trusted(
+                np.vstack([matrices[rule] * rates, 1 - rates]), axis, outputs, sampled=True
+            )
     return found
 
 

@@ -447,7 +447,7 @@ def _estimate(
         learners = [linear, *learners, _em.trees(numbers, folds.weights, labels)]
     found = _em.noise(folds, learners, codes, origin, classes)
     axis = Axis.of(classes, len(classes), "y")
-    matrices = (trusted(T.copy(), axis, axis) for T in found)
+    matrices = (trusted(T.copy(), axis, axis, sampled=True) for T in found)
     return dict(zip(names, matrices, strict=True))
 
 

@@ -108,7 +108,7 @@ def estimate_corruption(
             AccuracyWarning,
         )
     T = smoothed(counts, smoothing)
-    return trusted(capped(T[None], T, purest(y, P, weights))[0], axis, axis)
+    return trusted(capped(T[None], T, purest(y, P, weights))[0], axis, axis, sampled=True)
 
 
 def read_probabilities(probabilities: Any, classes: Any = None) -> tuple[Array, Axis]:
