@@ -45,10 +45,17 @@ def test_labels_order_and_weights(sample, method):
 @methods
 def test_a_class_with_no_labels(method):
     P = [[0.9, 0, 0.1], [0.2, 0, 0.8]]
-    with pytest.warns(tr.AccuracyWarning, match="class 1, so its column is the smoothing"):
-        assert np.linalg.matrix_rank(tr.estimate_corruption([0, 2], P, method=method).matrix) == 3
-    with pytest.raises(ValueError, match="No sample counts for class 1"):
-        tr.estimate_corruption([0, 2], P, method=method, smoothing=0)
+    with pytest.warns(tr.AccuracyWarning, match="class 1, so no noise is assumed"):
+        found = tr.estimate_corruption([0, 2], P, method=method, smoothing=0)
+    assert found.matrix.tolist() == np.eye(3).tolist()
+
+
+def test_an_estimate_is_not_taken_for_the_known_corruption(sample, blobs):
+    X, y = blobs(200, spread=6)
+    crowd = tr.labels.from_annotators(np.tile(np.arange(200), 3), np.arange(600) // 200, np.tile(y, 3))
+    for found in tr.estimate_corruption(*sample), estimated(X, y).corruption_, crowd.corruptions[0]:
+        with pytest.raises(ValueError, match="take it as known"):
+            tr.labels.prevalence(y, found)
 
 
 @pytest.mark.parametrize(

@@ -74,11 +74,13 @@ def noise(folds: Folds, learners: list[Learner], y: Array, sources: Array, class
     best = _search(folds, learners[first], plain[first], y, sources, featureless)
     Z = sum(np.log(fit.P + 1e-300) for fit in plain)
     together = calibrate(Z, weights, labels)
+
     rival = min(*plain, together, key=lambda fit: fit.misfit)
-    misled, counts = _is_likelier(rival, best), purest(y, rival.P, weights)
-    if not misled and ceilings(counts).max() >= LIGHT:
+    counts = purest(y, rival.P, weights)
+    if not _is_likelier(rival, best) and ceilings(counts).max() >= LIGHT:
         counts = purest(y, best.P, weights)
     T = capped(best.T, smoothed(tally(y, k, best.posterior * weights)), counts)
+
     shown = np.full(k, _is_likelier(best, plain[first]))
     if _is_likelier(together, best):  # The learner misses something, which it may take for noise.
         noisy = calibrate_noise(Z, weights, y, smoothed(counts)[None], pseudo_counts(k))

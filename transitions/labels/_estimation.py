@@ -75,7 +75,7 @@ def estimate_corruption(
     Returns
     -------
     Transition
-        From true to observed labels. A class that no sample counts for gets a warning.
+        From true to observed labels. A class that no sample counts for gets no noise, and a warning.
 
     Examples
     --------
@@ -99,15 +99,14 @@ def estimate_corruption(
     weights = as_counts(as_sample_weight(sample_weight, len(y)))
     members = _confident(y, P, weights) if method == "confident" else _anchors(y, P, weights, share)
     counts = tally(y, len(P), members * weights)
-    if empty := listing(axis.keys[i] for i in np.flatnonzero(~counts.any(axis=0)).tolist()):
-        if not smoothing:
-            raise ValueError(f"No sample counts for class {empty}. Give smoothing above 0.")
+    if (empty := ~counts.any(axis=0)).any():
+        names = listing(axis.keys[i] for i in np.flatnonzero(empty).tolist())
         warn(
-            f"No sample counts for class {empty}, so its column is the smoothing alone. "
+            f"No sample counts for class {names}, so no noise is assumed for it. "
             "Add examples of it, or drop it.",
             AccuracyWarning,
         )
-    T = smoothed(counts, smoothing)
+    T = np.where(empty, np.eye(len(P)), smoothed(counts + np.diag(empty), smoothing))
     return trusted(capped(T[None], T, purest(y, P, weights))[0], axis, axis, sampled=True)
 
 

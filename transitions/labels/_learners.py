@@ -101,7 +101,9 @@ def choose(
             posterior = believed if way == "none" else best.posterior
             try:
                 scores = folds.held_out(wrapped.learner(way), likelihoods, posterior)
-            except (TypeError, ValueError) as error:  # It takes no weights, or a class is too thin.
+            except TimeoutError:
+                raise
+            except Exception as error:  # It takes no weights, or a fold lacks something it needs.
                 failure = failure or error
                 break
             latest = calibrate(scores.centred, weights, likelihoods)
