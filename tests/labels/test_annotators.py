@@ -160,13 +160,15 @@ def test_spellings_merge_unless_the_annotators_tell_them_apart():
         table.who.isin(["good", "fair"]), *(w[table.answer] for w in (np.char.upper(words), words))
     )
     assert fitted(table.assign(answer=shouted)).labels.str.lower().tolist() == words[plain].tolist()
+    given = fitted(table.assign(answer=shouted), classes=words)
+    assert given.labels.tolist() == words[plain].tolist() and given.strays.empty
     three = table[table.who != "guessing"]
     assert set(fitted(three.assign(answer=letters[three.answer])).labels) == set(letters)
 
 
 def test_classes_settle_what_is_an_abstention():
     table, _ = answered(300)
-    gaps = table.assign(answer=table.answer.mask(np.arange(1200) % 7 == 0, -1))
+    gaps = table.assign(answer=table.answer.mask(np.random.default_rng(0).random(1200) < 0.15, -1))
     with pytest.raises(ValueError, match=r"-1, which may be a class.*classes="):
         fitted(gaps)
     crowd = fitted(gaps, classes=[2, 0, 1])

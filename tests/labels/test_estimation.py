@@ -52,7 +52,9 @@ def test_a_class_with_no_labels(method):
 
 def test_an_estimate_is_not_taken_for_the_known_corruption(sample, blobs):
     X, y = blobs(200, spread=6)
-    crowd = tr.labels.from_annotators(np.tile(np.arange(200), 3), np.arange(600) // 200, np.tile(y, 3))
+    crowd = tr.labels.from_annotators(
+        np.tile(np.arange(200), 3), np.arange(600) // 200, np.tile(y, 3)
+    )
     for found in tr.estimate_corruption(*sample), estimated(X, y).corruption_, crowd.corruptions[0]:
         with pytest.raises(ValueError, match="take it as known"):
             tr.labels.prevalence(y, found)

@@ -51,6 +51,8 @@ class Annotators(Shown):
         return title
 
     def _text(self) -> str:
+        if self.ranking.empty:
+            return self._title()
         return f"{self._title()}\n{table_text(self.ranking.round(4).to_frame())}"
 
     def _repr_html_(self) -> str:
@@ -81,7 +83,7 @@ def from_annotators(
     classes : sequence of labels, optional
         Any other answer is a stray, and is left out. By default they are the answers on which two
         annotators agree, or that are the only answer about three items. A variant in case or
-        spacing is then read as the usual spelling, unless the annotators tell the two apart.
+        spacing is read as the usual spelling, unless the annotators tell the two apart.
     time_limit : float, optional
         Seconds, past which the fit so far is returned with a warning.
     progress : bool
@@ -128,7 +130,7 @@ def from_annotators(
             rows, names = _with_classes(rows, values, people)
         else:
             names = _coded(classes, "classes")[1].rename(None)
-        code, k = names.get_indexer(values)[rows.answer], len(names)
+        code, k = _answers.located(values, names)[rows.answer], len(names)
         stray = rows[code < 0]
         if len(stray.item) == len(rows.item):
             raise ValueError(f"classes has none of the answers, which are {listing(values)}.")
@@ -175,8 +177,8 @@ def _with_classes(rows: Answers, values: pd.Index, people: pd.Index) -> tuple[An
             f"answers has {len(values):,} different values, on which annotators seldom agree, like "
             "ratings or free text. Bin them into a few classes, or confirm them with classes=."
         )
-    refuse_missing_label(values, "answers", "Give classes=, with it or without.")
     found = _answers.supported(rows, len(values))
+    refuse_missing_label(values[found], "answers", "Give classes=, with it or without.")
     strays = np.bincount(rows.annotator, ~found[rows.answer])
     if (apart := (strays >= 10) & (strays > np.bincount(rows.annotator) / 2)).any():
         theirs = rows.answer[(rows.annotator == apart.argmax()) & ~found[rows.answer]]
@@ -199,9 +201,8 @@ def _corruptions(fit: _dawid_skene.Fit, classes: pd.Index) -> list[Transition]:
     rules, outputs = np.flatnonzero(fit.rules), Axis(k + 1, (*axis.keys, silence))
     for rule, rates in zip(rules, fit.rates(rules), strict=True):
         if rates.max() > 2 * rates.min():  # Otherwise it is someone who was shown a random share.
-            found[rule] = trusted(
-                np.vstack([matrices[rule] * rates, 1 - rates]), axis, outputs, sampled=True
-            )
+            T = np.vstack([matrices[rule] * rates, 1 - rates])
+            found[rule] = trusted(T, axis, outputs, sampled=True)
     return found
 
 

@@ -60,11 +60,23 @@ def respelt(answers: Answers, values: pd.Index) -> Array:
     """
     votes = answers.votes(len(values))
     counts, together = votes.sum(axis=0), sparse.csr_array(votes.T @ votes)
-    plain = [str(value).strip().casefold() for value in values]
-    usual = pd.Series(counts).groupby(plain).transform("idxmax").to_numpy(dtype=int)
+    usual = pd.Series(counts).groupby(_plain(values)).transform("idxmax").to_numpy(dtype=int)
     own = np.arange(len(values))
     agreements = together.diagonal() - np.bincount(answers.answer, answers.weight**2)
     return np.where(agreements > together[own, usual] + 1e-9, own, usual)
+
+
+def located(values: pd.Index, classes: pd.Index) -> Array:
+    """Each value's place among the classes, or else that of the one class spelt like it, or −1."""
+    exact = {label: place for place, label in enumerate(classes)}
+    plain = pd.Series(range(len(classes)), _plain(classes))
+    alike = plain[~plain.index.duplicated(keep=False)].to_dict()
+    spellings = zip(values, _plain(values), strict=True)
+    return np.array([exact.get(value, alike.get(text, -1)) for value, text in spellings])
+
+
+def _plain(values: pd.Index) -> list[str]:
+    return [str(value).strip().casefold() for value in values]
 
 
 def supported(answers: Answers, k: int) -> Array:

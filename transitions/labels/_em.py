@@ -84,10 +84,12 @@ def noise(folds: Folds, learners: list[Learner], y: Array, sources: Array, class
     shown = np.full(k, _is_likelier(best, plain[first]))
     if _is_likelier(together, best):  # The learner misses something, which it may take for noise.
         noisy = calibrate_noise(Z, weights, y, smoothed(counts)[None], pseudo_counts(k))
-        shown = _is_likelier(noisy, together) & _mostly_right(purest(y, noisy.P, weights, 0.5))
+        shown[:] = _is_likelier(noisy, together)
+        if k == 2:  # One plateau is then all the evidence, so it must be on its own class's side.
+            shown &= _mostly_right(purest(y, noisy.P, weights, share=1))
     # Between tight clusters the likelihood cannot tell a gentle slope from a step with noise.
-    if not shown.any() and _are_apart(np.log(plain[first].P + 1e-300), best.P, weights):
-        shown = counts.argmax(axis=0) == np.arange(k)
+    if not shown.all() and _are_apart(np.log(plain[first].P + 1e-300), best.P, weights):
+        shown |= counts.argmax(axis=0) == np.arange(k)
     unknown = _unpredicted(best, labels, weights) | ~shown
     if (doubtful := unknown & (T.diagonal(0, 1, 2).min(axis=0) < 1 - LIGHT)).any():
         warn(
@@ -160,9 +162,9 @@ def _are_apart(Z: Array, P: Array, weights: Array) -> bool:
 
 
 def _mostly_right(counts: Array) -> Array:
-    """The classes whose purest samples get their own label most, by two standard errors."""
-    own, rival = counts.diagonal(), (counts - np.diag(counts.diagonal())).max(axis=0)
-    return own - rival > 2 * np.sqrt(own + rival)
+    """Which of two classes get their own label more often than not, by a standard error."""
+    sizes = counts.sum(axis=0)
+    return 2 * counts.diagonal() - sizes > np.sqrt(sizes)
 
 
 def _unpredicted(fit: Calibrated, labels: Array, weights: Array) -> Array:

@@ -75,7 +75,8 @@ def estimate_corruption(
     Returns
     -------
     Transition
-        From true to observed labels. A class that no sample counts for gets no noise, and a warning.
+        From true to observed labels. A class that no sample counts for is left clean, with a
+        warning.
 
     Examples
     --------

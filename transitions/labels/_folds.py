@@ -65,9 +65,8 @@ def splits(
             units = pd.factorize(factorized(groups, len(y), "groups")[0][kept], sort=True)[0]
         elif numbers is not None and (alike := copies(numbers[kept])).any():
             units = alike
-        # In the order of the features, a row's neighbours of its own label would all be trained on.
-        order = as_generator(0 if seed is None else seed, "random_state")
-        units = order.permutation(units.max() + 1)[units]
+        if seed is not None:
+            units = as_generator(seed, "random_state").permutation(units.max() + 1)[units]
         folds[kept] = deal(units, y[kept], check_integer(cv, "cv", 2))
         pairs = [(np.flatnonzero(folds != i), np.flatnonzero(folds == i)) for i in np.unique(folds)]
     else:

@@ -12,7 +12,7 @@ from transitions.core import Run, listing, warn
 from transitions.labels import _softmax
 from transitions.labels._calibration import temper
 from transitions.labels._folds import Folds, Learner
-from transitions.learning import LinearFit, Validation, canonical, spreads
+from transitions.learning import LinearFit, Validation, penalty_units
 
 # Multiples of the features' total variance. The last leaves separable classes all but unpenalised.
 _PENALTIES = 10 * 4.0 ** -np.arange(10)
@@ -64,9 +64,7 @@ class Logistic:
         """
         k, shares = len(likelihoods), self.weights / self.weights.sum()
         variances = _softmax.moments(self.X, shares, self.fit_intercept)[1]
-        own = spreads(canonical(self.X), self.weights) ** 2
-        own = np.where(own > 0, own, _softmax.moments(self.X, shares, False)[1])
-        own = np.where(own > 0, own, 1)
+        own = penalty_units(self.X, self.weights) ** 2
         # A weight counts as that many samples, unless the weights are all small.
         count = self.weights.sum() / folds.weights.sum()
         units = [count * unit * ((variances / unit).sum() or 1) for unit in (own, 1.0)]
