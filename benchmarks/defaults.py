@@ -73,8 +73,10 @@ def mcf(options):
 
 
 def search(options):
+    """Without the four wide sets of many classes, on which the full grid takes minutes each."""
+    sets = [(name, (X, y)) for name, (X, y) in loaded(options) if X.shape[1] < 100 or y.max() == 1]
     plain = LogisticRegression(max_iter=1000)
-    table("MCFClassifierCV", tr.MCFClassifierCV(), mcf_grid, plain, loaded(options))
+    table("MCFClassifierCV", tr.MCFClassifierCV(), mcf_grid, plain, sets)
 
 
 def mean(options):

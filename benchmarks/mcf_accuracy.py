@@ -34,8 +34,8 @@ def penalties(loss, noises):
 
 def tuned(loss, noises, train, **options):
     alphas = penalties(loss, noises)
-    search = MCFClassifierCV(loss, noises=noises, alphas=alphas, tol=1e-4, progress=False)
-    return search.set_params(**options).fit(*train)
+    search = MCFClassifierCV(loss, noises=noises, alphas=alphas, tol=1e-4, bound="multinomial")
+    return search.set_params(progress=False, **options).fit(*train)
 
 
 def mistakes(model, test):

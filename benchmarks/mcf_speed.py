@@ -42,6 +42,7 @@ NOISES = {
 PEERS = ("lbfgs", "newton-cg")
 SETS = (*DOMAINS, "newsgroups")
 cached = Memory(os.environ.get("TRANSITIONS_CACHE"), verbose=0).cache
+Fixed = partial(MCFClassifier, alpha=ALPHA, bound="multinomial")  # It searches for nothing.
 
 
 def plain_objective(X, y, theta):
@@ -81,7 +82,7 @@ def fitted(method, train, steps):
     if method in PEERS:
         model = LogisticRegression(C=1 / (2 * ALPHA), solver=method, tol=0, max_iter=steps)
     else:
-        model = MCFClassifier(noise=NOISES[method], alpha=ALPHA, tol=0, max_iter=steps)
+        model = Fixed(noise=NOISES[method], tol=0, max_iter=steps)
     return model.fit(*train)
 
 
@@ -94,7 +95,7 @@ def value(method, train, model):
 
 @cached
 def minimum(noise, train):
-    model = MCFClassifier(noise=NOISES.get(noise, Blankout(0)), alpha=ALPHA).fit(*train)
+    model = Fixed(noise=NOISES.get(noise, Blankout(0))).fit(*train)
     return value(noise, train, model)
 
 
@@ -140,7 +141,7 @@ def on_copies(n_copies, wrap, X, y):
 
 
 def marginalized(wrap, X, y, **options):
-    return wrap(MCFClassifier(noise=NOISES["blankout"], alpha=ALPHA, tol=GAP, **options)).fit(X, y)
+    return wrap(Fixed(noise=NOISES["blankout"], tol=GAP, **options)).fit(X, y)
 
 
 def time_and_error(learn, folds):
@@ -206,9 +207,9 @@ def peak(model, X, y):
 
 def memory(options):
     models = {"scikit-learn": LogisticRegression(max_iter=6)}
-    models |= {name: MCFClassifier(noise=noise, max_iter=6) for name, noise in NOISES.items()}
+    models |= {name: Fixed(noise=noise, max_iter=6) for name, noise in NOISES.items()}
     for loss in ("exponential", "quadratic"):
-        models[f"blankout, {loss}"] = MCFClassifier(loss, NOISES["blankout"], max_iter=6)
+        models[f"blankout, {loss}"] = Fixed(loss, NOISES["blankout"], max_iter=6)
     for name in ("books", "newsgroups"):
         (X, y), _ = standard_split(options.data, name)
         # Poisson copies, since repeated rows would add no new (feature, value) pairs.

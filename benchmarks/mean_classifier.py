@@ -84,8 +84,7 @@ def mnist(folder):
     for rho in (0, 0.2, 0.4, 0.6):
         noisy = tr.channels.symmetric(10, rho).sample(y, rng=0)
         models = {
-            'Mean, `gamma="loo"`': tr.MeanClassifier(gamma="loo"),
-            'Mean, `gamma="scale"`': tr.MeanClassifier(),
+            "Mean": tr.MeanClassifier(),
             "SVC": SVC(),
         }
         for name, model in models.items():
@@ -101,7 +100,7 @@ def herding(folder):
     columns = ("Herded error", "Random error (least)", "Herded accuracy", "Random accuracy (best)")
     print_row("gamma", "Norm", *columns, "Certain", header=True)
     for gamma in ("loo", 0.2, 0.05):
-        model = tr.MeanClassifier(gamma=gamma).fit(X, y)
+        model = tr.MeanClassifier(gamma=gamma, class_weight=None).fit(X, y)
         herd = model.compress(size=size)
         gram = rbf_kernel(X, gamma=model.gamma_) * (y[:, None] == y)
         errors, accuracies = [], []

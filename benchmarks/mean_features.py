@@ -61,7 +61,7 @@ def accuracies(title, X, y, X_test, y_test):
     names = [f"{name}: mean / ridge" for name in ("MeanFeatures", *RANDOM)]
     print_row(f"{title}: gamma (full kernel)", "features", *names, header=True)
     for width in ("loo", "scale"):
-        full = tr.MeanClassifier(gamma=width).fit(X, y)
+        full = tr.MeanClassifier(gamma=width, class_weight=None).fit(X, y)
         gamma, name = full.gamma_, f"{width}, {full.gamma_:.3g} ({full.score(X_test, y_test):.3f})"
         for size in SIZES:
             cells = [scores(MeanFeatures(size, gamma=gamma))]

@@ -1,5 +1,7 @@
 """The estimators with no options, on data as it comes."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,9 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import transitions as tr
 from transitions import mcf
+from transitions.core import check_size
 from transitions.learning import Validation
+from transitions.mcf import _mgf
 
 classifiers = pytest.mark.parametrize("kind", [tr.MCFClassifier, tr.MeanClassifier])
 WINE = datasets.load_wine(return_X_y=True)
@@ -103,6 +107,13 @@ def test_given_settings_cost_no_search_and_the_chosen_ones_can_be_given(monkeypa
     assert_array_equal(given.coef_, chosen.coef_)
     assert tr.MCFClassifier(noise=mcf.Poisson()).fit(X, y > 0).noise_.get_params() == {}
     assert tr.MeanClassifier(gamma=1).fit(X, y).gamma_scores_ is None
+
+
+def test_a_candidate_that_would_not_fit_in_memory_is_passed_over(monkeypatch):
+    monkeypatch.setattr(_mgf, "check_size", partial(check_size, limit=100))
+    with pytest.raises(tr.TooLargeError):
+        tr.MCFClassifier(noise=mcf.Blankout(0.5)).fit(*WINE)
+    assert tr.MCFClassifier(alpha=1).fit(*WINE).noise_.q == 0
 
 
 def test_a_search_without_time_says_so():

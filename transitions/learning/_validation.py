@@ -17,7 +17,7 @@ _FOLDS = 5
 _ENOUGH = 2000  # held-out rows, on which an accuracy has a standard error of about 0.01 at most
 _MOST_COPIES = 10
 _SPARSE = 0.1  # the share of non-zeros below which the columns are taken to be of one kind
-_BLOCK = 1_000_000  # entries of a dense X that are sorted at a time
+_SORTED, _BLOCK = 5000, 1_000_000  # of a dense X: the most rows sorted, and the entries at a time
 _ROUNDING, _SLACK = 1e-12, 1e-7  # of one number, and of a long sum of shares
 
 
@@ -28,9 +28,14 @@ def spreads(X: Any, weights: Array) -> Array:
     the median. For a normal column that is 1.15 standard deviations, and outliers do not move it.
     For zeros and ones it is 1 however rare the ones are, so it does not inflate a rare word.
     """
-    step = X.shape[1] if sparse.issparse(X) else max(_BLOCK // X.shape[0], 1)
-    blocks = (sparse.coo_array(X[:, j : j + step]) for j in range(0, X.shape[1], step))
-    return np.concatenate([_spreads(block, weights / weights.sum()) for block in blocks])
+    if sparse.issparse(X):
+        return _spreads(sparse.coo_array(X), weights / weights.sum())
+    rows = np.flatnonzero(weights)[:: np.count_nonzero(weights) // _SORTED + 1]
+    step, shares = _BLOCK // _SORTED, weights[rows] / weights[rows].sum()
+    blocks = (sparse.coo_array(X[rows, j : j + step]) for j in range(0, X.shape[1], step))
+    found = np.concatenate([_spreads(block, shares) for block in blocks])
+    # Those rows can miss the few entries of a rare feature.
+    return found if len(X) < _SORTED else np.where(found > 0, found, np.ptp(X, axis=0))
 
 
 def _spreads(X: Any, shares: Array) -> Array:
@@ -61,7 +66,7 @@ def penalty_units(X: Any, weights: Array) -> Array:
     They are the spreads, and for a constant column its size. Where X is nearly all zeros, as text
     is, no unit exceeds the median one: a word that comes in bursts tells more, and not less.
     """
-    units, sizes = spreads(X, weights), abs(dense(X[[0]])[0])
+    units, sizes = spreads(X, weights), abs(X[[0]]).sum(axis=0)
     if units.any() and weights @ (X != 0).sum(axis=1) < _SPARSE * weights.sum() * X.shape[1]:
         units = np.minimum(units, np.median(units[units > 0]))
     return np.where(units > 0, units, np.where(sizes > 0, sizes, 1))

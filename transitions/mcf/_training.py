@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from lp.numerics.clock import Clock
 from lp.numerics.lbfgs import minimise
 from lp.numerics.types import Array
-from transitions.core import Run, warn
+from transitions.core import Run, TooLargeError, warn
 from transitions.learning import (
     LinearFit,
     Validation,
@@ -103,8 +103,8 @@ class Training:
         """Fill in what is None or "auto".
 
         The candidates are no noise with ever smaller penalties, then each rate of blankout under
-        each bound with the unit penalty, and if noise wins, ten times that penalty. A
-        noise that is given regularises the fit itself, and gets the unit penalty unsearched.
+        each bound with the unit penalty, and if noise wins, ten times that penalty. A noise
+        that is given regularises the fit itself, and gets the unit penalty unsearched.
         """
         noises = [Blankout(q) for q in (0.0, *RATES)] if noise is None else [noise]
         bounds = bounds_to_try(bound, self.loss, self.n_classes, noises[-1])
@@ -135,7 +135,7 @@ class Training:
 
     def _trial(
         self, noise: Noise, penalty: float | Array, run: Run
-    ) -> Callable[[Setting, Array, Array, LinearFit | None], tuple[Array, LinearFit]]:
+    ) -> Callable[[Setting, Array, Array, LinearFit | None], tuple[Array, LinearFit | None]]:
         """Rough fits for a search, without the empty columns that hashed features mostly are."""
         D = self.X.shape[1]
         columns = columns_to_learn(self.X, _shifts_zeros(noise, D))
@@ -146,11 +146,12 @@ class Training:
 
         def trial(
             setting: Setting, train: Array, test: Array, start: LinearFit | None
-        ) -> tuple[Array, LinearFit]:
-            own = Setting(
-                at_features(setting.noise, columns), setting.alpha * narrow, setting.bound
-            )
-            fit = rough._rows(train).fit(own, start)
+        ) -> tuple[Array, LinearFit | None]:
+            own = setting._replace(noise=at_features(setting.noise, columns))
+            try:
+                fit = rough._rows(train).fit(own._replace(alpha=own.alpha * narrow), start)
+            except TooLargeError:  # Another candidate may need less memory.
+                return np.full(2 if self.n_classes else (), -np.inf), start
             return rough._rows(test)._score(fit), fit
 
         return trial
