@@ -49,7 +49,7 @@ def enter(checkout):
         tr.deficiency(*random_pair(*shape))
 
 
-def solved(problems, budget):
+def solved(problems, budget, limit):
     """For each problem its seconds, its two bounds, and the share of them that converged."""
     import transitions as tr
 
@@ -60,13 +60,15 @@ def solved(problems, budget):
             call = partial(tr.deficiencies, E, F)
         else:
             call = partial(tr.deficiency, tr.Transition(E), tr.Transition(F))
-        seconds, d = timed(partial(call, prior, tol=tol, progress=False), budget=budget)
+        seconds, d = timed(
+            partial(call, prior, tol=tol, time_limit=limit, progress=False), budget=budget
+        )
         rows.append([seconds, *map(np.mean, (d.lower, d.upper, d.converged))])
     return np.array(rows)
 
 
-def in_turns(workers, problems, budget=0.0):
-    here, there = (worker.submit(solved, problems, budget).result() for worker in workers)
+def in_turns(workers, problems, budget=0.0, limit=None):
+    here, there = (worker.submit(solved, problems, budget, limit).result() for worker in workers)
     assert (
         np.maximum(here[:, 1], there[:, 1]) <= np.minimum(here[:, 2], there[:, 2]) + 1e-12
     ).all()
@@ -109,8 +111,12 @@ def batches(workers):
 
 def answers(workers):
     rng = np.random.default_rng(0)
-    here, there = in_turns(workers, [(*degenerate(rng), 1e-8) for _ in range(3000)])
+    here, there = in_turns(workers, [(*degenerate(rng), 1e-8) for _ in range(3000)], limit=3)
     both = here[:, 3] * there[:, 3] > 0
+    for i in np.flatnonzero(~both):
+        print(
+            f"Problem {i} has gaps of {np.ptp(here[i, 1:3]):.1e} and {np.ptp(there[i, 1:3]):.1e}."
+        )
     change = np.abs(here[both, 1:3] - there[both, 1:3]).max()
     print_row("problems", "converged here", "there", "largest change of a bound", header=True)
     print_row(len(here), int(here[:, 3].sum()), int(there[:, 3].sum()), change)

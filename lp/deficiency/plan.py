@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from lp.deficiency import interior, sparse
 from lp.deficiency.problem import Problem
-from lp.deficiency.sparse.program import cut_for, significant
 
 _STEP = 10**7  # multiplications that take as long as the interpreter's share of a Newton step
 _FEW_PIVOTS = 400_000  # rows times non-zeros, up to which the simplex method is over sooner
@@ -33,7 +32,6 @@ class Shape(NamedTuple):
     exact: bool = False
     tol: float = 1e-8
     deciding: bool = False  # whether only the side of a threshold is wanted
-    density: float = 1.0  # the share of the entries that matter, in the sparser table
     demand: sparse.Demand | None = None  # of the sparse method, if the zeros were counted
 
     @property
@@ -46,9 +44,7 @@ def shape_of(problem: Problem, tol: float = 1e-8, deciding: bool = False) -> Sha
     shape = Shape(*problem.sizes, problem.worst, problem.exact, tol, deciding)
     if shape.exact or shape.k == 2 or shape.coefficients < _COUNTED:
         return shape
-    E, F, _ = problem
-    density = min(float(significant(T, cut_for(tol)).mean()) for T in (E, F))
-    return shape._replace(density=density, demand=sparse.demand(E, F, shape.worst, tol))
+    return shape._replace(demand=sparse.demand(problem.E, problem.F, shape.worst, tol))
 
 
 class Method(NamedTuple):
@@ -105,18 +101,20 @@ def _dense_step(s: Shape) -> float:
     return interior.multiplications(s.n, s.m, s.k, s.worst) if fits else math.inf
 
 
+def _is_thin(s: Shape) -> bool:
+    return s.demand is not None and s.demand.density <= _THIN
+
+
 def _sparse_step(s: Shape) -> float:
-    """On fuller tables the dense method is the quicker, as long as it fits."""
-    if s.demand is None or not METHODS["sparse"].fits(s):
-        return math.inf
-    return (
-        s.demand.multiplications if s.density <= _THIN or _dense_step(s) == math.inf else math.inf
-    )
+    return s.demand.multiplications if s.demand and METHODS["sparse"].fits(s) else math.inf
 
 
 def work(s: Shape) -> float:
     """The multiplications of an interior-point method, by which the others are rationed."""
-    return interior.STEPS * (_STEP + min(_dense_step(s), _sparse_step(s)))
+    step = _dense_step(s)
+    if _is_thin(s) or step == math.inf:
+        step = min(step, _sparse_step(s))
+    return interior.STEPS * (_STEP + step)
 
 
 def _short_cuts(s: Shape) -> list[Attempt]:
@@ -144,7 +142,7 @@ def _favourites(s: Shape) -> list[Attempt]:
         return [Attempt("highs", 10 * _FEW_PIVOTS)]
     if _is_worth_exchanging(s):
         attempts.append(Attempt("exchange", work(s)))
-    if s.density <= _THIN and _sparse_step(s) < _dense_step(s):
+    if _is_thin(s) and _sparse_step(s) < _dense_step(s):
         attempts.append(Attempt("sparse"))
     # Smoothing takes about 100 passes over the garbling for each step of the other method.
     if s.tol >= _LOOSE and interior.multiplications(n, m, k, s.worst) > 100 * m * k * (n + k * k):
@@ -177,7 +175,7 @@ def planned(s: Shape) -> tuple[Attempt, ...]:
         return ()
     if not s.exact and s.k != 2:
         # A short cut takes some dense products, which on sparse tables can outweigh a whole solve.
-        is_dear = 100 * s.coefficients > work(s)
+        is_dear = not s.deciding and 100 * s.coefficients > work(s)
         quick, cuts = _favourites(s), _short_cuts(s)
         attempts = (quick + cuts if is_dear else cuts + quick) + attempts
     first: dict[str, Attempt] = {}

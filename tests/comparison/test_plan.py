@@ -67,10 +67,10 @@ def test_the_goal_does_not_decide_what_is_too_large():
         (Shape(5000, 5000, 10, tol=1e-3), "smoothed"),
         (Shape(30, 30, 10, tol=1e-3), "interior_point"),
         (Shape(10_000, 10_000, 10), "smoothed"),
-        (Shape(100, 100, 100, density=0.05, demand=Demand(10**5, 10**7)), "sparse"),
-        (Shape(100, 100, 100, density=0.9, demand=Demand(10**6, 10**8)), "interior_point"),
-        (Shape(1000, 1000, 1000, density=0.01, demand=Demand(5 * 10**6, 10**9)), "sparse"),
-        (Shape(100, 100, 10**4, density=0.4, demand=Demand(10**7, 10**11)), "exchange"),
+        (Shape(100, 100, 100, demand=Demand(10**5, 10**7, density=0.05)), "sparse"),
+        (Shape(100, 100, 100, demand=Demand(10**6, 10**8, density=0.9)), "interior_point"),
+        (Shape(1000, 1000, 1000, demand=Demand(5 * 10**6, 10**9, density=0.01)), "sparse"),
+        (Shape(100, 100, 10**4, demand=Demand(10**7, 10**11, density=0.4)), "exchange"),
     ],
 )
 def test_the_first_method_after_the_short_cuts(shape, first):

@@ -43,26 +43,6 @@ def test_pricing_finds_what_the_first_support_lacks(family, seed, prior, monkeyp
     assert unpriced.upper > whole.upper + 1e-5
 
 
-@pytest.mark.parametrize("prior", [None, np.array([0.1, 0.2, 0.3, 0.4])])
-def test_pricing_restores_what_was_wrongly_pruned(prior, monkeypatch):
-    E, F = pair("flat", 0)
-    whole, pruned, sizes = Search(E, F, prior), Search(E, F, prior), []
-    iterate(Dense(whole))
-    prune = pricing.Priced._prune
-
-    def reckless(self, G, Z):
-        if not sizes:
-            prune(self, G, Z)
-        sizes.append(len(self.support.flat) / len(G))
-
-    monkeypatch.setattr(pricing, "_FADED", 100)
-    monkeypatch.setattr(pricing, "_SAFE_MOVES", 0)
-    monkeypatch.setattr(pricing.Priced, "_prune", reckless)
-    iterate(pricing.Priced(pruned))
-    assert sizes[0] < 0.5 and pruned.converged
-    assert pruned.upper == pytest.approx(whole.upper, abs=1e-8)
-
-
 def test_the_threads_are_as_they_were(random_pair):
     before = threadpool_info()
     assert tr.deficiency(*random_pair(200, 200, 4)).converged

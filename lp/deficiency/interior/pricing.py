@@ -7,7 +7,7 @@ raised, so the dual point is always feasible for the whole program.
 
 Slacks are compared per unit of an outcome's mass, and times a fixed random number. Without that,
 target outcomes whose multipliers tie would all choose the same source outcomes. If the support
-grows too large to pay, the iterate goes on with every entry. Once it has settled, it is pruned.
+grows too large to pay, the iterate goes on with every entry.
 """
 
 import math
@@ -30,10 +30,6 @@ _HEAVY = 0.05  # An entry of G that is this share of its column's largest never 
 _DENSEST = 0.25  # the share of all entries at which the dense products are as quick
 _MOST_COEFFICIENTS = 30_000_000
 _SETTLED = 1e-3  # Below this gap the support grows only if some slack is negative.
-_PROMPT = 11  # A support that took more changes to settle is too fragile to prune.
-_FADED = 1e-2  # An entry may be pruned once it is this share of its slack,
-_SAFE_MOVES = 10  # and that slack is this many times their mean change in a step.
-_WORTH_PRUNING = 0.8  # the share that is left
 _SERIOUS = 0.02  # negative slacks, as a share of the gap
 _PENALTY = 5  # Raising a level costs more than it adds to the gap, as it spoils the centring.
 _LENGTHS = 1.0, 0.8, 0.6, 0.4, 0.2, 0.1
@@ -285,20 +281,6 @@ class Priced(DeficiencyIterate):
         self.support = new
         self._place(np.concatenate([G, self.X[size:]]), np.concatenate([Z, self.Z[size:]]))
 
-    def _prune(self, G: Array, Z: Array) -> None:
-        """Drop the entries that are plainly on their way to 0, once that saves enough."""
-        old = self.support
-        slacks, moves = (
-            x / self.source[old.columns] for x in (Z, np.abs(Z - self.before[: len(Z)]))
-        )
-        kept = (_FADED * slacks <= G) | (slacks < _SAFE_MOVES * moves.mean())
-        if kept.mean() <= _WORTH_PRUNING:
-            self.support = Support(old.flat[kept], self.E, len(self.F), self.N)
-            kept = np.r_[kept, np.full(len(self.X) - len(G), True)]
-            self.X, self.Z, self.shares = self.X[kept], self.Z[kept], self.shares[kept]
-            self.shares /= self.shares.sum()
-            self.gap = float(self.X @ self.Z)
-
     def _dense(self) -> Dense:
         (levels, U), dense = self._levels(self.Z), Dense(self.search)
         whole = self._extended(np.arange(self.lots.size), (levels - U @ self.E.T).ravel(), 5 / 6)
@@ -315,8 +297,6 @@ class Priced(DeficiencyIterate):
         slacks.ravel()[support.flat] = Z / self.source[support.columns]
         lows = np.minimum(slacks.min(axis=0), 0)
         if self.gap < _SETTLED and not lows.any():
-            if self.steps <= _PROMPT:
-                self._prune(G, Z)
             return self
         self.steps += 1
         free = self.steps <= _FREE_STEPS
