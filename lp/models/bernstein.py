@@ -8,7 +8,7 @@ Coefficients are arrays with an axis for each parameter, and a last one for the 
 """
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -16,13 +16,14 @@ import flint
 import numpy as np
 from scipy import special
 
-from lp.models.cells import corners
+from lp.models.cells import Bends, corners
 from lp.numerics.rational import to_flint, to_fraction
 from lp.numerics.types import Array
 
 Monomials = dict[tuple[int, ...], Fraction]
 
 _BATCH = 2**19  # coefficients of all the cells that are worked on together
+LARGEST_NORM = 2**10  # of a coefficient vector. Any larger would magnify rounding.
 _DEEPEST = 150  # halvings of one cell
 
 
@@ -52,6 +53,12 @@ def variables(d: int) -> tuple[Any, ...]:
 
 def monomials(polynomial: Any) -> Monomials:
     return {tuple(map(int, key)): to_fraction(x) for key, x in polynomial.to_dict().items()}
+
+
+def polynomial(terms: Monomials, variables: Sequence[Any]) -> Any:
+    """The reverse, in these polynomials for the parameters."""
+    products = (to_flint(x) * math.prod(map(pow, variables, key)) for key, x in terms.items())
+    return sum(products, 0 * variables[0])
 
 
 def values(polynomials: Sequence[Any], points: Sequence[Sequence[Fraction]]) -> Array:
@@ -88,6 +95,53 @@ def _of_powers(degree: int, low: float, high: float) -> Any:
     )
 
 
+def largest_norm(whole: Array) -> float:
+    return float(np.abs(whole).sum(axis=-1).max())
+
+
+def _in_unit_box(points: Array, box: Array) -> Array:
+    return np.asarray((points - box[:, 0]) / (box[:, 1] - box[:, 0]))
+
+
+def evaluated(whole: Array, box: Array, points: Array) -> Array:
+    """In floats, by outcome and point."""
+    # Measured from its own end, a point near the top of the box keeps its digits.
+    ups, downs = _in_unit_box(points, box), _in_unit_box(points, box[:, ::-1])
+    found = whole.reshape(1, -1)
+    for size, up, down in zip(whole.shape, ups.T, downs.T, strict=False):
+        k = np.arange(size)
+        basis = special.binom(size - 1, k) * up[:, None] ** k * down[:, None] ** k[::-1]
+        found = (basis[:, None] @ found.reshape(len(found), size, -1))[:, 0]
+    return found.T
+
+
+def _batches(whole: Array, low: Array, high: Array) -> Iterator[Array]:
+    """The coefficients on a few cells of the unit box at a time."""
+    size = max(_BATCH // (whole.size + max(whole.shape[:-1]) ** 2), 1)
+    for start in range(0, len(low), size):
+        yield restricted(whole, low[start : start + size], high[start : start + size])
+
+
+def bends(whole: Array, box: Array, low: Array, high: Array) -> Bends:
+    """For polynomials that are probabilities. The coefficients of a derivative are differences."""
+    found = []
+    for local in _batches(whole, _in_unit_box(low, box), _in_unit_box(high, box)):
+        by_axis, grid = [], tuple(range(1, local.ndim - 1))
+        least = local.min(axis=grid).clip(0)
+        for axis in grid:
+            degree = local.shape[axis] - 1
+            slopes = degree * np.abs(np.diff(local, 1, axis))
+            curvatures = degree * (degree - 1) * np.abs(np.diff(local, 2, axis))
+            step, sag = (x.sum(axis=-1).max(axis=grid, initial=0) for x in (slopes, curvatures))
+            steps = slopes.max(axis=grid, initial=0)
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                chi_squared = np.where(steps > 0, steps**2 / least, 0).sum(axis=1)
+            by_axis.append([step / 2, sag / 16, np.log1p(chi_squared)])
+        found.append(np.moveaxis(by_axis, 0, -1))
+    step, sag, divergence = np.concatenate(found, axis=1)
+    return Bends(np.minimum(step, 1), np.minimum(sag, 1), divergence)
+
+
 def _up_to(degree: int, t: Array) -> Array:
     """For each t, de Casteljau's matrix from the coefficients on [0, 1] to those on [0, t]."""
     k = np.arange(degree + 1)
@@ -111,27 +165,24 @@ def restricted(whole: Array, low: Array, high: Array) -> Array:
 def _measured(residual: Array, low: Array, high: Array) -> tuple[Array, Array, Array]:
     """On each cell: the bound, the largest error at a corner, and how far each axis bends."""
     d, found = low.shape[1], []
-    size = max(_BATCH // (residual.size + max(residual.shape[:-1]) ** 2), 1)
     ends = corners(np.zeros((1, d), int), np.full((1, d), -1))[0].T
-    for start in range(0, len(low), size):
-        local = restricted(residual, low[start : start + size], high[start : start + size])
+    for local in _batches(residual, low, high):
         norms = np.abs(local).sum(axis=-1) / 2
-        bends = [
+        bent = [
             np.abs(np.diff(local, 2, axis)).sum(axis=-1).reshape(len(local), -1).max(1, initial=0)
             * local.shape[axis] ** 2
             for axis in range(1, d + 1)
         ]
         tops = norms.reshape(len(local), -1).max(axis=1), norms[:, *ends].max(axis=1)
-        found.append(np.column_stack([*tops, *bends]))
+        found.append(np.column_stack([*tops, *bent]))
     table = np.concatenate(found)
     return table[:, 0], table[:, 1], table[:, 2:]
 
 
 def excess(residual: Array, box: Array, low: Array, high: Array) -> Array:
     """How far the error can pass its largest corner, put on the axis that bends the most."""
-    start, sides = box[:, 0], box[:, 1] - box[:, 0]
-    bound, corner, bends = _measured(residual, (low - start) / sides, (high - start) / sides)
-    return (bound - corner)[:, None] * (np.arange(len(box)) == bends.argmax(axis=1)[:, None])
+    bound, corner, bent = _measured(residual, _in_unit_box(low, box), _in_unit_box(high, box))
+    return (bound - corner)[:, None] * (np.arange(len(box)) == bent.argmax(axis=1)[:, None])
 
 
 def subdivision(residual: Array, level: float) -> list[int]:
@@ -144,13 +195,13 @@ def subdivision(residual: Array, level: float) -> list[int]:
     splits, waiting = [], [(np.zeros((1, d)), np.ones((1, d)), 0)]
     while waiting:
         low, high, depth = waiting.pop()
-        [bound], [corner], [bends] = _measured(residual, low, high)
+        [bound], [corner], [bent] = _measured(residual, low, high)
         if bound <= level:
             splits.append(-1)
             continue
         if corner > level or depth == _DEEPEST:
             raise ValueError(f"The garbling's error is not shown to be at most {level}.")
-        splits.append(int(bends.argmax()))
+        splits.append(int(bent.argmax()))
         cut_low, cut_high = (
             np.where(np.arange(d) == splits[-1], (low + high) / 2, x) for x in (low, high)
         )

@@ -41,7 +41,13 @@ def steps(theta):
         # A jump at a fixed end of the support is allowed for.
         (tr.Model(waiting, UNIT, curvature=2), binomial(1), None, ", proved"),
         # One inside it is not, so one number cannot stand for the outcome too.
-        (tr.Model(steps, UNIT, curvature=0), binomial(1), None, ", lower bound not"),
+        pytest.param(
+            tr.Model(steps, UNIT, curvature=0),
+            binomial(1),
+            None,
+            ", lower bound not",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_the_result_says_what_is_proved(source, target, prior, said):
@@ -50,6 +56,7 @@ def test_the_result_says_what_is_proved(source, target, prior, said):
     assert d.verify() == pytest.approx((d.lower, d.upper), abs=1e-12)
 
 
+@pytest.mark.slow
 def test_heavy_tails_are_proved_with_their_curvature():
     def cauchy(scale):
         return tr.Model(lambda t: stats.cauchy(t, scale), (-1, 1), curvature=0.83 / scale**2)

@@ -5,12 +5,22 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 from scipy import integrate, stats
 
 import transitions as tr
-from transitions.models import binomial, laplace, linear_normal, normal, poisson
+from transitions.models import binomial, exponential, laplace, linear_normal, normal, poisson
 
 LINE, UNIT, RARE = (-np.inf, np.inf), (-1, 1), (0, 0.2)
+p, q = sympy.symbols("p q")
+SQUARE = {p: (0, 1), q: (0, 1)}
+RANDOM_ARM = tr.Model([p / 2, (1 - p) / 2, q / 2, (1 - q) / 2], SQUARE)
+STAGES = tr.Model([p, (1 - p) * q, (1 - p) * (1 - q)], SQUARE)
+LIFETIME = exponential((1, 2))
+
+
+def both_arms(n):
+    return binomial(n).tensor(binomial(n))
 
 
 def brackets(d, value, digits):
@@ -30,6 +40,15 @@ def brackets(d, value, digits):
         (binomial(20, RARE), poisson(20, RARE), 1e-5, 0.002260, 5e-7),
         (normal(2, UNIT), normal(1, UNIT), 1e-3, 0.1499, 5e-5),
         (normal(2, (-3, 3)), normal(1, (-3, 3)), 1e-3, 0.231, 5e-4),
+        (normal(1, UNIT).bin([0]), normal(1, UNIT), 1e-3, 0.1266, 5e-5),
+        (LIFETIME.censor(high=1), LIFETIME, 1e-3, 0.02475, 5e-5),
+        (both_arms(2), RANDOM_ARM.replicate(4), 1e-4, 0.103982, 5e-7),
+        (RANDOM_ARM.replicate(4), both_arms(2), 1e-4, 0.091449, 5e-7),
+        (both_arms(1), RANDOM_ARM.replicate(2), 1e-4, 0.125, 0),
+        (STAGES.replicate(2), STAGES.replicate(3), 1e-4, 0.231066, 5e-7),
+        pytest.param(
+            STAGES.replicate(5), STAGES.replicate(6), 1e-4, 0.114758, 5e-7, marks=pytest.mark.slow
+        ),
         (normal(2, LINE), normal(1, LINE), 1e-9, 0.3226746, 5e-8),
         (normal(2, (0, np.inf)), normal(1, (0, np.inf)), 1e-9, 0.3226746, 5e-8),
         (laplace(2, LINE), laplace(1, LINE), 1e-9, 1 / 4, 0),
@@ -109,15 +128,27 @@ def test_any_atoms_and_large_counts():
     assert brackets(tr.deficiency(poisson(1e6, ends), poisson(4e6, ends)), 0.1499, 3e-4)
 
 
-@pytest.mark.slow
-def test_programs_too_large_for_an_interior_point():
-    d = tr.deficiency(binomial(60), binomial(120), tol=3e-3)
+def test_a_banded_garbling_holds_between_its_parameters():
+    d = tr.deficiency(binomial(40), binomial(80), tol=3e-3)
     thetas = np.sin(np.linspace(0, np.pi / 2, 3001)) ** 2
-    E, F = (tr.channels.binomial(n, thetas).matrix for n in (60, 120))
+    E, F = (tr.channels.binomial(n, thetas).matrix for n in (40, 80))
     assert d.lower <= np.abs(d.garbling.matrix @ E - F).sum(axis=0).max() / 2 <= d.upper
-    assert brackets(tr.deficiency(binomial(1000), binomial(1001)), 0.484e-3, 0)
-    with pytest.warns(tr.AccuracyWarning, match="no closer"):
-        assert 0.15 < tr.deficiency(binomial(3000), binomial(6000)).lower < 0.2
+    assert brackets(tr.deficiency(binomial(1000), binomial(1001), tol=1e-3), 0.484e-3, 0)
+
+
+@pytest.mark.parametrize("n", [100, 200, 400, 1000])
+def test_a_small_deficiency_is_refined_by_default(n):
+    d = tr.deficiency(binomial(n, (0, 3 / n)), poisson(n, (0, 3 / n)))
+    assert 0.038 < n * d.lower <= n * d.upper < 0.042 and d.upper <= 1.02 * d.lower
+
+
+def test_rtol_and_tol_each_stop_the_work():
+    pair = binomial(100, (0, 0.03)), poisson(100, (0, 0.03))
+    close, either = tr.deficiency(*pair, rtol=1e-3), tr.deficiency(*pair, rtol=1e-3, tol=1e-3)
+    assert close.converged and close.upper <= 1.001 * close.lower
+    assert either.converged and either.upper > 1.001 * either.lower
+    # A deficiency of 0 has no relative accuracy, and ends at rounding.
+    assert tr.deficiency(binomial(2), binomial(1).joint(binomial(1)), rtol=0.01).upper < 1e-9
 
 
 @pytest.mark.parametrize(

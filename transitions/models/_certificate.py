@@ -28,12 +28,9 @@ from lp.numerics.types import Array
 from transitions.models._family import Family, measured_sags
 from transitions.models._grid import MARGIN, ULPS, Grid
 
-_MOST_MASSES = 2**28  # outcomes × parameters in one scan
-_MOST_POINTS = 2**20
-_MOST_SLOW_POINTS = 2**17
+_MOST_WORK, _MOST_POINTS = 3e11, 2**20  # of one scan
 # Beyond these, Bernstein's bound costs more than the points that it saves.
 _MOST_DEGREE, _MOST_COEFFICIENTS = 64, 2**18
-_LARGEST_COEFFICIENT = 2**10  # Any larger would magnify rounding.
 
 
 class Terms(NamedTuple):
@@ -98,7 +95,7 @@ class Pair:
         if size > _MOST_COEFFICIENTS:
             return None
         found = self.coefficients()
-        return found if _largest_norm(found) <= _LARGEST_COEFFICIENT else None
+        return found if max(map(bernstein.largest_norm, found)) <= bernstein.LARGEST_NORM else None
 
     @cached_property
     def is_bounded_between_points(self) -> bool:
@@ -108,6 +105,11 @@ class Pair:
     @property
     def rounding(self) -> float:
         return self.source.rounding + self.target.rounding
+
+    @property
+    def work(self) -> float:
+        """The multiplications that take as long as the error at one point."""
+        return self.source.work + self.target.work
 
     def errors(self, garbling: Product, thetas: Array, clock: Clock) -> Array:
         """Three rows, which add up to a bound on the error at each θ: finite, tails and bins."""
@@ -136,6 +138,7 @@ class Pair:
         allowed: Callable[[float], float],
         clock: Clock,
         deadline: Clock,
+        budget: float = math.inf,
     ) -> tuple[Terms, Scan]:
         """The upper bound on the box, as close as ``allowed`` asks while the clock has time.
 
@@ -146,15 +149,15 @@ class Pair:
         if self._coefficients is not None:
             difference = residual(garbling, *self._coefficients)
             excess = partial(bernstein.excess, difference, self.box)
-            rounding += ULPS * sum(difference.shape) * _largest_norm(self._coefficients)
-        slow = self.source.slow or self.target.slow
-        most = _MOST_MASSES // (self.source.size + self.target.size)
+            rounding += (
+                ULPS * sum(difference.shape) * max(map(bernstein.largest_norm, self._coefficients))
+            )
         found = scan(
             lambda thetas: self.errors(garbling, thetas, deadline).sum(axis=0),
             excess,
             knots,
             allowed,
-            min(most, _MOST_SLOW_POINTS if slow else _MOST_POINTS),
+            int(min(min(budget, _MOST_WORK) / self.work, _MOST_POINTS)),
             clock,
         )
         finite, tails, bins = self.errors(garbling, found.points[[found.values.argmax()]], Clock())
@@ -179,10 +182,6 @@ def residual(garbling: Any, source: Array, target: Array) -> Array:
     """The coefficients of GE − F."""
     garbled = garbling @ source.reshape(-1, source.shape[-1]).T
     return np.asarray(garbled.T.reshape(target.shape) - target)
-
-
-def _largest_norm(coefficients: list[Array]) -> float:
-    return float(max(np.abs(x).sum(axis=-1).max() for x in coefficients))
 
 
 def _tails(masses: Array) -> Array:

@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 from scipy import spatial
+from scipy.sparse import issparse
 
 import lp.deficiency
-import lp.models.regret
+from lp.deficiency import plan, sparse
 from lp.deficiency.certificate import bayes_risk, normalised
+from lp.deficiency.problem import Problem
 from lp.models.cells import distinct, mesh
 from lp.models.coarsening import Product, hats, quantile_coupling
 from lp.numerics.bounds import Bounds, Ending
@@ -27,10 +29,10 @@ from transitions.models._grid import Grid
 FIRST_TOL = 1e-3
 LEAST_TOL = 1e-11  # below which rounding decides
 _MOST_ROUNDS = 40
-_MOST_ENTRIES = 2e8  # source outcomes × target outcomes × parameters in one program
-_MOST_PLAY = 2e11  # those times the steps of regret matching
-_WIDEST = 512  # probes of an interval that one finite program can span
-_WINDOW = 96  # probes that it spans when there are more
+_MOST_WORK = 3e11  # multiplications in one finite program
+_MOST_MASSES = 2**23  # outcomes × parameters in one finite program
+_MOST_CANDIDATES = 2**16  # points among which peaks are sought
+_BANDED = 32  # outcomes on each side, from which a band is much less than the whole garbling
 
 
 class Exchange(Bounds[Above | None, Below | None]):
@@ -82,15 +84,17 @@ class Exchange(Bounds[Above | None, Below | None]):
         return below.terms
 
     def offer_garbling(
-        self, pair: Pair, garbling: Product, tol: float
+        self, pair: Pair, garbling: Product, tol: float, budget: float
     ) -> tuple[Terms, Array, Array]:
         """The bound, with the parameters that were tried and the errors there."""
 
         def allowed(seen: float) -> float:
-            return seen + max(tol, (seen - self.lower) / 2) / 4
+            return seen + max(tol, (seen - self.lower) / 2) / 8
 
         if self.domain.is_whole:
-            terms, found = pair.worst(garbling, self.knots, allowed, self.clock, self.deadline)
+            terms, found = pair.worst(
+                garbling, self.knots, allowed, self.clock, self.deadline, budget
+            )
             points, values = found.points, found.values
         else:
             errors = pair.errors(garbling, self.probes, self.deadline)
@@ -119,12 +123,10 @@ def solve(exchange: Exchange, budget: float) -> Ending:
     tol = np.inf
     while not exchange.done and tol > LEAST_TOL:
         tol = max(min(exchange.wanted(), tol / 2), LEAST_TOL)
-        rounds = _Rounds(exchange, tol)
-        budget = rounds.play(budget)
-        if budget < 0:
-            return Ending.OUT_OF_WORK
+        rounds = _Rounds(exchange, tol, budget)
+        ending, budget = rounds.play(), rounds.budget
         if not rounds.done:
-            break
+            return ending
     return Ending.FINISHED
 
 
@@ -163,6 +165,10 @@ class _Side:
             self._fit(tried[:: len(tried) // 2048 + 1])  # Too few densities' jumps crowd it.
         self._resize(self.size * np.clip(1.1 * np.sqrt(excess), 1.25, 2))
 
+    def table(self, thetas: Array) -> Array:
+        pieces = self.grid.pieces(len(thetas))
+        return normalised(np.hstack([self.merge @ self.grid.masses(thetas[x])[0] for x in pieces]))
+
     def __len__(self) -> int:
         return int(self.merge.shape[0])
 
@@ -191,15 +197,16 @@ def _arcs(grid: Grid, thetas: Array) -> Array:
     return arcs
 
 
-def _is_small(n: int, m: int, k: int, tol: float) -> bool:
-    """Whether a step of the interior-point method is worth its multiplications."""
-    return m * k * (n * min(n, m * k) + n * k + k * k) <= min(1e5 / tol, 3e9)
+def _compact(garbling: Any) -> Any:
+    """A solver's garbling as a dense or a sparse matrix."""
+    return garbling if issparse(garbling) else normalised(dense(garbling))
 
 
 class _Rounds:
     """The rounds on one pair of grids, which are made for a gap of ``tol``."""
 
-    def __init__(self, exchange: Exchange, tol: float) -> None:
+    def __init__(self, exchange: Exchange, tol: float, budget: float) -> None:
+        self.budget, self.support = budget, None
         self.exchange, self._tol, self.probes = exchange, tol, exchange.probes
         self.grids = [x.grid(self.probes, tol, exchange.deadline) for x in exchange.families]
         self.pair = Pair(exchange.families, *self.grids)
@@ -212,29 +219,33 @@ class _Rounds:
     def done(self) -> bool:
         return self.exchange.done or self.exchange.gap <= self.tol
 
-    def play(self, budget: float) -> float:
-        """Returns what is left of the budget, which is negative if a round did not fit it."""
+    def play(self) -> Ending:
+        self.budget -= 8 * len(self.probes) * self.pair.work  # for the grids, fine and coarse
+        if self.budget < 0:
+            return Ending.OUT_OF_WORK
         exchange, weights = self.exchange, self._weights()
-        size = 16 + len(self.probes) if exchange.domain.is_whole else 16 + min(len(self.probes), 48)
+        size = 16 + min(len(self.probes), 240 if exchange.domain.is_whole else 48)
         source, target = (
-            _Side(grid, self.probes, weights, max(min(size, 64 * 4), known), self.tol)
+            _Side(grid, self.probes, weights, max(size, known), self.tol)
             for grid, known in zip(self.grids, exchange.sizes, strict=True)
         )
         if exchange.above is None and self.probes.shape[1] == 1:
-            exchange.offer_garbling(self.pair, self._coupling(source, target, weights), self.tol)
+            exchange.offer_garbling(
+                self.pair, self._coupling(source, target, weights), self.tol, self.budget
+            )
         thetas, gaps = self._first() if exchange.thetas is None else exchange.thetas, [1.0]
         while not self.done and len(gaps) <= _MOST_ROUNDS:
             sizes = len(source), len(target), len(thetas)
-            if (budget := budget - np.prod(sizes)) < 0 or np.prod(sizes) > _MOST_ENTRIES:
-                break
+            if (search := self._solved(source, target, thetas)) is None:
+                return Ending.OUT_OF_WORK
             exchange.thetas, exchange.sizes = thetas, (source.size, target.size)
-            thetas, gap = self._round(source, target, thetas)
+            thetas, gap = self._measured(search, source, target, thetas)
             gaps.append(gap)
             stalled = len(gaps) > 6 and min(gaps[-5:]) > 0.9 * min(gaps[:-5])
             unchanged = sizes == (len(source), len(target), len(thetas))
             if stalled or (unchanged and gaps[-1] > 0.9 * gaps[-2]):
                 break
-        return budget
+        return Ending.FINISHED
 
     def _first(self) -> Array:
         """The parameters of the first round."""
@@ -260,19 +271,41 @@ class _Rounds:
             (quantile_coupling(p, q)[np.argsort(target.order)][:, np.argsort(source.order)],)
         )
 
-    def _round(self, source: _Side, target: _Side, thetas: Array) -> tuple[Array, float]:
-        """Solve, measure, and refine. Returns the next parameters, and this round's own gap."""
+    def _solved(self, source: _Side, target: _Side, thetas: Array) -> lp.deficiency.Search | None:
+        """The finite program, no more closely than the gap so far deserves, if it can be paid."""
+        exchange = self.exchange
+        if (len(source) + len(target)) * len(thetas) > _MOST_MASSES:
+            return None
+        E, F, weights = source.table(thetas), target.table(thetas), exchange.domain.weights
+        tol = max(self.tol / 16, min(exchange.gap, 0.01) / 64)
+        work = plan.work(plan.shape_of(Problem(E, F, weights), tol))
+        if work > min(self.budget, _MOST_WORK):
+            return None
+        self.budget -= work
+        search = lp.deficiency.Search(E, F, weights, tol=tol, clock=exchange.clock)
+        if len(exchange.knots) == 1 and min(len(E), len(F)) >= _BANDED:
+            search.attempt("sparse", self._from_last_support)
+        else:
+            lp.deficiency.run(search)
+        return search
+
+    def _from_last_support(self, search: lp.deficiency.Search, budget: float) -> Ending:
+        """Along one parameter the garbling is a band, and much the same from round to round."""
+        fits = self.support is not None and self.support.shape == (len(search.F), len(search.E))
+        self.support = sparse.solve_from(search, self.support if fits else None)
+        return Ending.FINISHED
+
+    def _measured(
+        self, search: lp.deficiency.Search, source: _Side, target: _Side, thetas: Array
+    ) -> tuple[Array, float]:
+        """Offer a solution, and refine. Returns the next parameters, and this round's own gap."""
         exchange, pair, weights = self.exchange, self.pair, self.exchange.domain.weights
-        if not (small := _is_small(len(source), len(target), len(thetas), self.tol)):
-            thetas = distinct(np.r_[thetas, self.probes])[0]  # A parameter now costs little.
-        E, F = (grid.masses(thetas)[0] for grid in self.grids)
-        coarse = source.merge @ E, target.merge @ F
-        search = self._solved(normalised(coarse[0]), normalised(coarse[1]), small)
         below = exchange.offer_witness(pair, search.loss, thetas, search.prior, self.tol)
         if exchange.converged:
             return thetas, exchange.gap
-        garbling = Product((source.merge, normalised(dense(search.garbling)), target.split))
-        above, points, values = exchange.offer_garbling(pair, garbling, self.tol)
+        garbling = Product((source.merge, _compact(search.garbling), target.split))
+        above, points, values = exchange.offer_garbling(pair, garbling, self.tol, self.budget)
+        self.budget -= len(points) * pair.work
 
         gap = above.total - below.total
         fixed = sum(above[2:]) - sum(below[2:])  # which no round can reduce
@@ -280,7 +313,8 @@ class _Rounds:
             return thetas, np.inf
         errors = pair.errors(garbling, thetas, exchange.deadline)[0]
         reached = errors.max() if weights is None else errors @ weights
-        risks = [bayes_risk(x, search.loss, search.prior) for x in (coarse[0], E)]
+        E = pair.source.masses(thetas)[0]
+        risks = [bayes_risk(x, search.loss, search.prior) for x in (source.merge @ E, E)]
         by_source = risks[0] - risks[1]
         by_target = reached - below.finite - by_source - search.gap
         # No cause is cut far below the largest, which would make the next rounds dear.
@@ -293,26 +327,22 @@ class _Rounds:
         target.refine(by_target / goal, known, points)
         return thetas, gap
 
-    def _solved(self, E: Array, F: Array, small: bool) -> lp.deficiency.Search:
-        """The finite program, no more closely than the gap so far deserves."""
-        weights, gap, clock = self.exchange.domain.weights, self.exchange.gap, self.exchange.clock
-        if small:
-            tol = max(self.tol / 16, min(gap, 0.01) / 256)
-            return lp.deficiency.solve(E, F, weights, tol=tol, clock=clock)
-        tol = max(self.tol / 3, min(gap, 0.02) / 5)
-        search = lp.deficiency.Search(E, F, weights, tol=tol, clock=clock)
-        lp.models.regret.solve(search, int(min(_MOST_PLAY / E.size / len(F), 5000)))
-        return search
-
     def _exchanged(self, thetas: Array, points: Array, errors: Array) -> Array:
-        """Add the worst of the points that are nearest to each parameter, by the knots' scale."""
+        """Add the points at which the error peaks, and at most double the parameters.
+
+        Two peaks are told apart if a parameter is nearer to one than the other is.
+        """
 
         def ranks(x: Array) -> Array:
             axes = zip(x.T, self.exchange.knots, strict=True)
-            return np.column_stack(
-                [np.interp(a, knots, np.arange(len(knots))) for a, knots in axes]
-            )
+            return np.column_stack([np.interp(a, knots, range(len(knots))) for a, knots in axes])
 
-        points = points[np.argsort(-errors)]
-        nearest = spatial.KDTree(ranks(thetas)).query(ranks(points))[1]
-        return distinct(np.r_[thetas, points[np.unique(nearest, return_index=True)[1]]])[0]
+        if not len(points):
+            return thetas
+        points = points[np.argsort(-errors)[:_MOST_CANDIDATES]]
+        places = ranks(points)
+        distances, neighbours = spatial.KDTree(places).query(places, 4 * points.shape[1] + 1)
+        is_near = distances <= spatial.KDTree(ranks(thetas)).query(places)[0][:, None]
+        is_higher = neighbours < np.arange(len(points))[:, None]
+        peaks = points[~(is_near & is_higher).any(axis=1)]
+        return distinct(np.r_[thetas, peaks[: len(thetas)]])[0]

@@ -25,6 +25,7 @@ from transitions.core import Axis, compositions, count_labels, multinomial
 
 ULPS = 2.0**-46  # allowed for one value of a cdf or pmf, and for the sums that it enters
 MARGIN = 2  # on whatever is measured at some points and not proved
+_MASS, _CALL = 500, 2e6  # multiplications in the time of a cdf's value, and of a call to scipy
 _REMEMBERED = 2**23  # masses, by a grid whose model is slow
 
 
@@ -80,6 +81,11 @@ class Grid:
                 memory.update(rows)
         table = np.array([rows[key] for key in keys])
         return table[:, :-1].T, table[:, -1]
+
+    @property
+    def work(self) -> float:
+        """The multiplications that take as long as the masses at one parameter."""
+        return _MASS * self.size + _CALL * self.slow
 
     def forget(self) -> None:
         self.__dict__.pop("_memory", None)

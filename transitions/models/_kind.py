@@ -33,7 +33,8 @@ from transitions.models._theory import named_order, recipe, rule_for
 
 _RTOL = 0.02  # to which a small deficiency is refined by default
 _FINEST = 1e-10  # the gap at which a relative goal gives up, since the deficiency may be 0
-_EXTRA_WORK = 1e7  # entries of finite programs, for what was not asked for
+# Multiplications for what was not asked for: to show a deficiency above 0, and then to refine it.
+_SEEKING, _REFINING = 5e9, 2e10
 
 
 class _Unset(float):
@@ -92,8 +93,8 @@ class Models(Kind):
         if _needs_bounds(source, target) and known is not None:
             return Verdict(None, known, "On unbounded parameters no formula gives the order.")
         d = known
-        # By default a result has had all the work that it will get, and it did not refute.
-        if tol is not None or known is None or known.weighted:
+        # A result under the defaults has had all the work that a refutation would get.
+        if tol is not None or known is None or known.weighted or not isinstance(known._tol, _Unset):
             d = _solved(source, target, None, clock, max(limit / 8, _FINEST), threshold=limit)
         if (holds := _verdict(d, limit)) is not None:
             return Verdict(holds, d)
@@ -212,7 +213,7 @@ def _solved(
     threshold: float | None = None,
 ) -> ModelDeficiency:
     def result(terms: Any, proof: Any) -> ModelDeficiency:
-        return ModelDeficiency(source, target, terms, proof, float(tol), rtol)
+        return ModelDeficiency(source, target, terms, proof, tol, rtol)
 
     first, second, domain = family_of(source), family_of(target), prior or Domain(source._points)
     if isinstance(first, LinearNormal):
@@ -241,7 +242,10 @@ def _solved(
         exchange.attempt("exchange", solve)
         if (refines or threshold == 0) and exchange.converged:
             exchange.tol, exchange.rtol = _FINEST, _RTOL
-            exchange.attempt("exchange", solve, _EXTRA_WORK)
+            if exchange.lower == 0:
+                exchange.attempt("exchange", solve, _SEEKING)
+            if exchange.lower > 0:
+                exchange.attempt("exchange", solve, _REFINING)
     if (above := exchange.above) is None:
         return known
     below = exchange.below or _no_witness(above.pair, exchange)

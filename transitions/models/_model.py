@@ -81,7 +81,9 @@ class Model(Shown):
             several = is_listed(parameters) and len(parameters) and all(map(is_listed, parameters))
             box = box_of(list(parameters)) if several else interval(parameters)
             self._family = FromScipy(family, box, curvature)
-        elif isinstance(family, Mapping) or is_listed(family) or hasattr(family, "is_Matrix"):
+        elif (
+            isinstance(family, Mapping) or is_listed(family) or getattr(family, "is_Matrix", False)
+        ):
             from transitions.models._symbolic import from_formulas  # It loads sympy.
 
             if curvature is not None:

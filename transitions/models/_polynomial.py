@@ -1,4 +1,4 @@
-"""What is exact between polynomial models: their order, and the claim that a saved result makes.
+"""Polynomial models: their exact order, and the claim that a saved result makes.
 
 A polynomial of degree D in each parameter is fixed by its values at D + 1 points on each axis. So
 a garbling that is exact on such a grid is exact everywhere. On Chebyshev's points an error grows
@@ -7,12 +7,16 @@ by a factor of at most 1 + (2/π) log(D + 1) for each axis, so rounding stays ro
 
 import itertools
 import math
+from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from lp.models import bernstein
 from lp.models.bernstein import PolynomialClaim
+from lp.models.cells import Bends
 from lp.models.coarsening import Product
 from lp.numerics.types import Array
 from transitions.comparison import deficiency
@@ -27,9 +31,63 @@ from transitions.models._certificate import (
     shared_degrees,
 )
 from transitions.models._family import Family
+from transitions.models._grid import ULPS, Grid, Listed
 
 _MOST_DEGREE, _MOST_VALUES = 64, 2**16  # of the tables that decide the order
+_LOCAL = 32  # coefficients along an axis, up to which each cell gets bounds of its own
 _MOST_SAVED_DEGREE, _MOST_SAVED = 256, 2**20
+
+
+class Polynomials(Family):
+    """Finitely many outcomes, whose probabilities are worked out in the Bernstein basis."""
+
+    def __init__(
+        self,
+        terms: Sequence[bernstein.Monomials],
+        outcomes: Axis,
+        symbols: Sequence[str],
+        box: Array,
+        text: str = "polynomials",
+    ) -> None:
+        self.terms, self._outcomes, self._text = list(terms), outcomes, text
+        self.symbols, self.box, self.rational = tuple(symbols), box, True
+        exponents = [(0,) * len(box), *(key for one in terms for key in one)]
+        self.degrees = tuple(map(max, zip(*exponents, strict=True)))
+        exact = self.polynomials(bernstein.variables(len(box)))
+        self.coefficients = bernstein.coefficients(exact, box, self.degrees)
+
+    def name(self) -> str:
+        return self._text
+
+    @cached_property
+    def whole(self) -> Grid:
+        rounding = ULPS * sum(self.coefficients.shape) * bernstein.largest_norm(self.coefficients)
+        return Listed(self._outcomes, self._masses, rounding, slow=False)
+
+    def _masses(self, thetas: Array) -> Array:
+        return bernstein.evaluated(self.coefficients, self.box, thetas).clip(0)
+
+    def bends(self, low: Array, high: Array) -> Bends:
+        if max(self.coefficients.shape[:-1]) <= _LOCAL:
+            return bernstein.bends(self.coefficients, self.box, low, high)
+        return Bends.smooth(high - low, *self._slope_and_curvature, math.inf)
+
+    @cached_property
+    def _slope_and_curvature(self) -> tuple[Array, Array]:
+        """On the whole box."""
+        sides, whole = self.box[:, 1] - self.box[:, 0], self.coefficients
+        slopes, curvatures = (
+            [
+                math.perm(size - 1, order)
+                * np.abs(np.diff(whole, order, axis)).sum(-1).max(initial=0)
+                for axis, size in enumerate(whole.shape[:-1])
+            ]
+            for order in (1, 2)
+        )
+        return slopes / sides, curvatures / sides**2
+
+    def polynomials(self, variables: Sequence[Any]) -> list[Any]:
+        return [bernstein.polynomial(one, variables) for one in self.terms]
 
 
 def deciding_tables(source: Family, target: Family) -> list[Transition] | None:
@@ -122,13 +180,9 @@ def claim_of(
 
 def proof_of(claim: PolynomialClaim) -> tuple[Domain, Below, Above]:
     """The reverse, for a claim that has been checked."""
-    from transitions.models._symbolic import from_monomials  # It loads sympy.
-
-    box, names = np.array(claim.box, dtype=float), claim.symbols
-    if len(set(names)) < len(names):
-        names = tuple(f"{name}{j + 1}" for j, name in enumerate(names))
+    box = np.array(claim.box, dtype=float)
     source, target = (
-        from_monomials(polynomials, Axis(len(labels), tuple(labels)), names, box)
+        Polynomials(polynomials, Axis(len(labels), tuple(labels)), claim.symbols, box)
         for polynomials, labels in [
             (claim.source, claim.source_outcomes),
             (claim.target, claim.target_outcomes),

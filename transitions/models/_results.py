@@ -23,6 +23,7 @@ from transitions.core import (
     refuse_masked,
     trusted,
 )
+from transitions.io.certificate_writer import save_polynomial_certificate
 from transitions.models._certificate import Above, Below, Domain, Terms
 from transitions.models._grid import boxed
 from transitions.models._linear import LinearNormal
@@ -254,8 +255,6 @@ class ModelDeficiency(Certified):
         path : str or Path
             The file, which is replaced whole or not at all.
         """
-        from transitions.io.certificate_writer import save_polynomial_certificate
-
         save_polynomial_certificate(self._claim(), path)
 
     def to_lean(self, path: str | PathLike[str]) -> NoReturn:

@@ -8,6 +8,7 @@ from typing import Any
 
 import flint
 import numpy as np
+import pandas as pd
 import sympy
 
 from lp.models import balls, bernstein
@@ -17,11 +18,12 @@ from lp.numerics.types import Array
 from transitions.core import Axis, TooLargeError, check_size, clipped, listing, vanishes
 from transitions.models._family import Family, box_of, first_knots, is_listed
 from transitions.models._grid import ULPS, Grid, Listed
+from transitions.models._polynomial import Polynomials
 
 _MOST_OUTCOMES = 2000
 _MOST_DEGREE = 256  # in one symbol
-_MOST_COEFFICIENTS = 2**22  # of all the polynomials
-_MOST_CHECKED = 2**16  # points × formulas, in the search for a place where they fail
+_MOST_COEFFICIENTS = 2**20  # of all the polynomials
+_MOST_CHECKED = 2**15  # points × formulas, in the search for a place where they fail
 _SLACK = 1e-12  # by which a probability, or their sum, may be off where floats went in
 _KINKED = sympy.Abs, sympy.Min, sympy.Max, sympy.sign, sympy.Heaviside
 
@@ -86,15 +88,19 @@ class FromFormulas(Family):
         found = [_polynomial(formula, known) + 0 * variables[0] for formula in self.formulas]
         return [1 - sum(found[1:], 0 * variables[0]), *found[1:]]
 
+    def sums_to_one(self) -> bool:
+        """Whether algebra shows that they do, to within rounding if they are polynomials."""
+        rest, variables = sympy.Add(*self.formulas) - 1, bernstein.variables(len(self.box))
+        if self.degrees is None:
+            return vanishes(rest)
+        exact = _polynomial(rest, dict(zip(self._variables, variables, strict=True)))
+        left = bernstein.coefficients([exact + 0 * variables[0]], self.box, self.degrees)
+        return bool(np.abs(left).max() <= _SLACK)
+
     def validate(self) -> None:
         """Refuse formulas that are no distribution somewhere on the box."""
         self._masses(mesh(first_knots(self.box)))
-        rest = sympy.Add(*self.formulas) - 1
-        if self.degrees is None:
-            sums_to_one = vanishes(rest)
-        else:
-            known = dict(zip(self._variables, bernstein.variables(len(self.box)), strict=True))
-            sums_to_one = _polynomial(rest, known) == 0
+        sums_to_one, rest = self.sums_to_one(), sympy.Add(*self.formulas) - 1
         powers = set().union(*(formula.atoms(sympy.Pow) for formula in self.formulas))
         radicands = sorted({x.base for x in powers if balls.is_root(x)}, key=str)
         # A root in one piece of a Piecewise need not be defined in the others.
@@ -137,14 +143,12 @@ class FromFormulas(Family):
         return -found.bound, found.loosest
 
 
-def from_formulas(given: Any, parameters: Any) -> FromFormulas:
+def from_formulas(given: Any, parameters: Any) -> Family:
     """Check a user's dict or list of formulas, and its box."""
-    if isinstance(given, Mapping):
-        labels, given = list(given), list(given.values())
+    if isinstance(given, Mapping | pd.Series):
+        labels, given = list(given.keys()), [formula for _, formula in given.items()]
     else:
-        labels = list(
-            getattr(given, "index", None) if hasattr(given, "iloc") else range(len(given))
-        )
+        labels = list(range(len(given)))
     check_size(len(given), "The list of formulas", "Merge some outcomes.", _MOST_OUTCOMES)
     if not labels:
         raise ValueError("family must have a formula for at least one outcome.")
@@ -173,22 +177,17 @@ def from_formulas(given: Any, parameters: Any) -> FromFormulas:
         exact.append(formula)
     family = FromFormulas(exact, outcomes, names, box)
     family.rational = not any(formula.has(sympy.Float) for formula in formulas)
-    if family.degrees is not None:
-        size = len(exact) * math.prod(degree + 1 for degree in family.degrees)
-        check_size(size, "The table of coefficients", "Lower the degrees.", _MOST_COEFFICIENTS)
-    family.validate()
-    return family
-
-
-def from_monomials(
-    polynomials: Sequence[bernstein.Monomials], outcomes: Axis, names: Sequence[str], box: Array
-) -> FromFormulas:
-    """Polynomials that are known to be a distribution."""
-    symbols = [sympy.Symbol(name, real=True) for name in names]
-    formulas = [sympy.Poly.from_dict(p, *symbols, domain="QQ").as_expr() for p in polynomials]
-    family = FromFormulas(formulas, outcomes, names, box)
-    family.rational = True
-    return family
+    if family.degrees is None:
+        family.validate()
+        return family
+    size = len(exact) * math.prod(degree + 1 for degree in family.degrees)
+    check_size(size, "The table of coefficients", "Lower the degrees.", _MOST_COEFFICIENTS)
+    terms = map(bernstein.monomials, family.polynomials(bernstein.variables(len(box))))
+    quick = Polynomials(list(terms), outcomes, names, box, family.name())
+    quick.rational = family.rational
+    if quick.coefficients.min() < -_SLACK or not family.sums_to_one():
+        family.validate()
+    return quick if bernstein.largest_norm(quick.coefficients) <= bernstein.LARGEST_NORM else family
 
 
 def _expression(value: Any, label: Any) -> Any:

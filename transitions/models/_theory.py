@@ -24,6 +24,7 @@ from transitions.models._derived import (
 from transitions.models._family import Family
 from transitions.models._grid import unzipped, zipped
 from transitions.models._named import Location, Named
+from transitions.models._polynomial import Polynomials
 from transitions.models._scipy import FromScipy
 
 ROUNDING = 2.0**-46
@@ -67,7 +68,8 @@ def _is_same(a: Any, b: Any) -> bool:
         return bool(a.transition == b.transition) and _is_same(a.base, b.base)
     if isinstance(a, Tabulated):
         return bool(a.transition == b.transition)
-    described = [(x.formulas, x.symbols, x.outcomes) for x in (a, b) if hasattr(x, "formulas")]
+    held = "terms" if isinstance(a, Polynomials) else "formulas"
+    described = [(getattr(x, held), x.symbols, x.outcomes) for x in (a, b) if hasattr(x, held)]
     return len(described) == 2 and described[0] == described[1]
 
 
