@@ -84,6 +84,35 @@ def linear_coverage(_):
             print_row((n, *shape), name, np.sum(bounds < truths), *means)
 
 
+def counted(_):
+    """The corruption is counted on trusted labels. The rule given to certify has a risk of 0.2."""
+    rng = np.random.default_rng(0)
+
+    def table(T, size):
+        counts = rng.multinomial(size, T.matrix.T)
+        return tr.Transition.from_counts(counts, inputs_on="rows", margins=False)
+
+    def rule(T, noise):
+        y = rng.integers(k := T.shape[1], size=20_000)
+        guesses = (y + (rng.random(len(y)) < 0.2) * rng.integers(1, k, len(y))) % k
+        return certify(T.sample(y, rng=rng), guesses, noise).bound, 0.2
+
+    def linear(T, noise):
+        y = rng.integers(2, size=20_000)
+        X = rng.normal(size=(len(y), 2)) + np.outer(y, [2, 0])
+        c = certify_linear(X[:5000], T.sample(y[:5000], rng=rng), noise)
+        return c.bound, errors(c, X[5000:], y[5000:])[0]
+
+    columns = "classes", "trusted a class", "runs", "failures", "median bound", "median risk"
+    print_row("Flips of 0.2, δ = 0.05", *columns, header=True)
+    for call, k, runs in (rule, 2, 200), (rule, 10, 40), (linear, 2, 100):
+        for size in 20, 50, 200, 1000:
+            T = C.symmetric(k, 0.2)
+            bounds, risks = np.transpose([call(T, table(T, size)) for _ in range(runs)])
+            medians = np.median(bounds), np.median(risks)
+            print_row(call.__name__, k, size, runs, np.sum(bounds < risks), *medians)
+
+
 def real_sets(folder):
     X, digit = load_digits(return_X_y=True)
     yield "digits, odd or even", (X[::2], digit[::2] % 2), (X[1::2], digit[1::2] % 2)
@@ -109,4 +138,6 @@ def linear_real(options):
 
 
 if __name__ == "__main__":
-    run({p.__name__: p for p in (held_out, sources, linear_coverage, linear_real)}, __doc__)
+    run(
+        {p.__name__: p for p in (held_out, sources, linear_coverage, counted, linear_real)}, __doc__
+    )

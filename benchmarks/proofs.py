@@ -1,13 +1,16 @@
-"""Formulas in a symbol, and certificate files.
+"""Formulas in a symbol, certificate files, and files for Lean.
 
-python benchmarks/proofs.py formulas | families | files [--data FOLDER]
+python benchmarks/proofs.py formulas | families | files | lean [--data FOLDER]
 """
 
 import argparse
+import resource
+import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import sympy
 from _harness import print_machine, print_row, random_pair, timed
 from sympy import Rational
@@ -63,12 +66,21 @@ def families(_):
 
 
 def files(data):
-    cases = {"(300, 300, 10)": tr.deficiency(*random_pair(300, 300, 10))}
+    binomial, (p, q) = tr.models.binomial, sympy.symbols("p q")
+    draws = tr.Model([p / 2, (1 - p) / 2, q / 2, (1 - q) / 2], {p: (0, 1), q: (0, 1)}).replicate(4)
+    cases = {
+        "(300, 300, 10)": tr.deficiency(*random_pair(300, 300, 10)),
+        "Binomial 20, 21 to 1e-6": tr.deficiency(binomial(20), binomial(21), tol=1e-6),
+        "Two parameters to 1e-4": tr.deficiency(binomial(2).tensor(binomial(2)), draws, tol=1e-4),
+    }
     if data:
         paths = (data / f"cifar10n/confusion_{name}.csv" for name in ("worst", "aggregate"))
         pair = [tr.read_csv(path, inputs_on="rows") for path in paths]
         cases["CIFAR-10N"] = tr.deficiency(*pair)
         cases["CIFAR-10N, exact"] = tr.deficiency(*pair, exact=True)
+        frame = pd.read_csv(data / "imagenet_predictions/predictions.csv")
+        pair = [tr.Transition.from_samples(frame.truth, frame[x]) for x in ("network", "improved")]
+        cases["ImageNet"] = tr.deficiency(*pair)
     print_row("Result", "kB", "Save, s", "Load, s", "checker.py, s", "Bounds widen by", header=True)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "proof.json")
@@ -80,8 +92,21 @@ def files(data):
             print_row(name, round(path.stat().st_size / 1000), save, load, check, wider)
 
 
+def lean(_):
+    """It needs ``lean`` on the PATH."""
+    print_row("Source, target, parameters", "kB", "Write, s", "Lean, s", "Peak MiB", header=True)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "Proof.lean")
+        for shape in (10, 10, 10), (30, 30, 10):
+            d = tr.deficiency(*random_pair(*shape))
+            write, _ = timed(lambda: d.to_lean(path), most=1)  # noqa: B023
+            check, _ = timed(lambda: subprocess.check_output(["lean", path]), most=1)
+            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
+            print_row(shape, round(path.stat().st_size / 1000), write, check, peak)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (formulas, families, files)}
+    parts = {part.__name__: part for part in (formulas, families, files, lean)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path, help="the folder of real data sets")

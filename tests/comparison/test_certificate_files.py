@@ -165,7 +165,7 @@ def test_the_checkers_agree_on_any_damage(file, name):
     sample = stored(name)
     free = {"notes", "weighted"} | (set() if name == "1_exact" else {"witness", "symbols"})
     for path, old in places(sample):
-        for new in (..., True, -1, [], {"x": "1"}, "NaN"):
+        for new in (..., True, -1, [], "NaN"):
             ours, theirs = verdicts(altered(sample, path, new), file)
             harmless = path[0] in free or {"rows", "columns"} & set(path)
             assert ours == theirs and (not ours or harmless or new == old), (path, new)

@@ -93,7 +93,9 @@ def test_lean_on_cifar10n(data, file, proved):
     paths = (data / f"cifar10n/confusion_{x}.csv" for x in ("worst", "aggregate"))
     text = written(tr.deficiency(*(tr.read_csv(x, inputs_on="rows") for x in paths)), file)
     assert "(0.34658" in text
-    assert proved(text, with_bounds(text, "0.3466", 1)) == [True, False]
+    # Moving one probability of the target leaves it no experiment.
+    changed = re.sub(r"(target := table \[\s+\[)[0-9/]+", r"\g<1>1", text)
+    assert proved(text, with_bounds(text, "0.3466", 1), changed) == [True, False, False]
 
 
 def test_labels_stay_in_comments(file):
