@@ -160,6 +160,12 @@ class ModelDeficiency(Certified):
         return self._proof.domain.weights is not None
 
     @property
+    def points(self) -> Array | None:
+        """Beside a Transition, the only parameters that count, one in each row. Otherwise None."""
+        points = self.source._points
+        return None if points is None else points.copy()
+
+    @property
     def l1(self) -> float:
         """The value in the L1 norm: twice that in total variation."""
         return float(2 * self.value)

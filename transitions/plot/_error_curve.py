@@ -54,12 +54,8 @@ def _drawn(d: Any, ax: Axes | None) -> Axes:
             f"result has {count} parameters, and only one or two can be drawn. Use "
             "result.error(theta) on a slice of the box."
         )
-    sides = np.reshape(d.source.parameters, (count, 2))
     atoms = d.prior.index.to_frame().to_numpy(dtype=float)
-    knots = [_knots(side, own, count, d.upper) for side, own in zip(sides, atoms.T, strict=True)]
-    errors = d.error(knots[0] if count == 1 else np.stack(np.meshgrid(*knots), axis=-1))
-    ax = canvas(ax)
-    entries = _curve(d, knots[0], errors, ax) if count == 1 else _map(d, knots, errors, ax)
+    ax, entries = _curve(d, atoms, ax) if count == 1 else _map(d, atoms, ax)
     if len(atoms):
         x, y = (atoms[:, 0], d.error(atoms[:, 0])) if count == 1 else atoms.T
         areas = 4 + 90 * d.prior.to_numpy() / d.prior.max()
@@ -70,7 +66,7 @@ def _drawn(d: Any, ax: Axes | None) -> Axes:
     return ax
 
 
-def _knots(side: Array, atoms: Array, count: int, upper: float) -> Array:
+def _knots(side: Any, atoms: Array, count: int, upper: float) -> Array:
     """Where to draw along one parameter. An unbounded side is drawn as far as the atoms."""
     ends = [x for x in (*side, *atoms) if np.isfinite(x)]
     if len(set(ends)) < 2:
@@ -78,22 +74,36 @@ def _knots(side: Array, atoms: Array, count: int, upper: float) -> Array:
             "result has no curve to draw: its interval is unbounded, and its error is at most "
             f"{upper:.6g} at every θ."
         )
-    return np.union1d(np.linspace(min(ends), max(ends), _POINTS if count == 1 else _SIDE), atoms)
+    return np.linspace(min(ends), max(ends), count)
 
 
-def _curve(d: Any, thetas: Array, errors: Array, ax: Axes) -> list[tuple[Artist, Any]]:
-    (line,) = ax.plot(thetas, errors, linewidth=1.3)
+def _curve(d: Any, atoms: Array, ax: Axes | None) -> tuple[Axes, list[tuple[Artist, Any]]]:
+    if d.points is None:
+        thetas = np.union1d(_knots(d.source.parameters, atoms[:, 0], _POINTS, d.upper), atoms)
+    else:
+        thetas = np.unique(d.points)
+    errors, ax = d.error(thetas), canvas(ax)
+    (line,) = ax.plot(thetas, errors, "-" if d.points is None else "x", linewidth=1.3)
     band = ax.axhspan(d.lower, d.upper, facecolor="0.85", edgecolor="0.6", linewidth=0.8, zorder=0)
     ax.set(ylabel="total variation", ylim=(0, 1.1 * max(errors.max(), d.upper) or 1))
     ax.set_xlabel(d.prior.index.name, **LITERAL)
-    return [(line, "error of the garbling"), (band, "bounds" + ", not proved" * (not d.proved))]
+    bounds = "bounds" + ", not proved" * (not d.proved)
+    return ax, [(line, "error of the garbling"), (band, bounds)]
 
 
-def _map(d: Any, knots: list[Array], errors: Array, ax: Axes) -> list[tuple[Artist, Any]]:
-    colours = ax.pcolormesh(*knots, errors, shading="gouraud", cmap="Blues", rasterized=True)
+def _map(d: Any, atoms: Array, ax: Axes | None) -> tuple[Axes, list[tuple[Artist, Any]]]:
+    colours: Any
+    if d.points is None:
+        sides = zip(d.source.parameters, atoms.T, strict=True)
+        x, y = np.meshgrid(*(_knots(side, own, _SIDE, d.upper) for side, own in sides))
+        errors, ax = d.error(np.stack([x, y], axis=-1)), canvas(ax)
+        colours = ax.pcolormesh(x, y, errors, shading="gouraud", cmap="Blues", rasterized=True)
+    else:
+        errors, ax = d.error(d.points), canvas(ax)
+        colours = ax.scatter(*d.points.T, 200, errors, marker="s", cmap="Blues", edgecolors="0.6")
     ax.figure.colorbar(colours, ax=ax, label="error of the garbling")
     ax.set_xlabel(d.prior.index.names[0], **LITERAL)
     ax.set_ylabel(d.prior.index.names[1], **LITERAL)
     said = f"Deficiency {describe(d.lower, d.upper)}" + ", not proved" * (not d.proved)
     ax.set_title(said, fontsize="medium")
-    return []
+    return ax, []
