@@ -6,7 +6,6 @@ python benchmarks/feature_learning.py [--data FOLDER] [PART ...]
 import argparse
 import itertools
 import time
-from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -77,16 +76,21 @@ def floors(arguments):
         return
     search, spent = _learn._floor, []
 
+    def clocked(function, *parts, **options):
+        start = time.process_time()
+        result = function(*parts, **options)
+        return time.process_time() - start, result
+
     def watched(*parts):
-        seconds, found = timed(partial(search, *parts))
+        seconds, found = clocked(search, *parts)
         spent.append(seconds)
         return found
 
-    print_row("Table", "Floor", "Seconds in all", "Share added by the floor", header=True)
+    print_row("Table", "Floor", "CPU seconds in all", "Share added by the floor", header=True)
     for name, (file, z) in TABLES.items():
         E = tr.read_csv(arguments.data / file, inputs_on="rows")
         with patch.object(_learn, "_floor", watched):
-            runs = [timed(partial(tr.learn_features, E, z, rng=0)) for _ in range(5)]
+            runs = [clocked(tr.learn_features, E, z, rng=0) for _ in range(5)]
         whole, part = np.median([seconds for seconds, _ in runs]), np.median(spent[-5:])
         print_row(name, f"{runs[0][1].floor:.4f}", whole, f"{part / (whole - part):.0%}")
 

@@ -1,4 +1,4 @@
-"""How often the searches succeed at their default budgets, over seeds.
+"""How often the searches succeed with their default numbers of cases, over seeds.
 
 python benchmarks/search.py [--seeds 10]
 """
@@ -59,7 +59,7 @@ def runs(search, function, options, seeds):
     results, seconds = [], []
     for seed in range(seeds):
         start = time.process_time()
-        results.append(search(function, rng=seed, progress=False, **options))
+        results.append(search(function, rng=seed, time_limit=None, progress=False, **options))
         seconds.append(time.process_time() - start)
     return results, statistics.median(seconds)
 
