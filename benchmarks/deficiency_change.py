@@ -30,6 +30,8 @@ SHAPES = [
     *[(40, 4, 300), (4, 40, 300), (2, 3, 1000), (5, 5, 1000), (11, 12, 1000), (20, 5, 1000)],
 ]
 LARGE = [
+    ((300, 300, 10), 1e-8),
+    ((5000, 20, 10), 1e-8),
     ((1000, 1000, 10), 1e-8),
     ((2000, 2000, 10), 1e-8),
     ((5000, 5000, 10), 1e-3),
@@ -98,7 +100,7 @@ def one_by_one(workers, named, budget):
 
 
 def large(workers):
-    one_by_one(workers, [(shape, random_pair(*shape), tol) for shape, tol in LARGE], 0)
+    one_by_one(workers, [(shape, random_pair(*shape), tol) for shape, tol in LARGE], 0.6)
 
 
 def batches(workers):

@@ -17,7 +17,7 @@ _STEP = 10**7  # multiplications that take as long as the interpreter's share of
 _FEW_PIVOTS = 400_000  # rows times non-zeros, up to which the simplex method is over sooner
 _COUNTED = 20_000  # nmk, from which it pays to look for zeros
 _TINY = 800  # nmk, below which no short cut pays
-_ROUNDS, _ATOMS = 8, 40  # of a typical exchange, and the parameters in each
+_ROUNDS, _ATOMS = 6, 40  # of a typical exchange, and the parameters in each
 _THIN = 0.5  # the density up to which the zeros repay the indexing
 _LOOSE = 1e-4  # the least gap that smoothing reaches quickly
 
@@ -142,10 +142,11 @@ def _favourites(s: Shape) -> list[Attempt]:
         return [Attempt("highs", 10 * _FEW_PIVOTS)]
     if _is_worth_exchanging(s):
         attempts.append(Attempt("exchange", work(s)))
-    if _is_thin(s) and _sparse_step(s) < _dense_step(s):
+    # At equal counts the dense method wins, since its products are larger.
+    if _is_thin(s) and 2 * _sparse_step(s) < _dense_step(s):
         attempts.append(Attempt("sparse"))
-    # Smoothing takes about 100 passes over the garbling for each step of the other method.
-    if s.tol >= _LOOSE and interior.multiplications(n, m, k, s.worst) > 100 * m * k * (n + k * k):
+    # Smoothing takes some 50 passes over the garbling for each step of the other method.
+    if s.tol >= _LOOSE and interior.multiplications(n, m, k, s.worst) > 50 * m * k * (n + k * k):
         attempts.append(Attempt("smoothed"))
     # An optimal garbling splits at most mk of the source's outcomes.
     if not s.deciding and n >= 8 * m * k and m * n >= 50_000:
@@ -161,7 +162,9 @@ def _mainstays(s: Shape) -> list[Attempt]:
     attempts.append(Attempt("interior_point", work(s)))
     if s.demand:
         attempts.append(Attempt("sparse"))
-    attempts.append(Attempt("highs"))
+    # What those leave of a verdict is below HiGHS's tolerances, and it would take long to fail.
+    if not (s.deciding and _sparse_step(s) < math.inf):
+        attempts.append(Attempt("highs"))
     if _dense_step(s) == math.inf:
         attempts += [Attempt("exchange")] * _is_worth_exchanging(s) + [Attempt("smoothed")]
     return attempts

@@ -49,6 +49,7 @@ class Iterate(ABC):
     gap: float
     correctors: int
     most_centring = 0.1  # The correctors centre a point, so even a short step aims well ahead.
+    most_residual = 0.01  # the infeasibility that a step may leave, as a share of the gap
     most_curvature = np.inf  # a limit on Mehrotra's second-order term, relative to X∘Z
 
     @abstractmethod
@@ -85,7 +86,7 @@ class Iterate(ABC):
         residual = self.b - self.image(X)
         basis: list[tuple[Array, Array]] = []
         for _ in range(min(max(2**26 // X.size, 2), 30)):
-            if np.abs(residual).sum() < max(0.01 * self.gap, 1e-13):
+            if np.abs(residual).sum() < max(self.most_residual * self.gap, 1e-13):
                 return not basis
             change = self.correction(residual)
             image = self.image(change)

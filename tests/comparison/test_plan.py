@@ -69,6 +69,7 @@ def test_the_goal_does_not_decide_what_is_too_large():
         (Shape(10_000, 10_000, 10), "smoothed"),
         (Shape(100, 100, 100, demand=Demand(10**5, 10**7, density=0.05)), "sparse"),
         (Shape(100, 100, 100, demand=Demand(10**6, 10**8, density=0.9)), "interior_point"),
+        (Shape(100, 100, 100, demand=Demand(10**6, 3 * 10**8, density=0.4)), "interior_point"),
         (Shape(1000, 1000, 1000, demand=Demand(5 * 10**6, 10**9, density=0.01)), "sparse"),
         (Shape(100, 100, 10**4, demand=Demand(10**7, 10**11, density=0.4)), "exchange"),
     ],

@@ -13,7 +13,7 @@ from scipy import sparse
 import lp.deficiency
 from lp.deficiency.certificate import blocks, merge_rows
 from lp.numerics.types import Array, dense
-from transitions.core import AccuracyWarning, check_size, describe, operator_of, warn
+from transitions.core import TOLERANCE, check_size, describe, operator_of
 
 
 def _best_actions(F: Array, weighted_loss: Array) -> Array:
@@ -40,11 +40,10 @@ def _source_losses(d: Any, weighted_loss: Array, actions: Array) -> Array:
 
 def gradient(d: Any) -> tuple[Array, Array]:
     """By the source and by the target, for a ``Deficiency``."""
-    if not d.converged:
-        warn(
-            f"The deficiency is only known to be {describe(d.lower, d.upper)}, so its gradient may "
-            "be far off. Solve it to convergence first.",
-            AccuracyWarning,
+    if not d.converged and d.upper - d.lower > TOLERANCE:
+        raise ValueError(
+            f"The deficiency is only known to be {describe(d.lower, d.upper)}, which does not fix "
+            "its gradient. Solve it with a longer time_limit or a larger tol."
         )
     exact = isinstance(d.upper, Fraction)
     F, L = (x.fractions if exact else x.matrix for x in (d.target, d.witness))

@@ -34,12 +34,12 @@ def entries(n: int, m: int, k: int) -> int:
 
 
 def multiplications(n: int, m: int, k: int, worst: bool) -> int:
-    """In forming and factoring one Newton system."""
+    """In forming and factoring one Newton system, whose matrix is symmetric."""
     sums = n + k * worst
     if _has_many_parameters(n, k):
-        return m * n * n * k + (m * n + sums // 3) * sums**2
+        return m * n * n * k + (m * n + sums // 3) * sums**2 // 2
     order, height = sorted((sums, m * k))
-    return m * (n + k) * k * k + (height + order // 3) * order**2
+    return m * (n + k) * k * k + (height + order // 3) * order**2 // 2
 
 
 def _solve(search: Search, budget: float) -> Ending:

@@ -33,6 +33,7 @@ from transitions.core import (
 )
 
 _MAX_ROWS, _MAX_NONZEROS = 1000, 100_000  # of the linear program
+_WRITING = 1.2  # the multiple of the time limit up to which pieces are still written out
 
 
 def _checked_interval(interval: Any) -> tuple[Any, Span]:
@@ -151,11 +152,14 @@ def deficiency_formula(
         cover = Covering(E, F, weights, span, run)
         with run.interruptible():
             cover.search()
-        proofs, gaps = cover.proofs(), [span]
-        for proof in proofs:
-            gaps[-1:] = gaps[-1].without(proof.span)
+        pieces, gaps = [], [span]
+        for proved, piece in merged(cover.proofs(), t, source, target):
+            pieces.append(piece)
+            gaps[-1:] = gaps[-1].without(proved)
+            # Pieces of high degree take longer to write in sympy than to find.
+            if time_limit is not None and run.elapsed > _WRITING * time_limit + 1:
+                break
         remaining = tuple((number(low), number(high)) for low, high in gaps)
-        pieces = merged(proofs, t, source, target)
     if remaining:
         shown = ", ".join(f"({brief(low)}, {brief(high)})" for low, high in remaining[:4])
         warn(
@@ -165,4 +169,4 @@ def deficiency_formula(
             AccuracyWarning,
         )
     low, high = (number(end) for end in span)
-    return DeficiencyFormula(t, low, high, pieces, remaining, source, target, prior)
+    return DeficiencyFormula(t, low, high, tuple(pieces), remaining, source, target, prior)

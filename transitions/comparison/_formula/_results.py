@@ -1,6 +1,6 @@
 """A deficiency as a piecewise function of one symbol: its pieces, and their proofs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
@@ -128,19 +128,18 @@ class Piece(Shown):
 
 def merged(
     proofs: Sequence[SpanProof], t: Any, source: Transition, target: Transition
-) -> tuple[Piece, ...]:
-    """A piece for each run of neighbours that have one value."""
+) -> Iterator[tuple[Span, Piece]]:
+    """A piece for each run of neighbours that have one value, written as it is asked for."""
     runs = [[proof] for proof in proofs[:1]]
     for last, proof in pairwise(proofs):
         if last.value != proof.value or last.span.high != proof.span.low:
             runs.append([])
         runs[-1].append(proof)
-    pieces = []
     for run in runs:
         parts = tuple(Part(t, proof, source, target) for proof in run)
         value = expression(run[0].value, t, run[0].span.inner())
-        pieces.append(Piece(t, parts[0].low, parts[-1].high, value, parts))
-    return tuple(pieces)
+        span = Span(run[0].span.low, run[-1].span.high)
+        yield span, Piece(t, parts[0].low, parts[-1].high, value, parts)
 
 
 def _span(low: Any, high: Any) -> Span:
