@@ -90,8 +90,8 @@ def test_dominance_is_flat():
         assert [x.tolist() for x in d.gradient()] == [[[0] * 3] * 4, [[0] * 3] * 3]
 
 
-def test_a_result_that_has_not_converged_warns(random_pair):
+def test_a_result_that_has_not_converged_is_refused(random_pair):
     with pytest.warns(tr.AccuracyWarning):
         d = tr.deficiency(*random_pair(4, 4, 3), time_limit=0)
-    with pytest.warns(tr.AccuracyWarning, match="gradient"):
+    with pytest.raises(ValueError, match="does not fix its gradient"):
         d.gradient()
