@@ -20,10 +20,12 @@ from lp.deficiency.sparse.program import Draft, Program, best_entries, cut_for, 
 from lp.numerics import highs
 from lp.numerics.bounds import Ending
 from lp.numerics.interior import iterate
+from lp.numerics.threads import one_thread
 from lp.numerics.types import Array
 
 _INDEXED = 30  # multiplications in a dense product that take as long as one in a sparse product
 _LARGEST_ORDER = 8000  # of the dense matrix, which then takes 0.5 GiB
+_THREADED = 4000  # the order from which scipy's threads gain more than they lose to numpy's
 _LARGEST_BLOCKS = 40_000_000  # numbers in the blocks of all target outcomes
 _FIRST_WIDTH = 12  # entries of each row and of each column in a first support
 _WIDENING = 3
@@ -60,7 +62,7 @@ def _by_newton(
     draft: Draft, support: sparse.csr_array
 ) -> tuple[sparse.csr_array, sparse.coo_array]:
     point = Point(draft, support)
-    with suppress(np.linalg.LinAlgError):
+    with suppress(np.linalg.LinAlgError), one_thread(draft.tables.order < _THREADED):
         iterate(point, patience=8)
     return point.program.support, point.scores
 

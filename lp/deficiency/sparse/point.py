@@ -3,7 +3,7 @@
 The dual slack of an entry is its column's *level* less its score. After each step, an entry
 outside the support may score above that level. Once such violations pass a small share of the gap,
 they and their near misses join the support, and the levels rise to keep the dual point feasible.
-If they exceed the gap, the support was badly chosen, and the point gives up.
+If they exceed the gap straight after that, the support was badly chosen, and the point gives up.
 """
 
 import numpy as np
@@ -38,7 +38,9 @@ class Point(Iterate):
         tables, parameters = self.tables, self.tables.parameters
         self.source = _softened(tables.E @ tables.prior, np.zeros(tables.n, dtype=int))
         self.target = _softened(tables.F.data, parameters)
-        self.dense, self.changes, self.violation = Sums(tables), 0, 0.0
+        self.dense, self.changes, self.has_grown, self.is_lost = Sums(tables), 0, False, False
+        # A residual is summed over all parameters, and an error over one.
+        self.most_residual = min(tables.k / 100, 1)
         g = self._lay_out(support)
 
         miss = tables.F.data - self.program.A @ g
@@ -87,15 +89,17 @@ class Point(Iterate):
 
     @property
     def is_spent(self) -> bool:
-        return self.violation > self.gap or super().is_spent
+        return self.is_lost or super().is_spent
 
     def renewed(self) -> "Point":
         old, scores, n = self.program, self.scores, self.tables.n
         slacks, _, U = self.system.parts(self.Z)
         own = old.At @ U
         levels, best = largest(own + slacks, old.columns, n), largest(scores.data, scores.col, n)
-        self.violation = np.maximum(best - levels, 0).sum()
-        if not _SERIOUS * self.gap < self.violation <= self.gap or self.changes == _MOST_CHANGES:
+        violation, may_grow = np.maximum(best - levels, 0).sum(), self.changes < _MOST_CHANGES
+        self.is_lost = violation > self.gap and (self.has_grown or not may_grow)
+        self.has_grown = violation > _SERIOUS * self.gap and may_grow and not self.is_lost
+        if not self.has_grown:
             return self
         least = levels - largest(own, old.columns, n)
         spare = levels[scores.col] - scores.data
