@@ -3,7 +3,7 @@
 It works on the entries of the garbling that can matter, and on a support of them where even those
 are many. Each round solves on one support, and the next takes in the entries that score best.
 The rounds go to an interior-point method that knows the structure of its Newton systems. HiGHS
-takes over where that is short of digits, or where its one dense matrix would be too large.
+takes over where its arrays would be too large, and on large tables where it is short of digits.
 """
 
 import math
@@ -27,6 +27,7 @@ _INDEXED = 30  # multiplications in a dense product that take as long as one in 
 _LARGEST_ORDER = 8000  # of the dense matrix, which then takes 0.5 GiB
 _THREADED = 4000  # the order from which scipy's threads gain more than they lose to numpy's
 _LARGEST_BLOCKS = 40_000_000  # numbers in the blocks of all target outcomes
+_LARGE = 20_000_000  # nmk, below which the last digits are cheaper to get on the whole tables
 _FIRST_WIDTH = 12  # entries of each row and of each column in a first support
 _WIDENING = 3
 
@@ -119,8 +120,9 @@ def solve_from(search: Search, support: Any = None) -> sparse.csr_array:
     first = best_entries(draft.tables.likeness(), _FIRST_WIDTH if support is None else 1)
     support = first if support is None else first + sparse.csr_array(support).astype(bool)
     try:
-        for solved in _by_newton, _by_highs:
-            support = _rounds(draft, support, solved)
+        support = _rounds(draft, support, _by_newton)
+        if not _newton_fits(draft, support) or math.prod(search.problem.sizes) > _LARGE:
+            support = _rounds(draft, support, _by_highs)
     finally:
         draft.hand_over()
     return support
