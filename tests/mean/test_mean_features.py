@@ -97,3 +97,14 @@ def test_refusals():
         with pytest.raises(error, match=message):
             model.fit(data)
         assert not hasattr(model, "n_features_in_")
+
+
+def test_an_iteration_that_is_cut_short_still_bounds_the_loss(monkeypatch):
+    monkeypatch.setattr(_features, "_MOST_HELD", 10)
+    monkeypatch.setattr(_features, "_MOST_PASSES", 1)
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    with pytest.warns(tr.AccuracyWarning, match="looser"):
+        model = tr.mean.MeanFeatures(5, gamma=1).fit(X)
+    F = model.transform(X)
+    lost = np.linalg.eigvalsh(np.exp(-np.square(X[:, None] - X).sum(axis=2)) - F @ F.T)[-1] / 200
+    assert np.sqrt(lost) <= model.gap_bound_ < 1

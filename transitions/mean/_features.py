@@ -164,9 +164,12 @@ class MeanFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         values, U, residuals, converged = _leading(product, len(root), count)
         if values[-1] < -_SINGLE * abs(values[0]):
             raise not_definite()
-        if not converged:
-            warn("The eigenvalues did not settle, so gap_bound_ may be too low.", AccuracyWarning)
-        return values, U, float(residuals[-1])
+        if converged:
+            return values, U, float(residuals[-1])
+        # Each feature keeps at least its estimate, so the rest of the trace bounds the loss.
+        warn("The eigenvalues did not settle, so gap_bound_ is looser than usual.", AccuracyWarning)
+        trace = root[:, 0] ** 2 @ kernel.diagonal(points, X)
+        return values, U, max(float(trace - values.sum()), 0.0)
 
     def transform(self, X: Any) -> Array:
         """The features of new rows.
