@@ -131,10 +131,13 @@ def _floats(method: Callable[[Any], Any], balls: Array, unknown: float) -> Array
 
 
 class Enclosure:
-    """Real sympy formulas in some symbols. Their only kinks are those of a Piecewise."""
+    """Real sympy formulas in some symbols. Their only kinks are those of a Piecewise.
 
-    def __init__(self, formulas: Sequence[Any], symbols: Sequence[Any]) -> None:
-        self.formulas, self.symbols = list(formulas), list(symbols)
+    If they are known to be ``continuous``, the slopes of the pieces also hold across a kink.
+    """
+
+    def __init__(self, formulas: Sequence[Any], symbols: Sequence[Any], continuous: bool) -> None:
+        self.formulas, self.symbols, self.continuous = list(formulas), list(symbols), continuous
 
     @cached_property
     def _derivatives(self) -> list[tuple[list[Any], list[Any]]]:
@@ -175,7 +178,7 @@ class Enclosure:
                 for pair in self._derivatives
             ]
         )
-        sizes[..., ~evaluation.smooth] = np.inf
+        sizes[:, int(self.continuous) :, :, ~evaluation.smooth] = np.inf
         slopes, curvatures = np.moveaxis(sizes, 0, -1)
         with np.errstate(over="ignore", invalid="ignore"):
             steps = np.fmin(slopes * (high - low), (most - least)[..., None])

@@ -102,10 +102,10 @@ def scan(
     """Halve the cells between the knots until none can pass ``allowed(largest value seen)``.
 
     On a cell the function passes its largest corner by at most the sum of ``excess``, which has
-    a term for each axis. The highest cells are halved first, across the axis of their largest
-    term. The bound holds also if the clock, or a count of ``most`` points, ends the work.
+    a term for each axis. The highest cells are halved first, across the axis whose term times
+    its side is largest. The bound holds also if the clock, or ``most`` points, ends the work.
     """
-    sides = _upper_sides(len(knots))
+    sides, lengths = _upper_sides(len(knots)), [x[-1] - x[0] for x in knots]
     low, high = mesh([x[:-1] for x in knots]), mesh([x[1:] for x in knots])
     points, where = distinct(corners(low, high).reshape(-1, len(knots)))
     values = function(points)
@@ -113,9 +113,10 @@ def scan(
     top = -math.inf, low[0]
     while True:
         bounds, centres = heights.max(axis=1) + terms.sum(axis=1), middles(low, high)
-        axes = np.argmax(np.where((low < centres) & (centres < high), terms, -1), axis=1)
+        divisible = (low < centres) & (centres < high)
+        axes = np.argmax(np.where(divisible, terms * ((high - low) / lengths), -1), axis=1)
         across = np.arange(len(knots)) == axes[:, None]
-        wanted = (bounds > allowed(values.max())) & ((low < centres) & (centres < high))[across]
+        wanted = (bounds > allowed(values.max())) & divisible[across]
         room = (most - len(points)) // len(sides) if clock.time_left else 0
         wanted &= room > 0
         if not wanted.all():

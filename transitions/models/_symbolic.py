@@ -25,18 +25,22 @@ _MOST_DEGREE = 256  # in one symbol
 _MOST_COEFFICIENTS = 2**20  # of all the polynomials
 _MOST_CHECKED = 2**15  # points × formulas, in the search for a place where they fail
 _SLACK = 1e-12  # by which a probability, or their sum, may be off where floats went in
+_UNBOUNDED = 1e200  # stands for infinity, so that a share of it is a number
+_JUMPS = sympy.Piecewise, sympy.sign, sympy.Heaviside
 _KINKED = sympy.Abs, sympy.Min, sympy.Max, sympy.sign, sympy.Heaviside
 
 
 class FromFormulas(Family):
     """Finitely many outcomes, with a formula for each."""
 
-    def __init__(self, formulas: Sequence[Any], outcomes: Axis, names: Sequence[str], box: Array):
+    def __init__(
+        self, formulas: Sequence[Any], outcomes: Axis, names: Sequence[str], box: Array, jumps: bool
+    ) -> None:
         """The formulas are in the real symbols of these names, and hold no floats."""
-        self.formulas, self._outcomes = tuple(formulas), outcomes
+        self.formulas, self._outcomes, self._jumps = tuple(formulas), outcomes, jumps
         self.symbols, self.box = tuple(names), box
         self._variables = [sympy.Symbol(name, real=True) for name in names]
-        self._enclosure = balls.Enclosure(formulas, self._variables)
+        self._enclosure = balls.Enclosure(formulas, self._variables, not jumps)
         if all(map(_is_polynomial, formulas)):
             self.degrees = tuple(max(_degree(f, x) for f in formulas) for x in self._variables)
 
@@ -111,12 +115,12 @@ class FromFormulas(Family):
             sums = [] if sums_to_one else [rest, -rest]
             least, place = self._lowest([*self.formulas, *unguarded, *sums])
             self._masses(place[None])
-            if least == -math.inf:
+            if least <= -_UNBOUNDED / 2:
                 raise self._no_distribution(f"near {self.place(place)} they have a pole")
 
     def _lowest(self, formulas: list[Any]) -> tuple[float, Array]:
         """A lower bound on some formulas, and a place where one is negative or may be so."""
-        enclosure = balls.Enclosure(formulas or [sympy.S.One], self._variables)
+        enclosure = balls.Enclosure(formulas or [sympy.S.One], self._variables, not self._jumps)
 
         def shortfall(points: Array) -> Array:
             return np.nan_to_num(-enclosure.at(points), nan=1).clip(0).max(axis=0)
@@ -126,12 +130,10 @@ class FromFormulas(Family):
             at_corners = enclosure.at(corners(low, high).reshape(-1, len(self.box)))
             room = np.nan_to_num(at_corners).reshape(*least.shape, -1).min(axis=2).clip(0)
             short = np.minimum(-least, sags.sum(axis=2) - room).clip(0)
-            short[np.isinf(least) | np.isinf(most)] = np.inf
-            # It goes to the axis along which the worst formula bends the most, or the longest.
-            worst = sags[short.argmax(axis=0), np.arange(len(low))]
-            sides = (high - low) / np.diff(self.box).T
-            axes = np.where(np.ptp(worst.clip(max=1), axis=1)[:, None] > 0, worst, sides).argmax(1)
-            return np.where(np.arange(len(self.box)) == axes[:, None], short.max(0)[:, None], 0)
+            short[np.isinf(least) | np.isinf(most)] = _UNBOUNDED
+            # The axes share it as they bend the worst formula.
+            worst = sags[short.argmax(axis=0), np.arange(len(low))].clip(1e-300, 1)
+            return np.asarray(short.max(axis=0)[:, None] * worst / worst.sum(axis=1)[:, None])
 
         def allowed(seen: float) -> float:
             return math.inf if seen > _SLACK else 1e-9
@@ -175,7 +177,7 @@ def from_formulas(given: Any, parameters: Any) -> Family:
                 f"{_MOST_DEGREE}. For many draws, use replicate or models.binomial."
             )
         exact.append(formula)
-    family = FromFormulas(exact, outcomes, names, box)
+    family = FromFormulas(exact, outcomes, names, box, any(x.has(*_JUMPS) for x in formulas))
     family.rational = not any(formula.has(sympy.Float) for formula in formulas)
     if family.degrees is None:
         family.validate()

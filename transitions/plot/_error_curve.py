@@ -62,7 +62,9 @@ def _drawn(d: Any, ax: Axes | None) -> Axes:
         dots = ax.scatter(x, y, areas, color="C3", alpha=0.7, linewidth=0, zorder=3)
         dots.set_clip_on(False)
         entries.append((dots, "prior" if d.weighted else "least favourable prior"))
-    legend(ax, entries, "best")
+    legend(ax, entries, "best" if count == 1 else "upper right")
+    if count == 2 and len(atoms):  # On the map, the legend's dot would pass for an atom.
+        ax.legend_.set_bbox_to_anchor((1, -0.08))  # type: ignore[union-attr]
     return ax
 
 
