@@ -137,7 +137,7 @@ def bends(whole: Array, box: Array, low: Array, high: Array) -> Bends:
             with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                 chi_squared = np.where(steps > 0, steps**2 / least, 0).sum(axis=1)
             by_axis.append([step / 2, sag / 16, np.log1p(chi_squared)])
-        found.append(np.moveaxis(by_axis, 0, -1))
+        found.append(np.moveaxis(np.array(by_axis), 0, -1))
     step, sag, divergence = np.concatenate(found, axis=1)
     return Bends(np.minimum(step, 1), np.minimum(sag, 1), divergence)
 

@@ -63,7 +63,9 @@ class Designs:
 
     def __init__(self, source: Array, target: Array, variances: Fraction) -> None:
         if source.dtype != target.dtype:
-            source, target = (np.frompyfunc(Fraction, 1, 1)(x) for x in (source, target))
+            source, target = (
+                np.asarray(np.frompyfunc(Fraction, 1, 1)(x)) for x in (source, target)
+            )
         both = _integers(np.vstack([source, target]))
         self._designs, self._variances = (both[: len(source)], both[len(source) :]), variances
         self._grams = [x.transpose() * x for x in map(_matrix, self._designs)]

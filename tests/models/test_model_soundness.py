@@ -180,7 +180,10 @@ def test_a_narrow_spike_between_grid_points_is_found(width):
     assert d.converged and d.proved and d.lower <= 0.5 <= d.upper
 
 
-@pytest.mark.parametrize("kinked", [sympy.Abs(p - q), sympy.Piecewise((p - q, p > q), (q - p, True))])
+@pytest.mark.parametrize(
+    "kinked", [sympy.Abs(p - q), sympy.Piecewise((p - q, p > q), (q - p, True))]
+)
+@pytest.mark.slow
 def test_a_kink_across_both_parameters(kinked):
     # The source cannot tell the corner (0, 0) from (1, 1), and the target always can.
     d = tr.deficiency(*(tr.Model([x, 1 - x], SQUARE) for x in (kinked, p * q)), tol=0.02)

@@ -91,7 +91,7 @@ class Garbled(Processed):
     def _exact_matrix(self) -> Array:
         if self.transition.is_exact:
             return self.transition.fractions[:, self._columns]
-        exact = np.frompyfunc(Fraction, 1, 1)(self.matrix)
+        exact = np.asarray(np.frompyfunc(Fraction, 1, 1)(self.matrix))
         return np.asarray(exact / exact.sum(axis=0))
 
 
@@ -176,7 +176,7 @@ class Censored(Processed):
         ends = np.clip(self.base.support, *self.window)
         what, remedy = f"The list of outcomes of {self.name()}", "Narrow the window, or use bin."
         check_size(int(np.ptp(ends)), what, remedy, MOST_NODES)
-        return self._listed(np.r_[ends, self.base.atoms(*ends, self.box.T)])
+        return self._listed(np.r_[ends, self.base.atoms(ends[0], ends[1], self.box.T)])
 
     def grid(self, probes: Array, tol: float, clock: Clock) -> Grid:
         if self.finite:

@@ -192,7 +192,7 @@ def check_dimension(d: int) -> None:
 
 
 def first_knots(box: Array) -> list[Array]:
-    return [np.unique(np.linspace(*side, _FIRST_KNOTS[len(box) - 1])) for side in box]
+    return [np.unique(np.linspace(low, high, _FIRST_KNOTS[len(box) - 1])) for low, high in box]
 
 
 def knots_for(families: Sequence[Family], box: Array, clock: Clock) -> list[Array]:

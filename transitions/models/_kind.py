@@ -125,7 +125,9 @@ def _exactly(source: Model, target: Model, clock: Clock) -> bool | None:
     if points is None and (holds := named_order(first, second)) is not None:
         return holds
     tables = deciding_tables(first, second) if points is None else _tables(first, second, points)
-    return None if tables is None else kind_of(tables).decide(*tables, None, clock).holds
+    if tables is None:
+        return None
+    return kind_of(tables).decide(tables[0], tables[1], None, clock).holds
 
 
 def _tables(source: Family, target: Family, points: Array) -> list[Transition] | None:

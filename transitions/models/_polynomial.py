@@ -109,7 +109,7 @@ def _exact_tables(source: Family, target: Family) -> list[Array] | None:
         return None
     if _entries(source, target, degrees) > _MOST_VALUES:
         return None
-    nodes = [_nodes(*side, x + 1) for side, x in zip(source.box.tolist(), degrees, strict=True)]
+    nodes = [_nodes(a, b, x + 1) for (a, b), x in zip(source.box.tolist(), degrees, strict=True)]
     grid, variables = list(itertools.product(*nodes)), bernstein.variables(len(degrees))
     return [bernstein.values(x.polynomials(variables), grid) for x in (source, target)]
 

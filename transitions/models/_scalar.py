@@ -156,7 +156,7 @@ class Scalar(Family):
         step = steps[best]
         exact = step * np.array([math.floor(low[best] / step), math.ceil(high[best] / step)])
         ends = exact.clip(*self._scaled(np.clip(window, *self.support)))
-        nodes = np.linspace(*ends, math.ceil((ends[1] - ends[0]) / step) + 1)
+        nodes = np.linspace(ends[0], ends[1], math.ceil((ends[1] - ends[0]) / step) + 1)
         # An end that is held in place, or a logarithm, moves every node by its rounding.
         is_exact = (ends == exact).all() and not self.logarithmic
         jitter = 0 if is_exact else 8 * spacing[best] / (nodes[1] - nodes[0])

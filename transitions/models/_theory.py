@@ -110,7 +110,7 @@ def _coarser(source: Binned | Censored, target: Binned | Censored) -> list[Step]
         return [Step(target.recipe, target.apply)] if is_coarser else None
     if isinstance(target, Censored) or not np.isin(target.edges, source.edges).all():
         return None
-    merged = np.searchsorted(target.edges, np.r_[source.edges, np.inf])
+    merged = np.searchsorted(target.edges, np.append(source.edges, np.inf))
     step = Step("Merge neighbouring bins", lambda x, _: merged[source.whole.index(x)])
     return [step] * (len(target.edges) < len(source.edges))
 

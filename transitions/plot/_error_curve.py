@@ -101,8 +101,8 @@ def _map(d: Any, atoms: Array, ax: Axes | None) -> tuple[Axes, list[tuple[Artist
         errors, ax = d.error(np.stack([x, y], axis=-1)), canvas(ax)
         colours = ax.pcolormesh(x, y, errors, shading="gouraud", cmap="Blues", rasterized=True)
     else:
-        errors, ax = d.error(d.points), canvas(ax)
-        colours = ax.scatter(*d.points.T, 200, errors, marker="s", cmap="Blues", edgecolors="0.6")
+        (x, y), errors, ax = d.points.T, d.error(d.points), canvas(ax)
+        colours = ax.scatter(x, y, 200, errors, marker="s", cmap="Blues", edgecolors="0.6")
     ax.figure.colorbar(colours, ax=ax, label="error of the garbling")
     ax.set_xlabel(d.prior.index.names[0], **LITERAL)
     ax.set_ylabel(d.prior.index.names[1], **LITERAL)
