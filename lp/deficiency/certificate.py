@@ -42,7 +42,8 @@ def are_distributions(M: Any, slack: float) -> Array:
 
 
 def _is_sparse(T: Array) -> bool:
-    return T.size > BLOCK_ENTRIES and T.dtype != object and np.count_nonzero(T) < _SPARSE * T.size
+    is_large = T.size > BLOCK_ENTRIES and T.dtype != object
+    return is_large and int(np.count_nonzero(T)) < _SPARSE * T.size
 
 
 def garbling_error(G: Any, E: Array, F: Array, prior: Array | None) -> Any:

@@ -21,7 +21,7 @@ class Problem(NamedTuple):
     @property
     def sizes(self) -> tuple[int, int, int]:
         """n, m and k."""
-        return len(self.E), *self.F.shape
+        return len(self.E), len(self.F), self.F.shape[1]
 
     @property
     def exact(self) -> bool:

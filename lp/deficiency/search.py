@@ -59,16 +59,13 @@ class Search(Bounds[Array | Operator, tuple[Array, Array]]):
     def prior(self) -> Array:
         return self.below[1]
 
-    @property
-    def time_left(self) -> float:
-        return self.clock.time_left
-
     @contextmanager
     def without_empty_outcomes(self) -> Iterator["Search"]:
         """The same search on the outcomes that can occur. What it finds is offered to this one."""
         E, F, weights = self.problem
         xs, ys = self.problem.occurring()
-        if len(xs) == len(E) and len(ys) == len(F):
+        # The closed form for two parameters skips them itself, and keeps its garbling sparse.
+        if (len(xs), len(ys)) == (len(E), len(F)) or F.shape[1] == 2:
             yield self
             return
         goal = {"tol": self.tol, "rtol": self.rtol, "threshold": self.threshold}
@@ -77,7 +74,7 @@ class Search(Bounds[Array | Operator, tuple[Array, Array]]):
             yield part
         finally:
             loss, self._running = part.loss, part.method
-            if len(loss) == len(ys) and len(self.prior) > 2:  # It has an action for each outcome.
+            if len(loss) == len(ys):  # It has an action for each outcome.
                 loss = np.full(F.shape, E[0, 0] * 0 + 1)
                 loss[ys] = part.loss
             self.offer_lower(part.lower, (loss, part.prior))

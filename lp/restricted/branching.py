@@ -44,7 +44,8 @@ def by_partitions(search: LossSearch, budget: float) -> Ending:
             bound = float(total_variation(garbling @ search.E, merged).sum())
             yield bound, None if is_complete else child
 
-    maximise(search, (0,), children)
+    root: _Placed = (0,)
+    maximise(search, root, children)
     return Ending.FINISHED
 
 
