@@ -228,7 +228,7 @@ def check(text: str) -> str:
     # No garbling errs by less than the gap between the Bayes risks of a loss in [0, 1].
     prior, L = exact.distributions(c["prior"], sparse)[0], table(c["witness"], sparse, default=1)
     need(all(x <= 1 for *_, x in cells(L)), "the witness is not a loss in [0, 1]")
-    need(lower <= max(exact.gap(E, F, L, prior), 0), "the witness does not prove the lower bound")
+    need(lower <= exact.gap(E, F, L, prior) or not lower, "the witness does not prove the bound")
 
     # The best garbling errs by no more than this one does, in total variation.
     G = table(c["garbling"], sparse=True)

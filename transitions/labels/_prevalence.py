@@ -180,7 +180,7 @@ def _best_length(changes: Array, q: Array) -> float:
     """The t in [0, 1] that maximises q · log(1 + t · changes)."""
 
     def slope(t: float) -> float:
-        return q @ (changes / np.maximum(1 + t * changes, 1e-100))
+        return float(q @ (changes / np.maximum(1 + t * changes, 1e-100)))
 
     if slope(1) >= 0:
         return 1.0
