@@ -139,3 +139,9 @@ def test_the_discrimination_of_solar_flare_forecasts(data, loss, scale, publishe
     blind = tr.bayes_risk([[1, 1]], loss, [1 - days["y"].mean(), days["y"].mean()])
     falls = [blind - tr.bayes_risk(models[name], loss, "observed") for name in names]
     assert list(np.round(scale * np.array(falls), 3)) == published
+
+
+def test_the_best_forecast_of_the_next_outcome_is_the_predictive():
+    decision = tr.pacbayes.predictive_decision([[0.2, 0.9], [0.8, 0.1]], [0], "log")
+    assert decision.action == pytest.approx([17 / 22, 5 / 22])
+    assert decision.risk == pytest.approx(stats.entropy([17, 5]))

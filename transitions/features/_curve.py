@@ -19,7 +19,7 @@ from transitions.core import (
     table_text,
 )
 from transitions.features._learn import checked_options, learn, warn_of_early_end
-from transitions.features._problem import Problem
+from transitions.features._problem import FeatureProblem
 from transitions.features._results import CERTIFIED, Features
 
 
@@ -130,7 +130,7 @@ def feature_curve(
     >>> curve.fewest(0.1).groups
     ((0, 1), (2,))
     """
-    problem = Problem(experiment, prior)
+    problem = FeatureProblem(experiment, prior)
     most = problem.n_features(max_features, "max_features")
     options, rng = checked_options(deterministic, n_restarts, n_jobs), as_generator(rng)
     curve: list[Features] = []
@@ -187,7 +187,7 @@ def fewest_features(
     >>> tr.features.fewest_features([[0.3, 0], [0.5, 0.4], [0.2, 0.6]], 0.1, rng=0).n_features
     2
     """
-    problem = Problem(experiment, prior)
+    problem = FeatureProblem(experiment, prior)
     limit = check_number(tolerance, "tolerance", 0) + CERTIFIED
     options, rng = checked_options(deterministic, n_restarts, n_jobs), as_generator(rng)
     too_few: list[Features] = []
@@ -209,5 +209,5 @@ def fewest_features(
     return best
 
 
-def _starts(problem: Problem, earlier: list[Features]) -> list[Array]:
+def _starts(problem: FeatureProblem, earlier: list[Features]) -> list[Array]:
     return [features.encoder.matrix[:, problem.outcomes] for features in earlier]

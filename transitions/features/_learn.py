@@ -29,9 +29,9 @@ from transitions.core import (
     warn,
 )
 from transitions.features import _starts
-from transitions.features._problem import Problem, is_partition
+from transitions.features._problem import FeatureProblem, is_partition
 from transitions.features._results import CERTIFIED, Features
-from transitions.features._search import STARTS, Options, Search
+from transitions.features._search import STARTS, EncoderSearch, SearchOptions
 
 _MOST_PARTITIONS = 3_000_000
 _LEAST_SECONDS = 0.5  # that a certificate gets, however the search ended
@@ -112,7 +112,7 @@ def learn_features(
     >>> round(tr.learn_features(E, 2, rng=0).value, 4)
     0.0692
     """
-    problem = Problem(experiment, prior)
+    problem = FeatureProblem(experiment, prior)
     z = problem.n_features(n_features)
     starts: Sequence[str]
     if isinstance(init, str):
@@ -138,7 +138,7 @@ def checked_options(
     starts: Sequence[str] = STARTS,
     max_rounds: int = 100,
     tol: float = 1e-6,
-) -> Options:
+) -> SearchOptions:
     if not isinstance(deterministic, bool | np.bool_):
         raise ValueError(f"deterministic must be True or False; got {deterministic!r}.")
     check_choice(method, "method", ("auto", "alternating", "cvxpy", "exhaustive"))
@@ -149,7 +149,7 @@ def checked_options(
             f'Use deterministic={not deterministic}, or method="auto".'
         )
     check_jobs(n_jobs)
-    return Options(
+    return SearchOptions(
         bool(deterministic),
         method,
         starts,
@@ -160,7 +160,7 @@ def checked_options(
     )
 
 
-def _own_start(problem: Problem, init: TransitionLike, z: int, deterministic: bool) -> Array:
+def _own_start(problem: FeatureProblem, init: TransitionLike, z: int, deterministic: bool) -> Array:
     T = problem.read_encoder(init, "init")
     if len(T) > z:
         raise ValueError(f"init has {len(T)} features, but {z} are to be learned. Merge some.")
@@ -184,9 +184,9 @@ def _check_method(method: str, n: int, z: int, k: int) -> None:
 
 
 def learn(
-    problem: Problem,
+    problem: FeatureProblem,
     z: int,
-    options: Options,
+    options: SearchOptions,
     rng: np.random.Generator,
     run: Run,
     given: Sequence[Array] = (),
@@ -200,7 +200,7 @@ def learn(
         T, optimal = one_hot(problem.sufficient, z), True
     else:
         _check_method(options.method, n, z, k)
-        search = Search(problem, z, options, rng, run)
+        search = EncoderSearch(problem, z, options, rng, run)
         search.run([np.vstack([T, np.zeros((z - len(T), n))]) for T in given])
         T = one_hot(np.arange(n) % z, z) if search.encoder is None else search.encoder
         optimal, history = search.optimal, search.history
@@ -237,7 +237,7 @@ def learn(
 
 
 def _floor(
-    problem: Problem, z: int, certificate: Deficiency, options: Options, run: Run
+    problem: FeatureProblem, z: int, certificate: Deficiency, options: SearchOptions, run: Run
 ) -> floor.Floor:
     """The best floor to be had with work in proportion to the search's."""
     P, (n, k) = problem.joint, problem.joint.shape

@@ -27,14 +27,14 @@ from transitions.core import (
 from transitions.core.entropies import as_entropy
 from transitions.features import _starts
 from transitions.features._learn import warn_of_early_end
-from transitions.features._problem import Problem
+from transitions.features._problem import FeatureProblem
 from transitions.features._results import LossFeatures
 
 _FEW_PARTITIONS = 200_000
 _MOST_ITERATIONS = 10_000
 
 
-def _risk(problem: Problem, losses: dict[str, LossLike]) -> Risk:
+def _risk(problem: FeatureProblem, losses: dict[str, LossLike]) -> Risk:
     """The Bayes risks of a user's losses, which are keyed by their names as arguments."""
     parameters = inputs_of(problem.experiment)
     entropies = [as_entropy(loss, parameters, name) for name, loss in losses.items()]
@@ -76,7 +76,7 @@ def feature_gap(
     >>> round(tr.features.feature_gap(E, [[1, 0, 0], [0, 1, 1]], tr.Loss.zero_one(2)), 6)
     0.05
     """
-    problem = Problem(experiment, prior)
+    problem = FeatureProblem(experiment, prior)
     risk = _risk(problem, {"loss": loss})
     return float(_gaps(risk, problem.joint, problem.read_encoder(encoder, "encoder"))[0])
 
@@ -122,7 +122,7 @@ def features_for_losses(
     >>> tr.features.features_for_losses(E, 2, [cautious, tr.Loss.zero_one(2)]).gaps.round(6)
     array([0.  , 0.05])
     """
-    problem = Problem(experiment, prior)
+    problem = FeatureProblem(experiment, prior)
     z = problem.n_features(n_features)
     several = isinstance(losses, list | tuple) and any(map(_is_loss, losses))
     named = {f"losses[{i}]": each for i, each in enumerate(losses)} if several else None
@@ -177,7 +177,7 @@ def information_bottleneck(
     >>> tr.features.information_bottleneck([[0.3, 0], [0.5, 0.4], [0.2, 0.6]], 2).groups
     ((0,), (1, 2))
     """
-    problem = Problem(experiment, prior)
+    problem = FeatureProblem(experiment, prior)
     z = problem.n_features(n_features)
     beta = None if beta is None else check_number(beta, "beta", 0, 1e12)
     risk = _risk(problem, {"loss": "log"})
@@ -191,7 +191,7 @@ def information_bottleneck(
     return _result(problem, z, risk, T, optimal)
 
 
-def _result(problem: Problem, z: int, risk: Risk, T: Array, optimal: bool) -> LossFeatures:
+def _result(problem: FeatureProblem, z: int, risk: Risk, T: Array, optimal: bool) -> LossFeatures:
     gaps = _gaps(risk, problem.joint, T)
     return LossFeatures(problem.encoder(T, z), optimal, float(gaps.max()), frozen(gaps))
 
@@ -212,7 +212,7 @@ def _softened(P: Array, T: Array, beta: float, run: Run) -> Array:
 
 
 def _partition(
-    problem: Problem, z: int, risk: Risk, n_restarts: int, rng: Seed, run: Run
+    problem: FeatureProblem, z: int, risk: Risk, n_restarts: int, rng: Seed, run: Run
 ) -> tuple[Array, bool]:
     """The partition with the least largest gap that was found, and whether it is the best."""
     P, rng = problem.joint, as_generator(rng)

@@ -26,7 +26,7 @@ from transitions.core.observed import or_observed
 _LARGEST = 20_000_000  # outcomes × features × parameters
 
 
-class Problem:
+class FeatureProblem:
     """``E`` and ``prior`` keep only the parameters and the outcomes that the prior lets occur."""
 
     def __init__(self, experiment: TransitionLike, prior: Any) -> None:

@@ -29,7 +29,7 @@ from lp.numerics.clock import Clock
 from lp.numerics.types import Array, OutOfTime
 from transitions.core import Run
 from transitions.features import _starts
-from transitions.features._problem import Problem
+from transitions.features._problem import FeatureProblem
 
 STARTS = ("merging", "clustering", "random")
 _Item = TypeVar("_Item")
@@ -43,7 +43,7 @@ _SEARCHING = 0.8  # of the time; the rest is for the certificate
 
 
 @dataclass(frozen=True)
-class Options:
+class SearchOptions:
     """The checked options of ``learn_features``."""
 
     deterministic: bool
@@ -55,11 +55,16 @@ class Options:
     n_jobs: int | None
 
 
-class Search:
+class EncoderSearch:
     """Looks for z features, fewer than a sufficient statistic needs, and keeps the best."""
 
     def __init__(
-        self, problem: Problem, z: int, options: Options, rng: np.random.Generator, run: Run
+        self,
+        problem: FeatureProblem,
+        z: int,
+        options: SearchOptions,
+        rng: np.random.Generator,
+        run: Run,
     ) -> None:
         self.P, self.z, self.options, self.rng, self.runner = problem.joint, z, options, rng, run
         self.clock = run.share(_SEARCHING)
@@ -178,10 +183,12 @@ class Search:
 _Move = Callable[[Steps, Solution, float], Iterator[Solution]]
 
 
-def _trace(steps: Steps, start: Solution, move: _Move, options: Options) -> Iterator[Solution]:
+def _trace(
+    steps: Steps, start: Solution, move: _Move, options: SearchOptions
+) -> Iterator[Solution]:
     yield start
     yield from itertools.islice(move(steps, start, options.tol), options.max_rounds)
 
 
-def _alternated(steps: Steps, T: Array, options: Options) -> list[Solution]:
+def _alternated(steps: Steps, T: Array, options: SearchOptions) -> list[Solution]:
     return list(_trace(steps, steps.decode(T), Steps.alternate, options))

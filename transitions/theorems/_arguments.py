@@ -12,7 +12,7 @@ from transitions.core import Loss, Transition, check_integer, check_number, list
 from transitions.theorems import strategies
 from transitions.theorems._draws import LARGEST_SIZE, Draws
 from transitions.theorems._hypothesis import builder_of, named_sizes
-from transitions.theorems._inputs import Case
+from transitions.theorems._theorem import Case
 
 _BY_NAME: dict[str, Any] = {
     r"prior.*|pi_?\d*": strategies.priors,

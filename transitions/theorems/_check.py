@@ -19,9 +19,8 @@ from transitions.core import (
     warn,
 )
 from transitions.theorems import _show
-from transitions.theorems._inputs import Case, Cases
 from transitions.theorems._statements import THEOREMS
-from transitions.theorems._theorem import Theorem
+from transitions.theorems._theorem import Case, Cases, Theorem
 
 _CASES = 50
 _TOLERANCE = 1e-7  # Ten times the gap at which the solvers stop.

@@ -16,7 +16,7 @@ from scipy import optimize
 from lp.numerics.types import Array
 from transitions.theorems._arguments import Arguments
 from transitions.theorems._draws import Draws
-from transitions.theorems._inputs import Case
+from transitions.theorems._theorem import Case
 
 SMOOTH = 27_720  # Every denominator up to 12 divides it.
 _DENOMINATORS = (*range(1, 13), 16, 20, 25, 32, 50, 64, *(10**i for i in range(2, 11)))
@@ -24,15 +24,15 @@ _RIVALS = 16  # starts that are climbed; each round keeps the better half
 
 
 @dataclass(frozen=True)
-class Point:
+class Position:
     sizes: dict[str, int]  # those that were named before the builders ran
     held: Case  # the arguments that no builder makes
     integers: list[int]
     weights: list[Array]
 
 
-Score: TypeAlias = Callable[[Point], float]  # −∞ where there is none
-Scored: TypeAlias = tuple[float, Point]
+Score: TypeAlias = Callable[[Position], float]  # −∞ where there is none
+Scored: TypeAlias = tuple[float, Position]
 
 
 def _column(rows: int, earlier: list[Array], rng: np.random.Generator) -> Array:
@@ -57,7 +57,7 @@ def _extreme(rows: int, columns: int, rng: np.random.Generator) -> Array:
 class _Replayed(Draws):
     """A point's choices in turn. Past their end it makes new ones, which the point keeps."""
 
-    def __init__(self, point: Point, denominator: int, space: "Space") -> None:
+    def __init__(self, point: Position, denominator: int, space: "Space") -> None:
         super().__init__(dict(point.sizes), space.arguments.max_size)
         self.point, self.denominator, self.rng = point, denominator, space.rng
         self.integers = self.matrices = 0  # used so far
@@ -93,24 +93,24 @@ class Space:
     arguments: Arguments
     rng: np.random.Generator
 
-    def case(self, point: Point, denominator: int) -> Case:
+    def case(self, point: Position, denominator: int) -> Case:
         draws = _Replayed(point, denominator, self)
         return point.held | {name: build(draws) for name, build in self.arguments.builders.items()}
 
-    def start(self) -> Point:
+    def start(self) -> Position:
         sizes, held = self.arguments.sizes, self.arguments.given
         if self.arguments.foreign:
             sizes, held = self.arguments.drawn[self.rng.integers(len(self.arguments.drawn))]
-        point = Point(sizes, held, [], [])
+        point = Position(sizes, held, [], [])
         self.case(point, 1)
         return point
 
-    def roundings(self, point: Point, finest: int) -> Iterator[Case]:
+    def roundings(self, point: Position, finest: int) -> Iterator[Case]:
         """Its cases, from the smallest denominator to the finest."""
         for denominator in (*(d for d in _DENOMINATORS if d < finest), finest):
             yield self.case(point, denominator)
 
-    def _neighbour(self, point: Point) -> Point:
+    def _neighbour(self, point: Position) -> Position:
         rng = self.rng
         if self.arguments.foreign and (not point.weights or rng.random() < 0.2):
             fitting = [case for sizes, case in self.arguments.drawn if sizes == point.sizes]
@@ -163,7 +163,7 @@ def polished(best: Scored, score: Score, budget: int) -> Scored:
     flat = np.concatenate([W.ravel() for W in point.weights])
     cuts, free = np.cumsum([W.size for W in point.weights])[:-1], flat > 0
 
-    def moved(logs: Array) -> Point:
+    def moved(logs: Array) -> Position:
         entries = flat.copy()
         entries[free] *= np.exp(logs.clip(-30, 30))
         parts = zip(np.split(entries, cuts), point.weights, strict=True)

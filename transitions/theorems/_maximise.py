@@ -15,11 +15,11 @@ from hypothesis.errors import UnsatisfiedAssumption
 from transitions.core import Bounded, Run, Seed, as_generator, check_integer
 from transitions.theorems import _show
 from transitions.theorems._arguments import Arguments, fingerprint
-from transitions.theorems._climb import SMOOTH, Point, Scored, Space, polished
+from transitions.theorems._climb import SMOOTH, Position, Scored, Space, polished
 from transitions.theorems._draws import DEFAULT_SIZE
 from transitions.theorems._hypothesis import Stop, explore, in_context
-from transitions.theorems._inputs import Case
 from transitions.theorems._replay import Replay
+from transitions.theorems._theorem import Case
 
 _SIMPLE = 1000  # the largest denominator that is worth a trifle
 _TRIFLE = 1e-6  # the share of the value that is given up for a simpler or a safer case
@@ -141,7 +141,7 @@ class _Values:
 
 
 def _climb(space: Space, values: _Values, cases: int) -> None:
-    def score(point: Point) -> float:
+    def score(point: Position) -> float:
         return values.of(space.case(point, SMOOTH))
 
     starts: list[Scored] = [(score(x), x) for x in (space.start() for _ in range(cases // 5 + 1))]

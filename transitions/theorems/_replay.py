@@ -1,17 +1,18 @@
-"""One more run of a claim, which notes where rounding could have decided it."""
+"""Whether a claim that came out false is false: more runs of it, which watch for rounding."""
 
 import functools
 import math
 import numbers
 import operator
 import sysconfig
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from types import BuiltinFunctionType, FunctionType, MethodType
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,8 @@ _TAKE_EXACT = (
     comparison.le_cam_distance,
     labels.contraction,
 )
+Claim = Callable[..., Any]
+_MOST_REPLAYS = 64
 _SMALL = 1e-4  # Sides below this are not worth chasing to 0.
 _RESULTS = comparison.Deficiency | comparison.LeCamDistance | comparison.RestrictedDeficiency
 _LIBRARIES = (
@@ -49,7 +52,7 @@ _LIBRARIES = (
 
 
 @dataclass(frozen=True)
-class Step:
+class Compared:
     """A comparison of two numbers that a claim made."""
 
     text: str
@@ -121,7 +124,7 @@ class Replay:
         self.close_calls = 0
         self.ended_close = self.missed_premise = False
         self.rounded = not exact  # whether floats may have had a part
-        self.steps: list[Step] = []
+        self.steps: list[Compared] = []
 
     def followed(self, function: Any, *, anywhere: bool = False) -> Callable[..., Any] | None:
         """A watched copy of a function of the user's. ``anywhere`` includes installed ones."""
@@ -235,7 +238,7 @@ class Replay:
         sides = (left, right)
         is_count = all(isinstance(side, numbers.Integral) for side in sides)
         if not is_count and all(isinstance(side, numbers.Real) for side in sides):
-            self.steps.append(Step(text, left, right, bool(outcome)))
+            self.steps.append(Compared(text, left, right, bool(outcome)))
         return outcome
 
     def divide(self, left: Any, right: Any) -> Any:
@@ -248,3 +251,82 @@ class Replay:
     def matrix(self, owner: Any) -> Any:
         is_exact = self.exact and isinstance(owner, Transition | Loss) and owner.is_exact
         return owner.fractions if is_exact else owner.matrix
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """On one case. It is "rounding" if the claim is false in floats and true in rationals."""
+
+    kind: Literal["true", "false", "rounding", "undecided"]
+    exact: bool = False
+    steps: tuple[Compared, ...] = ()
+
+
+def check_source(claim: Claim) -> None:
+    """Refuse a claim whose source cannot be read, since rounding would pass for a refutation."""
+    if Replay(False, 0).followed(claim, anywhere=True) is None:
+        raise ValueError(
+            "The source of claim cannot be read, and it is needed to tell a counterexample from "
+            "rounding. Define claim in a file, a notebook or IPython: Python keeps no source for "
+            "piped scripts or, before 3.13, its own prompt. Or pass confirm=False, and write the "
+            "claim with a tolerance."
+        )
+
+
+def _truth(answer: Any) -> bool:
+    if not isinstance(answer, bool | np.bool_):
+        raise ValueError(
+            f"claim must return True or False; got {answer!r:.60}. Return the comparison itself, "
+            "with .all() if it is between arrays."
+        )
+    return bool(answer)
+
+
+def replayed(claim: Claim, case: Mapping[str, Any], replay: Replay) -> bool:
+    """Whether the case leaves the claim standing."""
+    copy = replay.followed(claim, anywhere=True) or claim
+    try:
+        with warnings.catch_warnings(action="ignore"):  # The claim has given them once already.
+            return _truth(copy(**case))
+    except UnsatisfiedAssumption:
+        return True
+
+
+def _false_either_way(claim: Claim, case: Mapping[str, Any], exact: bool, tol: float) -> bool:
+    """Whether the claim is false however its close calls go."""
+    scripts: list[tuple[bool, ...]] = [()]
+    for _ in range(_MOST_REPLAYS):
+        script = scripts.pop()
+        replay = Replay(exact, tol, script, strict=not exact)
+        try:
+            if replayed(claim, case, replay):
+                return False
+        except (ArithmeticError, ValueError):  # The close call guarded against this.
+            return False
+        scripts += [(*script, *[True] * i, False) for i in range(replay.close_calls - len(script))]
+        if not scripts:
+            return True
+    return False
+
+
+def judge(claim: Claim, case: Mapping[str, Any], tol: float, confirm: bool) -> Judgement:
+    if _truth(claim(**case)):
+        return Judgement("true")
+    if not confirm:
+        return Judgement("false")
+    if replayed(claim, case, Replay(False, tol)):
+        raise ValueError(
+            "claim was false, and then true on the same case. Seed any randomness in it, and if "
+            "its file was edited, import it again."
+        )
+    replay = Replay(True, tol)
+    try:
+        if replayed(claim, case, replay):
+            return Judgement("undecided" if replay.close_calls else "rounding")
+    except Exception:  # Whatever it does to floats, it cannot do to Fractions.
+        replay = Replay(False, tol, strict=True)
+        if replayed(claim, case, replay):
+            return Judgement("undecided")
+    if replay.close_calls and not _false_either_way(claim, case, replay.exact, tol):
+        return Judgement("undecided")
+    return Judgement("false", not replay.rounded, tuple(replay.steps))

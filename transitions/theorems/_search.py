@@ -20,12 +20,11 @@ from transitions.core import (
 )
 from transitions.theorems import _show
 from transitions.theorems._arguments import Arguments, fingerprint
-from transitions.theorems._climb import SMOOTH, Point, Scored, Space
+from transitions.theorems._climb import SMOOTH, Position, Scored, Space
 from transitions.theorems._draws import DEFAULT_SIZE
 from transitions.theorems._hypothesis import Stop, find, in_context
-from transitions.theorems._inputs import Case
-from transitions.theorems._judge import Claim, Verdict, check_source, judge, replayed
-from transitions.theorems._replay import Replay
+from transitions.theorems._replay import Claim, Judgement, Replay, check_source, judge, replayed
+from transitions.theorems._theorem import Case
 
 _STEPS_SHOWN = 4
 _FINEST = SMOOTH * 2**20  # the denominator while climbing: some violations need tiny entries
@@ -110,7 +109,7 @@ class _Trials:
     kinds: dict[Hashable, str] = field(default_factory=dict)
     started: bool = False
     counterexample: Case | None = None
-    verdict: Verdict = field(default_factory=lambda: Verdict("true"))
+    verdict: Judgement = field(default_factory=lambda: Judgement("true"))
 
     def step(self) -> None:
         if self.started and not self.run.time_left:
@@ -167,13 +166,13 @@ class _Climb:
         while len(done) < min(len(self.aims), _MOST_AIMS):
             aim = [aim for aim in self.aims if aim not in done][-1]
 
-            def score(point: Point, aim: Any = aim) -> float:
+            def score(point: Position, aim: Any = aim) -> float:
                 return self._visit(point, extreme=False).get(aim, -math.inf)
 
             self.space.ascend(self.aims[aim], score, 3 * cases // min(len(self.aims), _MOST_AIMS))
             done.append(aim)
 
-    def _visit(self, point: Point, extreme: bool) -> dict[Any, float]:
+    def _visit(self, point: Position, extreme: bool) -> dict[Any, float]:
         case = self.space.case(point, _FINEST)
         if (key := fingerprint(case)) in self.margins:
             return self.margins[key]

@@ -12,21 +12,22 @@ import transitions as tr
 from lp.numerics.types import Array
 from transitions.core import Loss, Transition, check_size
 from transitions.theorems._draws import RandomDraws
-from transitions.theorems._inputs import (
+from transitions.theorems._statements.definitions import risk
+from transitions.theorems._theorem import (
     Case,
-    Distribution,
-    Table,
+    DistributionInput,
+    MatrixInput,
+    Sides,
     experiment,
     loss,
+    theorem,
     transition,
     whole,
 )
-from transitions.theorems._statements.definitions import risk
-from transitions.theorems._theorem import Sides, theorem
 
 _PAIR = {"source": experiment("source outcomes"), "target": experiment("target outcomes")}
 _GARBLED = {"experiment": experiment(), "garbling": transition("outcomes", "garbled outcomes")}
-_PRIOR = {"prior": Distribution("parameters")}
+_PRIOR = {"prior": DistributionInput("parameters")}
 _NO_GAP = 1e-7
 
 
@@ -72,7 +73,8 @@ def _often_garbled(draws: RandomDraws, case: Case) -> Transition:
     "=",
     left="1 if dominates finds a garbling",
     right="1 if a linear program over losses finds no risk gap",
-    inputs=_PAIR | {"target": Table(Transition, "target outcomes", "parameters", _often_garbled)},
+    inputs=_PAIR
+    | {"target": MatrixInput(Transition, "target outcomes", "parameters", _often_garbled)},
     mutation="only the 0-1 loss is tried",
     mutant={"gap": _zero_one_gap},
 )

@@ -7,8 +7,7 @@ from scipy import integrate, stats
 
 import transitions as tr
 from transitions.core import Transition, check_size
-from transitions.theorems._inputs import experiment, number, whole
-from transitions.theorems._theorem import Sides, theorem
+from transitions.theorems._theorem import Sides, experiment, number, theorem, whole
 
 _TWO = {"parameters": 2}
 _EPSILON = {"epsilon": number("0 1/4 1 2", 100, "[]")}

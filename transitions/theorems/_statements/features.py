@@ -9,12 +9,19 @@ from scipy import special
 import transitions as tr
 from lp.numerics.types import Array
 from transitions.core import Loss, Transition, check_size
-from transitions.theorems._inputs import Distribution, experiment, loss, transition, whole
-from transitions.theorems._theorem import Sides, theorem
+from transitions.theorems._theorem import (
+    DistributionInput,
+    Sides,
+    experiment,
+    loss,
+    theorem,
+    transition,
+    whole,
+)
 
 _ENCODER = {"encoder": transition("outcomes", "features")}
-_LABELLED = {"experiment": experiment(), **_ENCODER, "prior": Distribution("parameters")}
-_MARGINAL = {"marginal": Distribution("outcomes")}
+_LABELLED = {"experiment": experiment(), **_ENCODER, "prior": DistributionInput("parameters")}
+_MARGINAL = {"marginal": DistributionInput("outcomes")}
 
 
 def _to_identity(encoder: Transition, marginal: Array) -> float:
@@ -152,7 +159,7 @@ def feature_floor(
     inputs={
         "experiment": experiment(),
         "loss": loss(),
-        "prior": Distribution("parameters"),
+        "prior": DistributionInput("parameters"),
         "n_features": whole(2, 2),
     },
     sizes={"parameters": 2, "outcomes": 5},

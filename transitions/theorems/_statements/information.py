@@ -9,9 +9,8 @@ from scipy import special
 import transitions as tr
 from lp.numerics.types import Array
 from transitions.core import Transition, check_size
-from transitions.theorems._inputs import Distribution, experiment, transition
 from transitions.theorems._statements.definitions import risk
-from transitions.theorems._theorem import Sides, theorem
+from transitions.theorems._theorem import DistributionInput, Sides, experiment, theorem, transition
 
 
 @theorem(
@@ -19,7 +18,7 @@ from transitions.theorems._theorem import Sides, theorem
     "=",
     left="bayes_risk, from the entropy",
     right="the Bayes risk of a matrix that scores the posteriors and other forecasts",
-    inputs={"experiment": experiment(), "prior": Distribution("parameters")},
+    inputs={"experiment": experiment(), "prior": DistributionInput("parameters")},
     mutation="the posterior leaves out the prior",
     mutant={"read": lambda prior: "uniform"},
 )

@@ -9,17 +9,18 @@ from scipy import special
 import transitions as tr
 from lp.numerics.types import Array
 from transitions.core import Loss, Transition, check_size
-from transitions.theorems._inputs import (
-    Distribution,
+from transitions.theorems._statements.definitions import largest_n, samples, under, worst_minimiser
+from transitions.theorems._theorem import (
+    DistributionInput,
+    Sides,
     corruption,
     loss,
     number,
     real_table,
+    theorem,
     transition,
     whole,
 )
-from transitions.theorems._statements.definitions import largest_n, samples, under, worst_minimiser
-from transitions.theorems._theorem import Sides, theorem
 
 _NOISY_LOSS = {"corruption": corruption(), "loss": loss("classes")}
 _METHODS = ("least_bound", "least_variance", "pinv")
@@ -120,7 +121,7 @@ def canonical_convexity(
     "=",
     left="the projection on the space that immune_losses finds, from two rates",
     right="the projection orthogonal to u",
-    inputs={"distribution": Distribution("classes"), "rate": number("1/10 1/4 1/2 9/10", 1)},
+    inputs={"distribution": DistributionInput("classes"), "rate": number("1/10 1/4 1/2 9/10", 1)},
     mutation="rows that sum to 0, as for symmetric noise",
     mutant={"read": np.ones_like},
 )
@@ -154,7 +155,7 @@ def label_variance(corruption: Transition, loss: Loss, *, power: int = 1) -> Sid
     right="regret_upper_bound, which must agree with the formula",
     inputs=_NOISY_LOSS
     | {
-        "distribution": Distribution("classes"),
+        "distribution": DistributionInput("classes"),
         "n": whole(1, lambda case: largest_n(case["corruption"].shape[0], 2000)),
     },
     tight={

@@ -17,8 +17,15 @@ import transitions as tr
 from lp.numerics.types import Array
 from transitions.core import check_size, read_table
 from transitions.theorems._draws import RandomDraws
-from transitions.theorems._inputs import Case, Value, number, real_table, signs
-from transitions.theorems._theorem import Sides, theorem
+from transitions.theorems._theorem import (
+    Case,
+    Sides,
+    ValueInput,
+    number,
+    real_table,
+    signs,
+    theorem,
+)
 
 _ORDERS = 30, 40
 
@@ -56,8 +63,8 @@ def _generate_coef(draws: RandomDraws, case: Case) -> Array:
 
 
 _X = {"X": real_table("samples", "features", 0.25, low=0)}
-_NOISE = {"noise": Value(_read_noise, _generate_noise, "features", _levels)}
-_COEF = {"coef": Value(_read_coef, _generate_coef, "features")}
+_NOISE = {"noise": ValueInput(_read_noise, _generate_noise, "features", _levels)}
+_COEF = {"coef": ValueInput(_read_coef, _generate_coef, "features")}
 _DATA = _X | {"y": signs("samples")}
 _MODEL = _DATA | _NOISE | _COEF
 _ALPHA = {"alpha": number("1/10 1 5")}

@@ -9,8 +9,7 @@ from scipy.spatial.distance import cdist
 import transitions as tr
 from lp.numerics.types import Array
 from transitions.core import check_size
-from transitions.theorems._inputs import number, real_table, signs, whole
-from transitions.theorems._theorem import Sides, theorem
+from transitions.theorems._theorem import Sides, number, real_table, signs, theorem, whole
 
 _DATA = {
     "X": real_table("samples", "features", 0.25),

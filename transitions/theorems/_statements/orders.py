@@ -6,8 +6,7 @@ from scipy import special
 import transitions as tr
 from lp.numerics.types import Array
 from transitions.core import Transition
-from transitions.theorems._inputs import Distribution, experiment, number
-from transitions.theorems._theorem import Sides, theorem
+from transitions.theorems._theorem import DistributionInput, Sides, experiment, number, theorem
 
 _PAIR = {"source": experiment("source outcomes"), "target": experiment("target outcomes")}
 
@@ -51,7 +50,8 @@ def kl_deficiency(source: Transition, target: Transition, *, power: int = 2) -> 
     "≤",
     left="the tangent from gradient, at another target",
     right="deficiency to that target",
-    inputs=_PAIR | {"other": experiment("target outcomes"), "prior": Distribution("parameters")},
+    inputs=_PAIR
+    | {"other": experiment("target outcomes"), "prior": DistributionInput("parameters")},
     mutation="the gradient's sign is reversed",
     mutant={"sign": -1},
 )

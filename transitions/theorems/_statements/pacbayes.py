@@ -15,9 +15,17 @@ from scipy import optimize, special, stats
 import transitions as tr
 from lp.numerics.types import Array
 from transitions.core import Loss, Transition, check_size
-from transitions.theorems._inputs import Case, Distribution, loss, number, transition, whole
 from transitions.theorems._statements.definitions import largest_n, samples, under, worst_minimiser
-from transitions.theorems._theorem import Sides, theorem
+from transitions.theorems._theorem import (
+    Case,
+    DistributionInput,
+    Sides,
+    loss,
+    number,
+    theorem,
+    transition,
+    whole,
+)
 
 
 def _small_n(case: Case) -> int:
@@ -26,10 +34,10 @@ def _small_n(case: Case) -> int:
 
 _PROBLEM = {
     "loss": loss("outcomes"),
-    "distribution": Distribution("outcomes"),
+    "distribution": DistributionInput("outcomes"),
     "n": whole(1, _small_n),
 }
-_GIBBS = _PROBLEM | {"prior": Distribution("actions"), "beta": number("1/4 1 2 5")}
+_GIBBS = _PROBLEM | {"prior": DistributionInput("actions"), "beta": number("1/4 1 2 5")}
 _DELTA = {"delta": number("1/20 1/5 1/2", 1)}
 
 
@@ -229,7 +237,7 @@ def gibbs_posterior(
     inputs={
         "model": transition("parameters", "outcomes"),
         "loss": loss("outcomes"),
-        "prior": Distribution("parameters"),
+        "prior": DistributionInput("parameters"),
         "n": whole(1, lambda case: largest_n(case["loss"].shape[1], 10)),
     },
     mutation="the decision ignores the sample",
