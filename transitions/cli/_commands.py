@@ -48,7 +48,10 @@ def _save_plot(comparison: tr.Comparison, file: str) -> None:
 
     results = comparison.to_identity_results
     two, n = len(next(iter(results.values())).prior) == 2, len(results)
-    size = 7.5 + 5 * two + 2.1 * (two and n > 6) * -(-n // 16), max(4, 1.2 + 0.3 * min(n * n, 30))
+    size = (
+        7.5 + 5 * two + 2.1 * (two and n > 6) * -(-n // 16),
+        max(2 + 2 * two, 1.2 + 0.3 * min(n * n, 30)),
+    )
     figure = Figure(size, layout="constrained")
     axes = figure.subplots(1, 1 + two, squeeze=False)[0]
     tr.plot.intervals(comparison, ax=axes[0])

@@ -11,6 +11,7 @@ import pandas as pd
 from lp.deficiency import certificate
 from lp.numerics.types import Array
 from transitions.comparison import _sampling
+from transitions.comparison._gradient import gradient
 from transitions.core import (
     Bounded,
     Certified,
@@ -136,8 +137,6 @@ class Deficiency(Certified):
             In the shape and order of ``source.matrix`` and ``target.matrix`` of this result.
             Columns must keep their sums, so each is known up to a constant in a column.
         """
-        from transitions.comparison._gradient import gradient
-
         return gradient(self)
 
     def confidence_interval(
@@ -171,8 +170,8 @@ class Deficiency(Certified):
         >>> import transitions as tr
         >>> few = tr.Transition.from_counts([[5, 0], [0, 6]], inputs_on="rows")
         >>> d = tr.deficiency(few, tr.channels.identity(2))
-        >>> d.value, d.confidence_interval().upper > 0.5
-        (0.0, True)
+        >>> d.value, d.confidence_interval()
+        (0.0, Interval(lower=0.0, upper=0.5))
         """
         plan = _sampling.Plan.of(confidence, method, rng, "method")
         if not (is_sampled(self.source) or is_sampled(self.target)):
