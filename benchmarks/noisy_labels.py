@@ -121,7 +121,7 @@ def defaults(data):
     print_row("data", "default", "best fixed", "plain", "time / one fit", "/ plain", header=True)
     for name, load in CLASSIFICATION.items():
         table, runs = load(data), []
-        for seed in range(3):
+        for seed in range(5 if len(table[1]) < 1000 else 1):
             X, X_test, y, y_test = halves(*table, seed)
             noise = flips(y.max() + 1)
             noisy, ours = noise.sample(y, rng=seed), partial(tr.NoiseCorrectedClassifier, noise)
@@ -186,7 +186,7 @@ def learners(data):
     with warnings.catch_warnings(action="ignore"):
         for name, learner in classifiers():
             gains, costs, ways = defaultdict(list), [], Counter()
-            for noise, seed in itertools.product(kinds, range(4)):
+            for noise, seed in itertools.product(kinds, range(3)):
                 X, y = datasets.make_classification(1400, **shape, random_state=seed)
                 train = X[:400], noise.sample(y[:400], rng=seed)
                 plain, base = costed(clone(learner), *train)
@@ -224,7 +224,7 @@ def clean(data):
     print_row("clean labels", "largest flip rate", "points gained", header=True)
     for name, (X, y) in tables.items():
         rates, gains = [], []
-        for seed in range(3):
+        for seed in range(1 if X.size > 50_000 else 3):
             train, test, y_train, y_test = halves(X, y.astype(int), seed)
             with warnings.catch_warnings(action="ignore", category=tr.AccuracyWarning):
                 fits = [

@@ -63,7 +63,7 @@ class NoiseCorrectedClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of the true label, fitted to noisy, missing or partial labels.
 
     By default it is logistic regression, and minimises the summed loss plus ``alpha`` ‖W‖².
-    Without noise that is scikit-learn's ``LogisticRegression(C=1 / (2 * alpha))``.
+    With ``alpha`` given and no noise, that is ``LogisticRegression(C=1 / (2 * alpha))``.
 
     Parameters
     ----------

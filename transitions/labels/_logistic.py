@@ -69,14 +69,13 @@ class Logistic:
         count = self.weights.sum() / folds.weights.sum()
         units = [count * unit * ((variances / unit).sum() or 1) for unit in (own, 1.0)]
         paths = [[(path, step) for step in range(len(_PENALTIES))] for path in range(len(units))]
-        scores: dict[tuple[int, int], list[Array]] = defaultdict(list)
+        scores: dict[tuple[int, int], list[Array]] = defaultdict(list)  # held out, by fold
 
         def trial(setting: tuple[int, int], train: Array, test: Array, start: Any) -> Any:
             alpha = units[setting[0]] * _PENALTIES[setting[1]]
             found = self.fit(train, likelihoods[:, train], alpha, start=start, **_ROUGHLY)
-            scores[setting].append(
-                Z := _softmax.scores(self.X[test], found.coef, found.intercept, k)
-            )
+            Z = _softmax.scores(self.X[test], found.coef, found.intercept, k)
+            scores[setting].append(Z)
             weights = folds.weights[test]
             return -temper(Z, weights, likelihoods[:, test])[1] / weights.sum(), found.coef
 
