@@ -300,7 +300,8 @@ def product(parts: Iterable[tuple[Law, int]]) -> Law:
 
 def subsample(law: Law, rate: Fraction, first: bool = False, resolution: float = 0.0) -> Law:
     while isinstance(law, Subsample) and law.first == first:
-        law, rate, resolution = law.inner, rate * law.rate, resolution + law.resolution
+        rate, resolution = rate * law.rate, resolution + law.resolution
+        law = law.inner
     if rate == 0 or law == NOTHING:
         return NOTHING
     while rate < _LEAST_RATE:

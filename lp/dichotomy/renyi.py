@@ -129,7 +129,7 @@ def _of_moment(log_excess: Array, order: float) -> float:
     """The divergence at which (M − 1) / (α − 1) has this log."""
     if order > 1:
         return float(np.logaddexp(0, math.log(order - 1) + log_excess) / (order - 1))
-    excess = np.exp(log_excess)
+    excess = float(np.exp(log_excess))
     return float(excess if order == 1 else np.log1p(max((order - 1) * excess, -1)) / (order - 1))
 
 

@@ -353,7 +353,7 @@ def _read(experiment: Any, name: str) -> Dichotomy:
 def _table(T: Transition, name: str) -> laws.Law:
     if T.is_exact and T.shape[0] <= _MOST_RATIONAL:
         return laws.table(T.fractions)
-    formats = map(np.finfo, (np.float64, np.float32, np.float16))
+    formats: list[Any] = [np.finfo(np.float64), np.finfo(np.float32), np.finfo(np.float16)]
     floor = max(float(x.smallest_normal) for x in formats if x.eps <= max(resolution(T), EPSILON))
     # Masses this near the floor show that those which are 0 may have fallen through it.
     M, near = T.matrix, floor**0.9

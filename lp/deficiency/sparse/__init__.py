@@ -117,11 +117,15 @@ def solve_from(search: Search, support: Any = None) -> sparse.csr_array:
     families is a band.
     """
     draft = Draft(search)
-    first = best_entries(draft.tables.likeness(), _FIRST_WIDTH if support is None else 1)
+    likeness = draft.tables.likeness()
+    first = best_entries(likeness, _FIRST_WIDTH if support is None else 1)
     support = first if support is None else first + sparse.csr_array(support).astype(bool)
     try:
         support = _rounds(draft, support, _by_newton)
         if not _newton_fits(draft, support) or math.prod(search.problem.sizes) > _LARGE:
+            # HiGHS starts afresh in each round, so a few rounds cost more than a wider support.
+            if likeness.nnz <= _WIDENING**2 * support.nnz and not draft.done:
+                support = support + sparse.csr_array(likeness).astype(bool)
             support = _rounds(draft, support, _by_highs)
     finally:
         draft.hand_over()
