@@ -16,7 +16,7 @@ _TINY = 1e-200
 
 
 @dataclass(frozen=True)
-class Product:
+class Stages:
     """A garbling in stages, the first of which is applied first."""
 
     stages: tuple[Any, ...]
@@ -29,7 +29,7 @@ class Product:
         return reduce(lambda x, stage: stage @ x, self.stages, other)
 
     def toarray(self) -> Array:
-        return dense(Product(self.stages[1:]) @ self.stages[0])
+        return dense(Stages(self.stages[1:]) @ self.stages[0])
 
     def draw(self, inputs: Array, rng: np.random.Generator) -> Array:
         """An output for each input."""

@@ -13,7 +13,7 @@ from scipy import stats
 import transitions as tr
 from lp.models import bernstein
 from lp.models.cells import Bends
-from lp.models.coarsening import Product
+from lp.models.coarsening import Stages
 from lp.numerics.clock import Clock
 from transitions.models import binomial, exponential, laplace, linear_normal, normal, poisson
 from transitions.models._certificate import Pair
@@ -331,7 +331,7 @@ def pair_of(source, target):
     ],
 )
 def test_each_term_of_the_upper_bound_is_needed(term, source, target, matrix, points):
-    pair, G, knots = pair_of(source, target), Product((matrix,)), [np.linspace(0, 1, points)]
+    pair, G, knots = pair_of(source, target), Stages((matrix,)), [np.linspace(0, 1, points)]
     terms, _ = pair.worst(G, knots, lambda _: np.inf, Clock(), Clock())
     thetas, (inputs, outputs) = (
         np.linspace(0, 1, 101),
@@ -376,8 +376,8 @@ def test_verify_refuses_a_proof_that_was_changed():
     below, above, (lower, upper) = d._proof.below, d._proof.above, d._terms
     merge, G, split = above.garbling.stages
     for change, message in [
-        ({"above": above._replace(garbling=Product((merge, G[::-1], split)))}, "proves"),
-        ({"above": above._replace(garbling=Product((merge, 2 * G, split)))}, "stochastic"),
+        ({"above": above._replace(garbling=Stages((merge, G[::-1], split)))}, "proves"),
+        ({"above": above._replace(garbling=Stages((merge, 2 * G, split)))}, "stochastic"),
         ({"below": below._replace(loss=below.loss / 2)}, "proves"),
         ({"below": below._replace(loss=2 * below.loss)}, "loss"),
         ({"below": below._replace(prior=2 * below.prior)}, "prior"),

@@ -10,7 +10,15 @@ from transitions.core import check_integer, check_number, read_table
 from transitions.models._family import interval
 from transitions.models._linear import LinearNormal
 from transitions.models._model import Model, model_of
-from transitions.models._named import SCALES, Binomial, Gamma, Laplace, Normal, Poisson, exact_scale
+from transitions.models._named import (
+    SCALES,
+    Binomial,
+    Gamma,
+    LaplaceLocation,
+    NormalLocation,
+    PoissonCount,
+    exact_scale,
+)
 
 
 def binomial(n: int, parameters: Any = (0, 1)) -> Model:
@@ -55,7 +63,7 @@ def poisson(exposure: float, parameters: Any) -> Model:
         Its deficiencies are proved.
     """
     return model_of(
-        Poisson(*exact_scale(exposure, "exposure"), interval(parameters, (0, math.inf)))
+        PoissonCount(*exact_scale(exposure, "exposure"), interval(parameters, (0, math.inf)))
     )
 
 
@@ -75,7 +83,7 @@ def normal(sigma: float, parameters: Any) -> Model:
         Its deficiencies are proved.
     """
     scale, is_rational = exact_scale(sigma, "sigma")
-    return model_of(Normal(scale**-2, is_rational, interval(parameters)))
+    return model_of(NormalLocation(scale**-2, is_rational, interval(parameters)))
 
 
 def laplace(scale: float, parameters: Any) -> Model:
@@ -94,7 +102,7 @@ def laplace(scale: float, parameters: Any) -> Model:
         Its deficiencies are proved.
     """
     exact, is_rational = exact_scale(scale, "scale")
-    return model_of(Laplace(1 / exact, is_rational, interval(parameters)))
+    return model_of(LaplaceLocation(1 / exact, is_rational, interval(parameters)))
 
 
 def exponential(parameters: Any) -> Model:

@@ -22,7 +22,7 @@ import numpy as np
 from lp.deficiency.certificate import risk_gap
 from lp.models import bernstein
 from lp.models.cells import Scan, scan
-from lp.models.coarsening import Product
+from lp.models.coarsening import Stages
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 from transitions.models._family import Family, measured_sags
@@ -111,7 +111,7 @@ class Pair:
         """The multiplications that take as long as the error at one point."""
         return self.source.work + self.target.work
 
-    def errors(self, garbling: Product, thetas: Array, clock: Clock) -> Array:
+    def errors(self, garbling: Stages, thetas: Array, clock: Clock) -> Array:
         """Three rows, which add up to a bound on the error at each θ: finite, tails and bins."""
         found = np.empty((3, len(thetas)))
         dearer = max(self.source, self.target, key=lambda grid: (grid.slow, grid.size))
@@ -133,7 +133,7 @@ class Pair:
 
     def worst(
         self,
-        garbling: Product,
+        garbling: Stages,
         knots: Sequence[Array],
         allowed: Callable[[float], float],
         clock: Clock,
@@ -193,7 +193,7 @@ class Above(NamedTuple):
 
     terms: Terms
     pair: Pair
-    garbling: Product
+    garbling: Stages
     knots: Sequence[Array]
 
 

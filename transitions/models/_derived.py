@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from lp.models.cells import Bends, distinct, middles
-from lp.models.coarsening import Product
+from lp.models.coarsening import Stages
 from lp.numerics.clock import Clock
 from lp.numerics.rational import to_flint
 from lp.numerics.types import Array
@@ -85,7 +85,7 @@ class Garbled(Processed):
         return Mapped(self.base.whole, self.matrix, Axis(axis.size, tuple(axis.keys), axis.name))
 
     def apply(self, outcomes: Array, rng: Any) -> Array:
-        places = Product((self.matrix,)).draw(self.base.whole.index(outcomes), rng)
+        places = Stages((self.matrix,)).draw(self.base.whole.index(outcomes), rng)
         return self.whole.rebuilt(places, rng)
 
     def _exact_matrix(self) -> Array:

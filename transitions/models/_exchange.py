@@ -18,10 +18,11 @@ from lp.deficiency import plan, sparse
 from lp.deficiency.certificate import bayes_risk, normalised
 from lp.deficiency.problem import Problem
 from lp.models.cells import distinct, mesh
-from lp.models.coarsening import Product, hats, quantile_coupling
+from lp.models.coarsening import Stages, hats, quantile_coupling
 from lp.numerics.bounds import Bounds, Ending
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, dense
+from transitions.core import TooLargeError
 from transitions.models._certificate import Above, Below, Domain, Pair, Terms
 from transitions.models._family import Family, knots_for
 from transitions.models._grid import Grid
@@ -84,7 +85,7 @@ class Exchange(Bounds[Above | None, Below | None]):
         return below.terms
 
     def offer_garbling(
-        self, pair: Pair, garbling: Product, tol: float, budget: float
+        self, pair: Pair, garbling: Stages, tol: float, budget: float
     ) -> tuple[Terms, Array, Array]:
         """The bound, with the parameters that were tried and the errors there."""
 
@@ -123,7 +124,12 @@ def solve(exchange: Exchange, budget: float) -> Ending:
     tol = np.inf
     while not exchange.done and tol > LEAST_TOL:
         tol = max(min(exchange.wanted(), tol / 2), LEAST_TOL)
-        rounds = _Rounds(exchange, tol, budget)
+        try:
+            rounds = _Rounds(exchange, tol, budget)
+        except TooLargeError:
+            if exchange.above is None:
+                raise
+            return Ending.OUT_OF_WORK  # The bounds from the coarser grids stand.
         ending, budget = rounds.play(), rounds.budget
         if not rounds.done:
             return ending
@@ -264,10 +270,10 @@ class _Rounds:
         weights = np.convolve(arcs + 1e-12, [1, 1])
         return np.asarray(weights / weights.sum())
 
-    def _coupling(self, source: _Side, target: _Side, weights: Array) -> Product:
+    def _coupling(self, source: _Side, target: _Side, weights: Array) -> Stages:
         """Match quantiles, which is nearly best between similar models."""
         p, q = (_mixture(x.grid, self.probes, weights)[x.order] + 1e-300 for x in (source, target))
-        return Product(
+        return Stages(
             (quantile_coupling(p, q)[np.argsort(target.order)][:, np.argsort(source.order)],)
         )
 
@@ -303,7 +309,7 @@ class _Rounds:
         below = exchange.offer_witness(pair, search.loss, thetas, search.prior, self.tol)
         if exchange.converged:
             return thetas, exchange.gap
-        garbling = Product((source.merge, _compact(search.garbling), target.split))
+        garbling = Stages((source.merge, _compact(search.garbling), target.split))
         above, points, values = exchange.offer_garbling(pair, garbling, self.tol, self.budget)
         self.budget -= len(points) * pair.work
 

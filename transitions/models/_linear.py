@@ -14,7 +14,7 @@ from lp.numerics.types import Array
 from transitions.core import Axis
 from transitions.models._certificate import Terms
 from transitions.models._family import Family
-from transitions.models._theory import ROUNDING, Rule
+from transitions.models._theory import ROUNDING, KnownRule
 
 ONE_COLUMN = "With one column x, use models.normal(sigma / norm(x), parameters)."
 
@@ -52,7 +52,7 @@ class LinearNormal(Family):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LeastSquares(Rule):
+class LeastSquares(KnownRule):
     """Fit θ to the source, predict the target, and add whatever noise is lacking."""
 
     @cached_property

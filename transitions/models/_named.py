@@ -117,7 +117,7 @@ class Binomial(Named):
         return Transition(matrix, inputs=x, outputs=y)
 
 
-class Poisson(Named):
+class PoissonCount(Named):
     """Its precision is the exposure."""
 
     support = 0, math.inf
@@ -136,10 +136,10 @@ class Poisson(Named):
             slope, curvature = np.minimum(2, mean**-0.5), np.minimum(4, math.sqrt(2) / mean)
             return Bends.smooth(sides, slope, curvature, np.fmin(sides**2 / mean, np.inf))
 
-    def replicated(self, n: int) -> "Poisson":
-        return Poisson(n * self.precision, self.rational, self.box)
+    def replicated(self, n: int) -> "PoissonCount":
+        return PoissonCount(n * self.precision, self.rational, self.box)
 
-    def degrade(self, other: "Poisson", x: Array, rng: np.random.Generator) -> Array:
+    def degrade(self, other: "PoissonCount", x: Array, rng: np.random.Generator) -> Array:
         return rng.binomial(_counts(x, 2**53), float(other.precision / self.precision))
 
 
@@ -223,7 +223,7 @@ class Location(Named):
         return Interval(max(upper - self.scale / (high - low), 0.0), upper)
 
 
-class Normal(Location):
+class NormalLocation(Location):
     """Its precision is 1/σ²."""
 
     _noise, _slope, _curvature = "norm", 0.798, 0.968  # 2φ(0) = 0.79788, and 4φ(1) = 0.96788
@@ -252,14 +252,14 @@ class Normal(Location):
         gaps = self.on_line(sharp / wide) - 2 * special.ndtr(-cut)
         return Interval(max(lower, float(gaps.max())), upper)
 
-    def replicated(self, n: int) -> "Normal":
-        return Normal(n * self.precision, self.rational, self.box)
+    def replicated(self, n: int) -> "NormalLocation":
+        return NormalLocation(n * self.precision, self.rational, self.box)
 
-    def degrade(self, other: "Normal", x: Array, rng: np.random.Generator) -> Array:
+    def degrade(self, other: "NormalLocation", x: Array, rng: np.random.Generator) -> Array:
         return rng.normal(x, math.sqrt(1 / other.precision - 1 / self.precision))
 
 
-class Laplace(Location):
+class LaplaceLocation(Location):
     """Its precision is one over the scale."""
 
     _noise, _slope, _curvature = "laplace", 1.0, 2.0
@@ -277,6 +277,6 @@ class Laplace(Location):
         crossing = 1 / special.exprel(-np.log(ratio))
         return np.exp(-crossing / ratio) - np.exp(-crossing)
 
-    def degrade(self, other: "Laplace", x: Array, rng: np.random.Generator) -> Array:
+    def degrade(self, other: "LaplaceLocation", x: Array, rng: np.random.Generator) -> Array:
         spared = rng.random(x.shape) < (self.scale / other.scale) ** 2
         return np.where(spared, x, rng.laplace(x, other.scale))

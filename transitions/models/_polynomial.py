@@ -17,7 +17,7 @@ import numpy as np
 from lp.models import bernstein
 from lp.models.bernstein import PolynomialClaim
 from lp.models.cells import Bends
-from lp.models.coarsening import Product
+from lp.models.coarsening import Stages
 from lp.numerics.types import Array
 from transitions.comparison import deficiency
 from transitions.core import Axis, TooLargeError, Transition, check_size, from_numbers
@@ -190,7 +190,7 @@ def proof_of(claim: PolynomialClaim) -> tuple[Domain, Below, Above]:
     )
     pair = Pair((source, target), source.whole, target.whole)
     atoms, prior = np.asarray(claim.atoms, dtype=float).clip(*box.T), claim.prior
-    garbling = Product((np.asarray(claim.garbling, dtype=float),))
+    garbling = Stages((np.asarray(claim.garbling, dtype=float),))
     return (
         Domain(atoms, prior) if claim.weighted else Domain(),
         Below(Terms(claim.lower), pair, claim.loss, atoms, prior),

@@ -31,7 +31,7 @@ ROUNDING = 2.0**-46
 _ROUNDED_PRECISION = 6e-16  # the relative error of the square of a float that was rounded twice
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     """One thing to do to an array of outcomes, given a source of randomness."""
 
     text: str
@@ -39,7 +39,7 @@ class Step(NamedTuple):
     table: Callable[[], Any] = lambda: None  # gives its Transition, if it has one
 
 
-def recipe(source: Family, target: Family) -> list[Step] | None:
+def recipe(source: Family, target: Family) -> list[Instruction] | None:
     """Steps that turn the source into the target exactly, if how the two were made shows some."""
     if _is_same(source, target):
         return []
@@ -47,13 +47,16 @@ def recipe(source: Family, target: Family) -> list[Step] | None:
         return steps
     if isinstance(target, Processed) and (steps := recipe(source, target.base)) is not None:
         table = partial(getattr, target, "transition", None)
-        return [*steps, Step(target.recipe, target.apply, table)]
+        return [*steps, Instruction(target.recipe, target.apply, table)]
     if isinstance(source, Joint):
         for side, part in enumerate(source.parts):
             if (steps := recipe(part, target)) is not None:
-                return [Step(f"Keep part {side + 1} of the pair", partial(_part, side)), *steps]
+                return [
+                    Instruction(f"Keep part {side + 1} of the pair", partial(_part, side)),
+                    *steps,
+                ]
     if isinstance(source, Replicated) and (steps := recipe(source.base, target)) is not None:
-        return [Step("Keep one of the draws at random", partial(_one_draw, source)), *steps]
+        return [Instruction("Keep one of the draws at random", partial(_one_draw, source)), *steps]
     return None
 
 
@@ -73,10 +76,14 @@ def _is_same(a: Any, b: Any) -> bool:
     return len(described) == 2 and described[0] == described[1]
 
 
-def _between_likes(source: Any, target: Any) -> list[Step] | None:
+def _between_likes(source: Any, target: Any) -> list[Instruction] | None:
     """Between two families that were made in the same way."""
     if _are_related(source, target) and source.precision >= target.precision:
-        return [Step(source.recipe, partial(source.degrade, target), partial(source.table, target))]
+        return [
+            Instruction(
+                source.recipe, partial(source.degrade, target), partial(source.table, target)
+            )
+        ]
     if isinstance(source, Binned | Censored) and isinstance(target, Binned | Censored):
         return _coarser(source, target) if recipe(source.base, target.base) == [] else None
     if type(source) is not type(target):
@@ -87,17 +94,23 @@ def _between_likes(source: Any, target: Any) -> list[Step] | None:
         if (steps := recipe(source.base, target.base)) == [] and source.n == target.n:
             return []
         text = f"Keep {target.n} of the draws at random" + ", and garble each" * bool(steps)
-        return None if steps is None else [Step(text, partial(_some_draws, source, target, steps))]
+        return (
+            None
+            if steps is None
+            else [Instruction(text, partial(_some_draws, source, target, steps))]
+        )
     if isinstance(source, Joint):
         for order in (1, -1):
             found = [recipe(*x) for x in zip(source.parts[::order], target.parts, strict=True)]
             if None not in found:
-                step = Step("Garble each part of the pair", partial(_both_parts, order, found))
+                step = Instruction(
+                    "Garble each part of the pair", partial(_both_parts, order, found)
+                )
                 return [] if order == 1 and not any(found) else [step]
     return None
 
 
-def _coarser(source: Binned | Censored, target: Binned | Censored) -> list[Step] | None:
+def _coarser(source: Binned | Censored, target: Binned | Censored) -> list[Instruction] | None:
     """For two summaries of one outcome, of which the target may be a function of the source."""
     if isinstance(source, Censored):
         low, high = source.window
@@ -107,15 +120,15 @@ def _coarser(source: Binned | Censored, target: Binned | Censored) -> list[Step]
             is_coarser = low <= target.window[0] and target.window[1] <= high
         else:
             is_coarser = low <= target.edges[0] and target.edges[-1] < high
-        return [Step(target.recipe, target.apply)] if is_coarser else None
+        return [Instruction(target.recipe, target.apply)] if is_coarser else None
     if isinstance(target, Censored) or not np.isin(target.edges, source.edges).all():
         return None
     merged = np.searchsorted(target.edges, np.append(source.edges, np.inf))
-    step = Step("Merge neighbouring bins", lambda x, _: merged[source.whole.index(x)])
+    step = Instruction("Merge neighbouring bins", lambda x, _: merged[source.whole.index(x)])
     return [step] * (len(target.edges) < len(source.edges))
 
 
-def _followed(steps: list[Step], outcomes: Array, rng: np.random.Generator) -> Array:
+def _followed(steps: list[Instruction], outcomes: Array, rng: np.random.Generator) -> Array:
     for step in steps:
         outcomes = step.apply(outcomes, rng)
     return outcomes
@@ -155,7 +168,7 @@ def named_order(source: Any, target: Any) -> bool | None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rule(Shown):
+class KnownRule(Shown):
     """A proof whose garbling is a rule, with one bound on its error at every θ."""
 
     source: Any
@@ -193,7 +206,7 @@ class Rule(Shown):
         return "Pass the outcome on unchanged"
 
 
-class Sharpened(Rule):
+class Sharpened(KnownRule):
     """A location family against the same with less noise. On the line, doing nothing is best."""
 
     def recomputed(self) -> tuple[Terms, Terms]:
@@ -202,11 +215,11 @@ class Sharpened(Rule):
         return Terms(lower, rounding=-ROUNDING), Terms(upper, rounding=ROUNDING)
 
 
-class Recipe(Rule):
+class Recipe(KnownRule):
     """The target is a garbling of the source, by how the two were made."""
 
     @property
-    def _steps(self) -> list[Step]:
+    def _steps(self) -> list[Instruction]:
         return recipe(self.source, self.target) or []
 
     @cached_property
@@ -224,10 +237,10 @@ class Recipe(Rule):
         return ". ".join(step.text for step in self._steps) or super()._text()
 
 
-def rule_for(source: Family, target: Family, domain: Domain) -> Rule:
+def rule_for(source: Family, target: Family, domain: Domain) -> KnownRule:
     """The best that is known without a search."""
     if recipe(source, target) is not None:
         return Recipe(source, target, domain)
     if _are_related(source, target) and isinstance(source, Location):
         return Sharpened(source, target, domain)
-    return Rule(source, target, domain)
+    return KnownRule(source, target, domain)
