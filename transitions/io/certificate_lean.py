@@ -17,7 +17,7 @@ from transitions.io.certificate_format import SMALLER, Proof, as_array
 from transitions.io.certificate_labels import spelling
 from transitions.io.certificate_writer import finite_proof
 
-MAX_SIDE, MAX_PRODUCT = 100, 10_000  # The kernel's memory grows with the product, to about 2 GB.
+MAX_SIDE, MAX_PRODUCT = 100, 10_000  # The kernel's memory grows with the product, to about 5 GB.
 _PIECE = 30
 _PLACE = "-- The claim goes here.\n"
 
