@@ -140,7 +140,7 @@ def operated(model, law, operation, rng, symbols):
 
 def table(law, labels, points):
     masses = law(points)
-    return np.array([np.broadcast_to(masses[label], len(points)) for label in labels])
+    return np.array([np.broadcast_to(masses.get(label, 0), len(points)) for label in labels])
 
 
 @pytest.mark.parametrize(
