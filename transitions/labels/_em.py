@@ -72,7 +72,7 @@ def noise(folds: Folds, learners: list[Learner], y: Array, sources: Array, class
     enough = least + (1 - _ENOUGH) * abs(featureless - least)
     first = next(i for i, fit in enumerate(plain) if fit.misfit <= enough)
     best = _search(folds, learners[first], plain[first], y, sources, featureless)
-    Z = sum(np.log(fit.P + 1e-300) for fit in plain)
+    Z = np.sum([np.log(fit.P + 1e-300) for fit in plain], axis=0)
     together = calibrate(Z, weights, labels)
 
     rival = min(*plain, together, key=lambda fit: fit.misfit)
