@@ -117,7 +117,7 @@ def defaults(data):
     """Raw data with known flips. The best fixed penalty is chosen on the test labels themselves."""
     if not data:
         return
-    grid, rows = 10.0 ** np.arange(-2, 9, 2), []
+    grid, rows = 10.0 ** np.arange(-2, 9), []
     print_row("data", "default", "best fixed", "plain", "time / one fit", "/ plain", header=True)
     for name, load in CLASSIFICATION.items():
         table, runs = load(data), []

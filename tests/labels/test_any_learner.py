@@ -10,7 +10,7 @@ import sklearn
 from scipy import sparse, special
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_moons
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
@@ -94,6 +94,7 @@ def encoding(encoder):
         pytest.param(encoding(tr.DeficiencyEncoder()), marks=pytest.mark.slow),
         CalibratedClassifierCV(selecting(), cv=2),
         OneVsRestClassifier(LogisticRegression()),
+        StackingClassifier([("bayes", GaussianNB())], cv=2),
         GridSearchCV(selecting(), {"selectkbest__k": [2]}, cv=2),
     ],
     ids=lambda learner: type(learner).__name__,

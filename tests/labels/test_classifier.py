@@ -287,13 +287,11 @@ def test_a_given_penalty_costs_no_search(blobs):
 def test_tf_idf_newsgroups(data):
     table = pd.read_csv(data / "newsgroups20/labels.csv")
     X = TfidfTransformer().fit_transform(sparse.load_npz(data / "newsgroups20/X.npz"))
-    y, train, T = (
-        table.label.to_numpy(),
-        (table.split == "train").to_numpy(),
-        channels.pair_flips(20, 0.3),
-    )
-    model = NoiseCorrectedClassifier(T).fit(X[train], T.sample(y[train], rng=0))
-    assert model.score(X[~train], y[~train]) > 0.73
+    table = table[table.label % 4 == 0]  # Five of the twenty groups are much quicker.
+    X, y, test = X[table.index], table.label.to_numpy() // 4, table.split.to_numpy() == "test"
+    T = channels.pair_flips(5, 0.3)
+    model = NoiseCorrectedClassifier(T).fit(X[~test], T.sample(y[~test], rng=0))
+    assert model.score(X[test], y[test]) > 0.9
 
 
 def test_clean_accuracy_leaves_out_a_source_of_low_rank():

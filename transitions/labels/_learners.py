@@ -55,7 +55,10 @@ class Wrapped:
         X, y = _safe_indexing(self.X, rows[samples]), _names(self.classes)[codes]
         weights = shares[codes, samples]
         weighting = {} if (weights == 1).all() else {weight_argument(self.estimator): weights}
-        return clone(self.estimator).fit(X, y, **weighting)
+        model = clone(self.estimator).fit(X, y, **weighting)
+        if not hasattr(model, "predict_proba"):
+            raise _without_probabilities(model)
+        return model
 
     def learner(self, way: str) -> Learner:
         return partial(self._scores, way)
@@ -150,17 +153,21 @@ def probabilities(model: Any, X: Any, classes: Array) -> Array:
 
 
 def check_estimator(estimator: Any) -> None:
-    if isinstance(estimator, type) or not all(
-        hasattr(estimator, method) for method in ("fit", "predict_proba")
-    ):
-        raise ValueError(
-            f"estimator must be a classifier with predict_proba; got {estimator!r:.80}. "
-            "CalibratedClassifierCV adds that method."
-        )
+    """Refuse one that cannot serve. A stack has ``predict_proba`` only once it is fitted."""
+    possible = hasattr(estimator, "predict_proba") or hasattr(type(estimator), "predict_proba")
+    if isinstance(estimator, type) or not (possible and hasattr(estimator, "fit")):
+        raise _without_probabilities(estimator)
     if isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise:
         raise ValueError(
             "estimator takes a precomputed kernel, whose rows cannot be repeated. Name one."
         )
+
+
+def _without_probabilities(estimator: Any) -> ValueError:
+    return ValueError(
+        f"estimator must be a classifier with predict_proba; got {estimator!r:.80}. "
+        "CalibratedClassifierCV adds that method."
+    )
 
 
 def weight_argument(estimator: Any) -> str:
