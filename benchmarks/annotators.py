@@ -160,7 +160,7 @@ def prevalence(data, draws=1000):
                 observed, known = T.sample(rng.choice(len(shares), n, p=shares), rng=rng), T
                 if trusted:
                     counts = rng.multinomial(trusted, T.matrix.T)
-                    known = tr.Transition.from_counts(counts, inputs_on="rows")
+                    known = tr.Transition.from_counts(counts, inputs_on="rows", margins=False)
                 result = tr.labels.prevalence(observed, known)
                 lower, upper = result.intervals.to_numpy().T
                 unbiased = tr.labels.corrected_targets(observed, known).mean(axis=0)
