@@ -149,7 +149,7 @@ def test_exact_problems_are_refused_before_any_fraction_is_made(monkeypatch):
 
 @pytest.mark.slow
 def test_highs_works_in_a_thread_that_outlives_the_main_one():
-    code = """import threading, numpy as np, pandas, transitions as tr
+    code = """import threading, numpy as np, transitions as tr
 E, F = (np.random.default_rng(n).dirichlet(np.ones(n), 15).T for n in (40, 41))
 def work():
     threading.main_thread().join()

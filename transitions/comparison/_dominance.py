@@ -8,9 +8,11 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from lp.numerics.clock import Clock
 from transitions.comparison._kind import Verdict
-from transitions.core import Transition, describe, verdict
+from transitions.core import Transition, describe, operator_of, verdict
 from transitions.orders import precision
 
 # solve(threshold, exact) bounds the worst-case deficiency until it is on one side of the threshold.
@@ -24,14 +26,20 @@ def decide(
     if tol is not None:
         return bounded(tol, clock, known, lambda: solve(tol, False))
     limit = precision.rounding(source, target)
-    if (known is not None and known.lower > limit) or precision.is_refuted_on_a_pair(
-        source, target
-    ):
+    if (known is not None and known.lower > limit) or precision.is_plainly_refuted(source, target):
         return Verdict(False, known)
+    is_rational = precision.are_small_and_rational(source, target)
+    if not is_rational and np.array_equal(source.matrix, target.matrix):
+        return Verdict(True, known)
     found = bounded(limit, clock, known, lambda: solve(limit, False))
-    if found.holds is not False and precision.are_small_and_rational(source, target):
+    if found.holds is False:
+        return found
+    evidence: Any = found.evidence
+    if precision.is_finely_refuted(source, target, operator_of(evidence.garbling)):
+        return Verdict(False, evidence)
+    if is_rational:
         exactly = bounded(Fraction(0), clock, None, lambda: solve(Fraction(0), True))
-        return exactly._replace(evidence=found.evidence) if exactly.holds else exactly
+        return exactly._replace(evidence=evidence) if exactly.holds else exactly
     if found.holds and precision.have_underflowed(source, target):
         caveat = (
             "Both experiments are nearer to perfect than floats can hold, so they cannot be "

@@ -135,14 +135,14 @@ def garbling(
     Without a limit it must be as good as ``dominates`` asks.
     """
     E, F = source.matrix, target.matrix
-    if limit is None:
-        if precision.is_refuted_on_a_pair(source, target):
-            return None
-        if precision.have_underflowed(source, target):
-            return None
+    doubts = precision.is_plainly_refuted, precision.have_underflowed
+    if limit is None and any(doubt(source, target) for doubt in doubts):
+        return None
     threshold = precision.rounding(source, target) if limit is None else limit
     found = lp.deficiency.solve(E, F, None, threshold=threshold, clock=(clock := clock.share(0.5)))
     if found.lower > threshold:
+        return None
+    if limit is None and precision.is_finely_refuted(source, target, found.garbling):
         return None
     if limit is None and precision.are_small_and_rational(source, target):
         tables, threshold = (source.fractions, target.fractions), 0

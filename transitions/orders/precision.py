@@ -1,5 +1,7 @@
 """What rounding can and cannot explain in a verdict on two tables. This module is not public."""
 
+from typing import Any
+
 import numpy as np
 
 from lp.orders import pairs
@@ -29,20 +31,34 @@ def are_small_and_rational(source: Transition, target: Transition) -> bool:
     return digits <= _EXACT_DIGITS and (k == 2 or n + m * k <= _EXACT_ROWS)
 
 
-def is_refuted_on_a_pair(source: Transition, target: Transition) -> bool:
-    """Whether the target wins some decision between two parameters, by however little."""
+def _errors(source: Transition, target: Transition) -> tuple[float, float]:
     # Masses that were computed through their logarithms are less accurate than one rounding.
-    given = source.matrix, target.matrix, max(1e-9, rounding(source, target))
-    floor = underflow(source, target)
-    return pairs.has_less_overlap(*given, floor) or pairs.has_a_better_test(*given, floor)
+    return max(1e-9, rounding(source, target)), underflow(source, target)
+
+
+def is_plainly_refuted(source: Transition, target: Transition) -> bool:
+    """Whether some two parameters overlap less in the target, by however little."""
+    return pairs.has_less_overlap(source.matrix, target.matrix, *_errors(source, target))
+
+
+def is_finely_refuted(source: Transition, target: Transition, G: Any) -> bool:
+    """Whether the target wins some decision between two parameters, by however little.
+
+    There is nothing to look for if the garbling G gives even the smallest entries closely.
+    """
+    E, F, (share, floor) = source.matrix, target.matrix, _errors(source, target)
+    if E.shape[1] > 2 and ((1 + share) * (G @ E) >= F).all():  # One pair is quicker than G.
+        return False
+    return pairs.has_a_better_test(E, F, share, floor)
 
 
 def have_underflowed(source: Transition, target: Transition) -> bool:
     """Whether both are so near perfect that the floats no longer hold what tells them apart."""
     floor = underflow(source, target)
-    return source != target and all(
+    tables = source.matrix, target.matrix
+    return not np.array_equal(*tables) and all(
         T.shape[1] > 1
         and T.min(where=T > 0, initial=1) < floor**0.9
         and np.triu(pairs.overlaps(T), 1).max() < floor**0.9
-        for T in (source.matrix, target.matrix)
+        for T in tables
     )
