@@ -21,7 +21,7 @@ GRAPH = {
     "lp.features": "lp.deficiency lp.numerics",
     "lp.labels": "lp.deficiency lp.numerics",
     "lp.minimax": "lp.deficiency lp.numerics",
-    "lp.models": "lp.deficiency lp.numerics",
+    "lp.models": "lp.numerics",
     "lp.numerics": "",
     "lp.orders": "lp.deficiency lp.numerics",
     "lp.parametric": "lp.deficiency lp.numerics",

@@ -160,6 +160,8 @@ CALLS = {
     "features.entropy_bound": lambda o: features.entropy_bound(o.G, o.marginal),
     "features.stacked_bound": lambda o: features.stacked_bound([o.G, o.H], o.marginal),
     "contraction": lambda o: tr.contraction(o.E),
+    "divergence": lambda o: tr.divergence(o.E, "kl"),
+    "labels.immune_losses": lambda o: sorted(map(len, labels.immune_losses([o.T]))),
     "reconstruction": lambda o: pd.DataFrame(
         tr.reconstruction(o.tall, method="least_variance", prior=o.prior),
         o.tall.inputs,
