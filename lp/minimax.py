@@ -31,7 +31,7 @@ def least_excess(
         rows.append(np.where(j < k, j, k + x).astype(np.int32))
         lengths.append(np.bincount(x))
     size = len(data) * n
-    matrix = highs.Columns(
+    matrix = highs.CompressedColumns(
         np.concatenate([*data, -np.ones(k)]),
         np.concatenate([*rows, np.arange(k, dtype=np.int32)]),
         np.cumsum(np.concatenate([[0], *lengths, [k]])),

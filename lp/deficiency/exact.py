@@ -31,7 +31,7 @@ def _offer(search: Search, x: dict[int, Any], multipliers: Array) -> None:
     search.offer_garbling(Entries.normalised(rows, columns, np.r_[masses, unused], (m, n)))
 
 
-def _columns(search: Search, A: highs.Columns) -> list[Vector]:
+def _columns(search: Search, A: highs.CompressedColumns) -> list[Vector]:
     """The program's columns, then those of its slacks."""
     columns = []
     for start, end in itertools.pairwise(A.indptr.tolist()):

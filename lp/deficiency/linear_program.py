@@ -29,7 +29,7 @@ class Inequalities(NamedTuple):
     """min cost·x over x ≥ 0 with Ax ≥ b, in floats or Fractions."""
 
     cost: Array
-    A: highs.Columns
+    A: highs.CompressedColumns
     b: Array
 
 
@@ -54,7 +54,7 @@ def inequalities(E: Array, F: Array, weights: Array | None) -> Inequalities:
         cost[m * n :].reshape(m, k)[:] = weights
         more, signs = [cells.ravel()], np.ones(m * k, dtype=int)
     lengths = np.repeat([0, k + 1, 1 + worst, k], [1, m * n, m * k, worst])
-    A = highs.Columns(
+    A = highs.CompressedColumns(
         np.concatenate([values.ravel(), signs]),
         np.concatenate([rows.ravel(), *more]),
         lengths.cumsum(),
@@ -68,7 +68,7 @@ def unpack(x: Array, multipliers: Array, E: Array, F: Array) -> tuple[Array, Arr
     return x[: len(F) * len(E)].reshape(len(F), -1), multipliers[: F.size].reshape(F.shape)
 
 
-def models(floats: Inequalities, budget: float = np.inf) -> Iterator[highs.Model]:
+def models(floats: Inequalities, budget: float = np.inf) -> Iterator[highs.LoadedProgram]:
     """The program set up for each of HiGHS's algorithms, the likeliest to be quick first."""
     cost, A, b = floats
     algorithms: list[dict[str, Any]] = [_DUAL, _PRIMAL, _INTERIOR]

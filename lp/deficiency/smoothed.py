@@ -33,7 +33,7 @@ _SETTLED = 1e-4  # An outcome whose other shares sum to less adds no curvature w
 
 
 @dataclass(frozen=True)
-class Softmax:
+class SoftmaxGarbling:
     """G[y,x] ∝ exp(left[y]·right[x]), worked out a block of source outcomes at a time."""
 
     left: Array
@@ -71,7 +71,7 @@ class Softmax:
 class _Value(NamedTuple):
     objective: float  # to be minimised
     GE: Array
-    garbling: Softmax
+    garbling: SoftmaxGarbling
 
 
 class _State:
@@ -100,7 +100,7 @@ class _State:
     def evaluate(self, point: Array) -> _Value:
         """One pass over the source's outcomes, which also keeps what the Hessian needs."""
         U, centred = point[:-1], point[:-1] - point[-1] / 2
-        garbling = Softmax(np.c_[centred / self.tau, np.log(self.shares)], self.ratios)
+        garbling = SoftmaxGarbling(np.c_[centred / self.tau, np.log(self.shares)], self.ratios)
         GE, smooth_max = np.zeros_like(U), 0.0
         self.unsettled.clear()
         for xs, G, logs in garbling.columns(self.dtype):

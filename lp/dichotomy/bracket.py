@@ -22,7 +22,16 @@ from lp.dichotomy.atoms import (
     quiet,
     rounding_of,
 )
-from lp.dichotomy.laws import End, Laplace, Law, Normal, Product, Subsample, Table, core_of
+from lp.dichotomy.laws import (
+    End,
+    FiniteLaw,
+    LaplaceShift,
+    Law,
+    NormalShift,
+    Product,
+    Subsample,
+    core_of,
+)
 from lp.dichotomy.products import Factors, log_any
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
@@ -35,7 +44,7 @@ _FAR = 1e60  # beyond every ratio of any mass
 class Closed:
     """A shift or a subsample of one, which answers as Atoms do, from its closed form."""
 
-    law: Normal | Laplace | Subsample
+    law: NormalShift | LaplaceShift | Subsample
     rounding = slack = 0.0
     whole, operations = True, 8
 
@@ -50,7 +59,7 @@ Side = Atoms | Closed
 
 
 def closed(law: Law) -> Closed | None:
-    if isinstance(law, Table | Product) or isinstance(core_of(law), Table | Product):
+    if isinstance(law, FiniteLaw | Product) or isinstance(core_of(law), FiniteLaw | Product):
         return None
     return Closed(law)
 

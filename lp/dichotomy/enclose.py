@@ -7,7 +7,7 @@ import numpy as np
 
 from lp.dichotomy import lattice, products
 from lp.dichotomy.atoms import Atoms, log_of, rounding_of
-from lp.dichotomy.laws import Laplace, Law, Normal, Product, Subsample, Table, core_of
+from lp.dichotomy.laws import FiniteLaw, LaplaceShift, Law, NormalShift, Product, Subsample, core_of
 from lp.numerics.clock import Clock
 
 _MOST_LISTED = 2**20
@@ -17,7 +17,7 @@ _DEVIATIONS = 12  # of a normal shift, past which its tails are cut
 def outcomes(law: Law) -> float:
     """At most how many finite ratios it has, or ∞ if very many."""
     match law:
-        case Table():
+        case FiniteLaw():
             return len(law.atoms.finite)
         case Subsample():
             singular = (law.inner if law.first else law.inner.swapped).end.sure > 0
@@ -28,20 +28,21 @@ def outcomes(law: Law) -> float:
     return math.inf
 
 
-def _cells(law: Normal | Laplace, upper: bool, size: int, span: float) -> Atoms:
+def _cells(law: NormalShift | LaplaceShift, upper: bool, size: int, span: float) -> Atoms:
     """A shift, with its ratios in this many cells. Those of a normal reach ``span`` at least."""
     top = law.shift
-    if isinstance(law, Normal):
+    if isinstance(law, NormalShift):
         top = max(top * (top / 2 + _DEVIATIONS), span)
     edges = np.linspace(-top, top, size + 1)
-    if isinstance(law, Laplace):  # The last cell is open, and the atom at the top gets its own.
+    if isinstance(law, LaplaceShift):
+        # The last cell is open, and the atom at the top gets its own.
         edges[-1] = np.nextafter(top, 0)
     p, q = law.between(np.r_[-np.inf, edges], np.r_[edges, np.inf])
     cells = Atoms(p, q, 4 * rounding_of(p, q))
     if not upper:
         return cells
     inner = replace(cells, p=p[1:-1], q=q[1:-1]).split(edges)
-    if isinstance(law, Laplace):
+    if isinstance(law, LaplaceShift):
         return replace(inner, p=np.r_[p[0], inner.p, p[-1]], q=np.r_[q[0], inner.q, q[-1]])
     return inner.with_singular(np.logaddexp(p[0], p[-1]), np.logaddexp(q[0], q[-1]))
 
@@ -49,7 +50,7 @@ def _cells(law: Normal | Laplace, upper: bool, size: int, span: float) -> Atoms:
 def relative(law: Law, upper: bool, most: int, clock: Clock, span: float = 0.0) -> Atoms:
     """A whole experiment of about ``most`` outcomes: the law itself, if it has no more."""
     match law:
-        case Table():
+        case FiniteLaw():
             return law.atoms
         case Subsample():
             inner = relative(law.inner, upper, most, clock, span - log_of(law.rate) * bool(span))
@@ -62,7 +63,7 @@ def relative(law: Law, upper: bool, most: int, clock: Clock, span: float = 0.0) 
 
 def is_listed(law: Law, points: int) -> bool:
     """Whether it has so few outcomes that it needs no lattice."""
-    return isinstance(core_of(law), Table) or outcomes(law) <= min(4 * points, _MOST_LISTED)
+    return isinstance(core_of(law), FiniteLaw) or outcomes(law) <= min(4 * points, _MOST_LISTED)
 
 
 def absolute_factors(law: Product, upper: bool, points: int, clock: Clock) -> products.Factors:
@@ -80,5 +81,5 @@ def absolute(law: Law, upper: bool, points: int, clock: Clock) -> Atoms:
         return absolute(law.inner, upper, points, clock).subsampled(law.rate, law.first, upper)
     if isinstance(law, Product):
         return lattice.multiply(absolute_factors(law, upper, points, clock), upper, points, clock)
-    assert not isinstance(law, Table)
+    assert not isinstance(law, FiniteLaw)
     return _cells(law, upper, max(points // 4, 1024), 0.0)

@@ -84,7 +84,7 @@ def _ratios(rows: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Table:
+class FiniteLaw:
     """Finitely many outcomes: ``rows`` of (P, Q) in floats or Fractions, one for each ratio."""
 
     rows: Array = field(compare=False)
@@ -94,7 +94,7 @@ class Table:
     summed: int = field(default=0, compare=False)  # additions of floats in its singular masses
 
     @classmethod
-    def of(cls, matrix: Array, resolution: float = 0.0, floor: float = 0.0) -> "Table":
+    def of(cls, matrix: Array, resolution: float = 0.0, floor: float = 0.0) -> "FiniteLaw":
         rows = matrix[(matrix > 0).any(axis=1)]
         if rows.dtype == object:
             rows = merge_rows(
@@ -117,8 +117,8 @@ class Table:
         return Atoms(p, q, rounding_of(p, q) + max(abs(log_total(p)), abs(log_total(q))))
 
     @cached_property
-    def swapped(self) -> "Table":
-        turned = Table.of(self.rows[:, ::-1], self.resolution, self.floor)
+    def swapped(self) -> "FiniteLaw":
+        turned = FiniteLaw.of(self.rows[:, ::-1], self.resolution, self.floor)
         return replace(turned, summed=self.summed)
 
     @cached_property
@@ -135,7 +135,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Normal:
+class NormalShift:
     """N(0, 1) against N(shift, 1). Its ``size``, the shift squared, adds up over copies."""
 
     size: Fraction
@@ -146,7 +146,7 @@ class Normal:
         return math.sqrt(self.size)
 
     @property
-    def swapped(self) -> "Normal":
+    def swapped(self) -> "NormalShift":
         return self
 
     @property
@@ -174,7 +174,7 @@ class Normal:
 
 
 @dataclass(frozen=True)
-class Laplace:
+class LaplaceShift:
     """Laplace distributions of scale 1, at 0 and at ``size``. The ratio has atoms at ±size."""
 
     size: Fraction
@@ -185,7 +185,7 @@ class Laplace:
         return float(self.size)
 
     @property
-    def swapped(self) -> "Laplace":
+    def swapped(self) -> "LaplaceShift":
         return self
 
     @property
@@ -238,7 +238,7 @@ class Subsample:
     @quiet
     def between(self, low: Array, high: Array) -> tuple[Array, Array]:
         """log P and log Q of low < ℓ ≤ high, for a subsample of a shift."""
-        assert not isinstance(self.inner, Table | Product)
+        assert not isinstance(self.inner, FiniteLaw | Product)
         sign = -1 if self.first else 1
         p, q = self.inner.between(*(sign * _unmixed(sign * x, self.rate) for x in (low, high)))
         kept, lost = log_of(self.rate), log_of(1 - self.rate)
@@ -267,13 +267,13 @@ class Product:
         return End(0.0 - math.expm1(shared), shared, reach, blur, growth, doubt)
 
 
-Law = Table | Normal | Laplace | Subsample | Product
+Law = FiniteLaw | NormalShift | LaplaceShift | Subsample | Product
 NOTHING = Product(())
-PERFECT = Table.of(np.eye(2))
+PERFECT = FiniteLaw.of(np.eye(2))
 
 
 def table(matrix: Array, resolution: float = 0.0, floor: float = 0.0) -> Law:
-    law = Table.of(matrix, resolution, floor)
+    law = FiniteLaw.of(matrix, resolution, floor)
     if len(law.rows) == 1:
         return NOTHING
     return law if len(law.atoms.finite) else PERFECT
@@ -292,9 +292,9 @@ def product(parts: Iterable[tuple[Law, int]]) -> Law:
     counts = +counts
     if PERFECT in counts:
         return PERFECT
-    if normals := [law for law in counts if isinstance(law, Normal)]:
+    if normals := [law for law in counts if isinstance(law, NormalShift)]:
         size = sum(law.size * counts.pop(law) for law in normals)
-        counts[Normal(Fraction(size), max(law.resolution for law in normals))] = 1
+        counts[NormalShift(Fraction(size), max(law.resolution for law in normals))] = 1
     return next(iter(counts)) if counts.total() == 1 else Product(tuple(counts.items()))
 
 
@@ -309,7 +309,7 @@ def subsample(law: Law, rate: Fraction, first: bool = False, resolution: float =
     return law if rate == 1 else Subsample(law, rate, first, resolution)
 
 
-def core_of(law: Law) -> Table | Normal | Laplace | Product:
+def core_of(law: Law) -> FiniteLaw | NormalShift | LaplaceShift | Product:
     """What is inside all the subsampling."""
     return core_of(law.inner) if isinstance(law, Subsample) else law
 
@@ -324,7 +324,7 @@ def rounding_in(law: Law) -> float:
     """The relative error that the rounding of what was given may have left in its masses."""
     if isinstance(law, Product):
         return math.fsum(n * rounding_in(x) for x, n in law.factors)
-    if isinstance(law, Table):
+    if isinstance(law, FiniteLaw):
         return 8 * law.resolution
     # A shift or a rate that is small has a small error.
     if not isinstance(law, Subsample):
@@ -336,7 +336,7 @@ def rounding_in(law: Law) -> float:
 def floored(law: Law) -> Law:
     """The least informative law that this may stand for, given the masses that underflowed."""
     match law:
-        case Table() if law.floor:
+        case FiniteLaw() if law.floor:
             return table(np.maximum(law.rows, law.floor), law.resolution)
         case Subsample():
             return replace(law, inner=floored(law.inner))

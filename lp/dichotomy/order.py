@@ -20,11 +20,11 @@ from lp.dichotomy.laws import (
     PERFECT,
     UNDERFLOW,
     End,
-    Laplace,
+    FiniteLaw,
+    LaplaceShift,
     Law,
-    Normal,
+    NormalShift,
     Subsample,
-    Table,
     factors_of,
     floored,
     product,
@@ -47,12 +47,12 @@ def _without_common(source: Law, target: Law) -> tuple[Law, Law]:
     """What is left of each when the observations that both make are taken away."""
     mine, theirs = Counter(dict(factors_of(source))), Counter(dict(factors_of(target)))
     mine, theirs = mine - theirs, theirs - mine
-    for a in [x for x in mine if isinstance(x, Normal)]:
-        for b in [x for x in theirs if isinstance(x, Normal)]:
+    for a in [x for x in mine if isinstance(x, NormalShift)]:
+        for b in [x for x in theirs if isinstance(x, NormalShift)]:
             resolution = a.resolution + b.resolution
             if (larger := _compared(a.size, b.size, resolution)) is not None:
                 del mine[a], theirs[b]
-                mine[Normal(a.size - b.size, resolution)] += larger
+                mine[NormalShift(a.size - b.size, resolution)] += larger
     return product(mine.items()), product(theirs.items())
 
 
@@ -99,7 +99,7 @@ def _ends_short(source: Law, target: Law) -> bool:
 def _spans(source: Law, target: Law) -> bool:
     """Whether the source has two outcomes, whose ratios enclose all of the target's."""
     if (
-        not isinstance(source, Table)
+        not isinstance(source, FiniteLaw)
         or len(source.rows) != 2
         or enclose.outcomes(target) < math.inf
     ):
@@ -114,7 +114,7 @@ def _spans(source: Law, target: Law) -> bool:
 
 
 @dataclass
-class Order:
+class DominanceTest:
     """Decides dominance with finite experiments of at most ``size`` outcomes."""
 
     size: int
@@ -153,7 +153,7 @@ class Order:
         return strict | any(spare.values())
 
     def _factor_above(self, a: Law, b: Law) -> int | None:
-        if isinstance(a, Normal | Laplace) and isinstance(b, type(a)):
+        if isinstance(a, NormalShift | LaplaceShift) and isinstance(b, type(a)):
             return _compared(a.size, b.size, a.resolution + b.resolution)
         if isinstance(a, Subsample) and isinstance(b, Subsample) and a.first == b.first:
             rates = _compared(a.rate, b.rate, a.resolution + b.resolution)
@@ -227,7 +227,7 @@ class Copies:
     too_few: int = 0
     enough: float = math.inf
 
-    def narrow(self, guess: int, most: int, order: Order) -> None:
+    def narrow(self, guess: int, most: int, order: DominanceTest) -> None:
         """Move both bounds as far as this order can, from a guess at or below the answer."""
         open_: list[int] = []
 

@@ -7,7 +7,7 @@ from functools import reduce
 from flint import fmpq
 
 from lp.dichotomy.enclose import outcomes
-from lp.dichotomy.laws import Law, Product, Subsample, Table, copies_in, rounding_in
+from lp.dichotomy.laws import FiniteLaw, Law, Product, Subsample, copies_in, rounding_in
 from lp.numerics.clock import Clock
 
 _MOST_WORK = 100_000  # outcomes times copies
@@ -33,7 +33,7 @@ def _rows(law: Law, clock: Clock) -> Rows:
         clock.check()
         return _reduced([(p * r, q * s) for p, q in a for r, s in b])
 
-    if isinstance(law, Table):
+    if isinstance(law, FiniteLaw):
         p, q = ([_number(x) for x in column] for column in law.rows.T)
         whole_p, whole_q = sum(p), sum(q)
         return _reduced([(a / whole_p, b / whole_q) for a, b in zip(p, q, strict=True)])

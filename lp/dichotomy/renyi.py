@@ -19,9 +19,9 @@ from lp.dichotomy.bracket import Bracket
 from lp.dichotomy.laws import (
     UNDERFLOW,
     End,
-    Laplace,
+    LaplaceShift,
     Law,
-    Normal,
+    NormalShift,
     Product,
     Subsample,
     core_of,
@@ -155,7 +155,7 @@ class Divergences:
             return high
         if order == math.inf:
             return high + law.end.blur
-        if isinstance(law, Normal):
+        if isinstance(law, NormalShift):
             is_low = high < Fraction(order) * law.size / 2
             return high * (1 + 4 * EPS) + TINY if is_low else high
         return high * (1 + _ROUNDING) + UNDERFLOW * bool(order or high)
@@ -177,7 +177,7 @@ class Divergences:
         if order in (0, math.inf):
             value = float(end.reach) if order else 0.0 - law.swapped.end.shared
             return Range(value, value)
-        if isinstance(law, Normal):
+        if isinstance(law, NormalShift):
             return Range(order * (end.growth / 2), order * (end.growth / 2))
         found = Range(0.0, math.inf if end.sure else end.reach) & self._direct(law, order)
         if isinstance(law, Subsample):
@@ -189,9 +189,9 @@ class Divergences:
         """From a sum over outcomes, or over the nodes of a quadrature, if there is one."""
         core, doubt = core_of(law), 0.0
         nodes: Nodes | None = None
-        if isinstance(core, Normal):
+        if isinstance(core, NormalShift):
             nodes = _normal_nodes(law, core.shift, order)
-        elif isinstance(core, Laplace):
+        elif isinstance(core, LaplaceShift):
             nodes = _through(law, _laplace_nodes(core.shift))
         elif not isinstance(core, Product):
             nodes = _through(law, (core.atoms.p, core.atoms.q, core.ratios))

@@ -25,11 +25,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=lambda: highspy.Highs.resetGlobalScheduler(True))
 
 
-class Model(highspy.Highs):
+class LoadedProgram(highspy.Highs):
     has_integers = False
 
 
-class Columns(NamedTuple):
+class CompressedColumns(NamedTuple):
     """A matrix in scipy's compressed-column layout, unchecked, and free to hold Fractions."""
 
     data: Array
@@ -40,21 +40,21 @@ class Columns(NamedTuple):
 
 def load(
     cost: Array,
-    matrix: Array | sparse.sparray | Columns,
+    matrix: Array | sparse.sparray | CompressedColumns,
     rows: tuple[Array | float, Array | float],
     columns: tuple[Array | float, Array | float] = (0.0, np.inf),
     *,
     integer: Array | None = None,
     **options: float | str | bool,
-) -> Model:
+) -> LoadedProgram:
     """Load ``min cost·x`` with ``matrix @ x`` within ``rows`` and ``x`` within ``columns``.
 
     Both are pairs of lower and upper bounds, and ``integer`` marks the integer variables.
     The caller runs the model, and may change it and run it again from the same basis.
     """
-    A = matrix if isinstance(matrix, Columns) else sparse.csc_array(matrix)
+    A = matrix if isinstance(matrix, CompressedColumns) else sparse.csc_array(matrix)
     n_rows, n_columns = A.shape
-    model = Model()
+    model = LoadedProgram()
     model.has_integers = integer is not None
     for name, value in {"output_flag": False, **PRECISE, **options}.items():
         if model.setOptionValue(name, value) != highspy.HighsStatus.kOk:
@@ -79,7 +79,7 @@ def load(
     return model
 
 
-def _run_aside(model: Model, clock: Clock) -> None:
+def _run_aside(model: LoadedProgram, clock: Clock) -> None:
     """Leave this thread free for Ctrl-C and the clock. A new thread also gets a new pool."""
     abandoned, ended = Event(), Event()
 
@@ -105,7 +105,7 @@ def _run_aside(model: Model, clock: Clock) -> None:
         raise
 
 
-def run(model: Model, clock: Clock | None = None) -> tuple[Array, Array]:
+def run(model: LoadedProgram, clock: Clock | None = None) -> tuple[Array, Array]:
     """Run a model; return its variables and its rows' multipliers, for the caller to check.
 
     A clock sets the time limit. Raises OutOfTime if HiGHS overruns that by far.
@@ -120,11 +120,11 @@ def run(model: Model, clock: Clock | None = None) -> tuple[Array, Array]:
     return np.array(solution.col_value), np.array(solution.row_dual)
 
 
-def is_optimal(model: Model) -> bool:
+def is_optimal(model: LoadedProgram) -> bool:
     return bool(model.getModelStatus() == highspy.HighsModelStatus.kOptimal)
 
 
-def basis(model: Model) -> list[int]:
+def basis(model: LoadedProgram) -> list[int]:
     """The basic variables after a run. The rows' slacks are numbered after the columns."""
     found = model.getBasis()
     statuses = enumerate([*found.col_status, *found.row_status])

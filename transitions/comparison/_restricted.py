@@ -172,7 +172,7 @@ def restricted_deficiency(
     parameters, listed = (
         (inputs_of(source), []) if losses is None else _checked(losses, inputs_of(source))
     )
-    pair = _Pair(source, target, as_prior(prior, parameters), parameters)
+    pair = _PairWithPrior(source, target, as_prior(prior, parameters), parameters)
     if listed and not hull:
         return _over_list(pair, listed)
     with run:
@@ -190,7 +190,7 @@ def restricted_deficiency(
 
 
 @dataclass(frozen=True)
-class _Pair:
+class _PairWithPrior:
     source: Transition
     target: Transition
     prior: Array
@@ -221,18 +221,18 @@ class _Pair:
         )
 
 
-class _Listed(NamedTuple):
+class _ListedLoss(NamedTuple):
     loss: Loss | ProperLoss
     given: Any
 
 
-def _checked(losses: Any, parameters: Axis) -> tuple[Axis, list[_Listed]]:
+def _checked(losses: Any, parameters: Axis) -> tuple[Axis, list[_ListedLoss]]:
     if isinstance(losses, str | Mapping | pd.DataFrame) or not isinstance(losses, Iterable):
         raise ValueError(f"losses must be a list of losses; got a {type(losses).__name__}.")
     listed = []
     for i, given in enumerate(losses):
         loss = read_loss(given, parameters, f"losses[{i}]")
-        listed.append(_Listed(loss, given))
+        listed.append(_ListedLoss(loss, given))
         if isinstance(loss, Loss):
             parameters = parameters_of(loss)
     if not listed:
@@ -262,7 +262,7 @@ def _gap(
     return float(shares[0].sum() - shares[1].sum()), scale or 1.0
 
 
-def _over_list(pair: _Pair, losses: list[_Listed]) -> RestrictedDeficiency:
+def _over_list(pair: _PairWithPrior, losses: list[_ListedLoss]) -> RestrictedDeficiency:
     gaps = [_gap(pair.source, pair.target, x.loss, pair.prior) for x in losses]
     best = int(np.argmax([gap for gap, _ in gaps]))
     (gap, scale), (loss, given) = gaps[best], losses[best]
@@ -277,7 +277,9 @@ def _over_list(pair: _Pair, losses: list[_Listed]) -> RestrictedDeficiency:
     )
 
 
-def _over_hull(pair: _Pair, listed: list[_Listed], tol: float, run: Run) -> RestrictedDeficiency:
+def _over_hull(
+    pair: _PairWithPrior, listed: list[_ListedLoss], tol: float, run: Run
+) -> RestrictedDeficiency:
     losses = [loss for loss, _ in listed if isinstance(loss, Loss)]
     if len(losses) < len(listed):
         raise ValueError(
@@ -304,7 +306,9 @@ def _over_hull(pair: _Pair, listed: list[_Listed], tol: float, run: Run) -> Rest
     )
 
 
-def _over_actions(pair: _Pair, n_actions: int, tol: float, run: Run) -> RestrictedDeficiency:
+def _over_actions(
+    pair: _PairWithPrior, n_actions: int, tol: float, run: Run
+) -> RestrictedDeficiency:
     needed = min(n_actions, pair.target.shape[0])  # The target takes one action at each outcome.
     search = restricted.over_actions(
         pair.reduced(needed * len(pair.prior)), needed, tol=tol, clock=run

@@ -30,12 +30,9 @@ from transitions.core._bounds import TOLERANCE, Bounded, Certified, Interval, de
 from transitions.core._count_labels import count_labels
 from transitions.core._csv import is_saved
 from transitions.core._display import (
-    Corner,
     Shown,
     clipped,
     html_view,
-    latex_view,
-    number_text,
     printable,
     table_text,
 )
@@ -70,9 +67,7 @@ from transitions.core._risk import (
 from transitions.core._run import Run
 from transitions.core._stochastic import as_prior, distributions, prior_both_ways, symbolic_prior
 from transitions.core._symbols import (
-    check_symbolic_size,
     expressions,
-    holds_symbols,
     is_symbolic,
     refuse_symbols,
     symbols_in,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from lp.dichotomy import laws, renyi
-from lp.dichotomy.order import SIZES, Copies, Order, never
+from lp.dichotomy.order import SIZES, Copies, DominanceTest, never
 from transitions.core import AccuracyWarning, Run, TooLargeError, describe, warn
 from transitions.dichotomy._dichotomy import MOST_COPIES, matched, replicated
 
@@ -57,7 +57,7 @@ def copies_needed(
                     "dominance_ratio gives the rate."
                 )
             for size in SIZES:
-                search.narrow(int(guess), most, Order(size, run))
+                search.narrow(int(guess), most, DominanceTest(size, run))
                 if search.enough == search.too_few + 1:
                     return int(search.enough)
     known = f"at least {search.too_few + 1:,}"

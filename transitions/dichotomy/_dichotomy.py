@@ -92,7 +92,7 @@ class Dichotomy(Shown):
         -------
         Dichotomy
         """
-        return _shifted(laws.Normal, shift, points)
+        return _shifted(laws.NormalShift, shift, points)
 
     @classmethod
     def laplace(cls, shift: float, *, points: int | None = None) -> "Dichotomy":
@@ -109,7 +109,7 @@ class Dichotomy(Shown):
         -------
         Dichotomy
         """
-        return _shifted(laws.Laplace, shift, points)
+        return _shifted(laws.LaplaceShift, shift, points)
 
     @property
     def inputs(self) -> Sequence[Hashable] | None:
@@ -376,11 +376,13 @@ def _given(value: Any, name: str, low: float, high: float) -> tuple[Fraction, fl
     return exact, 0.0
 
 
-def _shifted(family: type[laws.Normal | laws.Laplace], shift: Any, points: Any) -> Dichotomy:
+def _shifted(
+    family: type[laws.NormalShift | laws.LaplaceShift], shift: Any, points: Any
+) -> Dichotomy:
     exact, rounding = _given(shift, "shift", -1e6, 1e6)
     if 0 < abs(exact) < 1e-100:
         raise ValueError(f"shift must be 0 or at least 1e-100 in size; got {shift!r}.")
-    law = family(exact**2 if family is laws.Normal else abs(exact), rounding)
+    law = family(exact**2 if family is laws.NormalShift else abs(exact), rounding)
     return _made(law if exact else laws.NOTHING, Axis(2), _size(points, _BY_COPIES))
 
 
@@ -434,7 +436,7 @@ def _numbers(values: Any, name: str, high: float) -> tuple[Array, Array]:
 
 def _described(law: laws.Law) -> str:
     match law:
-        case laws.Table():
+        case laws.FiniteLaw():
             return "perfect information" if law == laws.PERFECT else f"{len(law.rows):,} outcomes"
         case laws.Subsample():
             inner = _described(law.inner)

@@ -11,7 +11,7 @@ import numpy as np
 from lp.dichotomy import gap
 from lp.dichotomy.bracket import Bracket
 from lp.dichotomy.laws import rounding_in
-from lp.dichotomy.order import SIZES, Order
+from lp.dichotomy.order import SIZES, DominanceTest
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 from transitions.comparison import Kind, Verdict, kind_for
@@ -78,7 +78,7 @@ def _evident(source: Dichotomy, target: Dichotomy, clock: Clock) -> float:
     """An upper bound that needs no lattice: rounding, if the source is built to dominate."""
     if source._law == target._law:
         return 0.0
-    if Order(SIZES[0], clock).built_above(source._law, target._law) is None:
+    if DominanceTest(SIZES[0], clock).built_above(source._law, target._law) is None:
         return 0.5
     return _rounding(source, target)
 
@@ -173,7 +173,8 @@ class Dichotomies(Kind):
             return Verdict(False, known)
         with clock.interruptible(), suppress(TimeoutError):
             for size in SIZES:
-                if (holds := Order(size, clock).dominates(source._law, target._law)) is not None:
+                holds = DominanceTest(size, clock).dominates(source._law, target._law)
+                if holds is not None:
                     return Verdict(holds, known)
                 known = self.solve(source, target, None, 1e-3, clock) if known is None else known
                 if known.lower > limit:

@@ -74,7 +74,7 @@ def _class_numbers(y: Array, classes: ArrayLike | None, n_classes: int) -> Array
 
 
 @dataclass(frozen=True)
-class _Problem:
+class _LossArguments:
     """Checked arguments, without the rows of weight 0."""
 
     loss: str
@@ -102,7 +102,7 @@ class _Problem:
 
 def _checked_problem(
     X: Any, y: Any, coef: Any, intercept: Any, loss: str, noise: Any, weights: Any, classes: Any
-) -> _Problem:
+) -> _LossArguments:
     check_choice(loss, "loss", (*LOSSES, "squared_error"))
     refuse_gaps(X, y)
     coef = by_column(coef, column_names(X), "coef")
@@ -127,7 +127,7 @@ def _checked_problem(
     weights = as_sample_weight(weights, n)
     used = weights > 0
     theta = np.vstack([W, np.broadcast_to(b, J)])
-    return _Problem(loss, X[used], y[used], max(J, 2), noise, weights[used], theta)
+    return _LossArguments(loss, X[used], y[used], max(J, 2), noise, weights[used], theta)
 
 
 def expected_loss(
@@ -235,7 +235,7 @@ def _stays_sparse(X: Matrix, noise: Noise) -> bool:
     return sparse.issparse(X) and not moves_zero(noise, X.shape[1]).any()
 
 
-def _plain_loss(problem: _Problem, copies: Matrix) -> float:
+def _plain_loss(problem: _LossArguments, copies: Matrix) -> float:
     """The ordinary loss, summed over stacked copies of the data."""
     Y = problem.targets
     scores = (copies @ problem.theta[:-1] + problem.theta[-1]).reshape(-1, *Y.shape)

@@ -151,7 +151,7 @@ def _table(X: Matrix, proportional: bool) -> tuple[Matrix, Array, Array]:
     return _with_columns(X, data, columns, len(slots)), slots.astype(np.intp), values
 
 
-class _Tabulated(RowMGF):
+class _TabulatedMGF(RowMGF):
     """Each distinct term is evaluated once, and a fixed matrix adds up the terms of each row.
 
     Counts have far fewer terms than non-zeros. If m is proportional to x, the value 1 is enough,
@@ -215,7 +215,7 @@ class _Tabulated(RowMGF):
 
 
 def row_mgf(X: Matrix, noise: Noise, groups: Array, n_groups: int, width: int) -> RowMGF:
-    return (_Additive if is_additive(noise) else _Tabulated)(X, noise, groups, n_groups, width)
+    return (_Additive if is_additive(noise) else _TabulatedMGF)(X, noise, groups, n_groups, width)
 
 
 class _Class(NamedTuple):

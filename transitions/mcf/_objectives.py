@@ -34,7 +34,7 @@ def class_codes(loss: str, n_classes: int) -> Array:
     return np.where(np.eye(n_classes, dtype=bool), 1.0, elsewhere)
 
 
-class Objective(ABC):
+class MarginalisedObjective(ABC):
     """Σ_n weight_n cost(z_n) + linear·θ + α‖W‖², where z = M(V) + c and (V, c) is linear in θ."""
 
     linear: Array | None = None
@@ -110,7 +110,7 @@ class Objective(ABC):
         return precondition
 
 
-class _Margin(Objective):
+class _MarginObjective(MarginalisedObjective):
     """A row needs M at its own class's argument only, so the classes are the groups."""
 
     def __init__(self, X: Matrix, y: Array, codes: Array, noise: Noise, weights: Array) -> None:
@@ -131,7 +131,7 @@ class _Margin(Objective):
         return np.vstack([on_W, on_c.T @ self.on_b**power])
 
 
-class _Exponential(_Margin):
+class _Exponential(_MarginObjective):
     def cost(self, z: Array) -> tuple[Array, Array]:
         value = np.exp(z)
         return value, value
@@ -140,12 +140,12 @@ class _Exponential(_Margin):
         return slope
 
 
-class _Logistic(_Margin):
+class _LogisticObjective(_MarginObjective):
     def cost(self, z: Array) -> tuple[Array, Array]:
         return np.logaddexp(0, z), expit(z)
 
 
-class _Softmax(Objective):
+class _Softmax(MarginalisedObjective):
     def arguments(self, theta: Array) -> tuple[Array, Array]:
         return theta[:-1], theta[-1]
 
@@ -186,8 +186,8 @@ def objective(
     noise: Noise,
     weights: Array,
     bound: str = "multinomial",
-) -> Objective:
+) -> MarginalisedObjective:
     """The exponential or logistic loss, not yet penalised, for classes numbered from 0."""
     many = _Pairwise if bound == "pairwise" else _Multinomial
-    kind = _Exponential if loss == "exponential" else _Logistic if n_classes == 2 else many
+    kind = _Exponential if loss == "exponential" else _LogisticObjective if n_classes == 2 else many
     return kind(X, y, class_codes(loss, n_classes), noise, weights)

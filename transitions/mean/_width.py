@@ -63,7 +63,7 @@ def _variance(sample: Sample) -> float:
     return float(variance) if variance > (ROUNDING * mean) ** 2 else 0.0
 
 
-class Choice(NamedTuple):
+class WidthChoice(NamedTuple):
     """What a fit goes on with, and each gamma's accuracy there if they were searched."""
 
     kernel: Kernel
@@ -71,7 +71,7 @@ class Choice(NamedTuple):
     scores: pd.Series | None = None
 
 
-def choose(kernel: Kernel, gamma: Any, sample: Sample, options: list[Any], run: Run) -> Choice:
+def choose(kernel: Kernel, gamma: Any, sample: Sample, options: list[Any], run: Run) -> WidthChoice:
     """The kernel with its gamma, and a class weight from ``options``: without a search, the first.
 
     Ties go to X as it is, to the earlier class weight and to the wider kernel.
@@ -79,9 +79,9 @@ def choose(kernel: Kernel, gamma: Any, sample: Sample, options: list[Any], run: 
     searchable = kernel.function in tuple(DISTANCES)
     gamma = "scale" if gamma is None and not searchable else gamma
     if isinstance(gamma, numbers.Number | str) and gamma != "loo":
-        return Choice(fixed_width(kernel, gamma, sample), options[0])
+        return WidthChoice(fixed_width(kernel, gamma, sample), options[0])
     if kernel.function not in WITH_GAMMA:
-        return Choice(kernel, options[0])
+        return WidthChoice(kernel, options[0])
     if not searchable:
         raise ValueError(
             f"gamma can be searched only for the kernels {', '.join(map(repr, DISTANCES))}; got "
@@ -96,7 +96,7 @@ def choose(kernel: Kernel, gamma: Any, sample: Sample, options: list[Any], run: 
         for class_weight, accuracy in zip(options, table, strict=True):
             scores = pd.Series(accuracy, pd.Index(gammas, name="gamma"), name="accuracy")
             best = replace(scaled, gamma=float(gammas[first_best(accuracy)]))
-            choices.append(Choice(best, class_weight, scores))
+            choices.append(WidthChoice(best, class_weight, scores))
             accuracies.append(accuracy.max())
     return choices[first_best(accuracies)]
 

@@ -111,7 +111,7 @@ def _named(name: str) -> Theorem:
     return THEOREMS[name]
 
 
-class _Entry(NamedTuple):
+class _Sides(NamedTuple):
     """A pair of sides. The fields are in the order that sorts the tightest first."""
 
     holds: bool
@@ -121,7 +121,7 @@ class _Entry(NamedTuple):
     right: float
 
 
-def _tightest_entry(theorem: Theorem, case: Case, mutate: bool, tol: float) -> _Entry:
+def _tightest_entry(theorem: Theorem, case: Case, mutate: bool, tol: float) -> _Sides:
     sides = theorem.sides(**case, **(theorem.mutant if mutate else {}))
     left, right = (np.ravel(side).astype(float) for side in np.broadcast_arrays(*sides))
     gap = np.subtract(right, left, out=np.zeros(len(left)), where=left != right)
@@ -131,7 +131,7 @@ def _tightest_entry(theorem: Theorem, case: Case, mutate: bool, tol: float) -> _
     holds = slack >= -tol * np.maximum(size, max([1, *units]))
     both_zero = holds & (np.maximum(np.abs(left), np.abs(right)) <= tol)
     i = np.lexsort((slack, both_zero, holds))[0]
-    return _Entry(*(part[i].item() for part in (holds, both_zero, slack, left, right)))
+    return _Sides(*(part[i].item() for part in (holds, both_zero, slack, left, right)))
 
 
 def check(
@@ -189,8 +189,8 @@ def check(
         )
     cases, tol = check_integer(cases, "cases"), check_number(tol, "tol", 0, 1)
     source, generator = Cases(theorem.inputs, objects, theorem.sizes), as_generator(rng)
-    entries: list[_Entry] = []
-    tightest, tightest_case, proved = _Entry(True, True, np.inf, 0, 0), objects, not mutate
+    entries: list[_Sides] = []
+    tightest, tightest_case, proved = _Sides(True, True, np.inf, 0, 0), objects, not mutate
     n = 1 if len(objects) == len(theorem.inputs) else cases
     with Run(name, time_limit, progress) as run, run.interruptible():
         run.total = n

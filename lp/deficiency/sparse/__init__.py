@@ -15,8 +15,15 @@ import numpy as np
 from scipy import sparse
 
 from lp.deficiency.search import Search
-from lp.deficiency.sparse.point import Point
-from lp.deficiency.sparse.program import Draft, Program, best_entries, cut_for, largest, significant
+from lp.deficiency.sparse.point import SparseIterate
+from lp.deficiency.sparse.program import (
+    Draft,
+    SparseProgram,
+    best_entries,
+    cut_for,
+    largest,
+    significant,
+)
 from lp.numerics import highs
 from lp.numerics.bounds import Ending
 from lp.numerics.interior import iterate
@@ -62,7 +69,7 @@ def demand(E: Array, F: Array, worst: bool, accuracy: float = 1e-8) -> Demand:
 def _by_newton(
     draft: Draft, support: sparse.csr_array
 ) -> tuple[sparse.csr_array, sparse.coo_array]:
-    point = Point(draft, support)
+    point = SparseIterate(draft, support)
     with suppress(np.linalg.LinAlgError), one_thread(draft.tables.order < _THREADED):
         iterate(point, patience=8)
     return point.program.support, point.scores
@@ -70,7 +77,7 @@ def _by_newton(
 
 def _by_highs(draft: Draft, support: sparse.csr_array) -> tuple[sparse.csr_array, sparse.coo_array]:
     """With the sums of G at most 1, since the rest of a column can only lessen the shortfall."""
-    tables, program = draft.tables, Program(draft.tables, support)
+    tables, program = draft.tables, SparseProgram(draft.tables, support)
     size, cells = support.nnz, tables.F.nnz
     of_G = sparse.coo_array((-np.ones(size), (program.columns, np.arange(size))), (tables.n, size))
     blocks: list[list[Any]] = [[program.A, sparse.eye_array(cells)], [of_G, None]]

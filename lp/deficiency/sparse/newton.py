@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg.lapack import dpotrf
 
-from lp.deficiency.sparse.program import Program, Tables, rows_of
+from lp.deficiency.sparse.program import SparseProgram, Tables, rows_of
 from lp.numerics.cholesky import diagonals, inverse_factors, solve
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
@@ -50,7 +50,7 @@ def _padded(M: sparse.csr_array, rows: Array) -> Array:
     return np.where(positions < ends, positions, M.nnz)
 
 
-def _stack(program: Program, rows: Array, coefficients: sparse.csr_array) -> _Stack:
+def _stack(program: SparseProgram, rows: Array, coefficients: sparse.csr_array) -> _Stack:
     tables = program.tables
     entries, cells = _padded(program.support, rows), _padded(tables.F, rows)
     width = cells.shape[1]
@@ -97,10 +97,10 @@ class Sums:
         return v
 
 
-class System:
+class SparseSystem:
     """Laid out once for a program, and factored at every step."""
 
-    def __init__(self, program: Program, dense: Sums) -> None:
+    def __init__(self, program: SparseProgram, dense: Sums) -> None:
         self.program, self.tables, self.dense = program, program.tables, dense
         At, F = program.At, program.tables.F
         within_rows = At.indices - F.indptr[program.rows[rows_of(At)]]

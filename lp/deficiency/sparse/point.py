@@ -9,8 +9,8 @@ If they exceed the gap straight after that, the support was badly chosen, and th
 import numpy as np
 from scipy import sparse
 
-from lp.deficiency.sparse.newton import Sums, System
-from lp.deficiency.sparse.program import Draft, Program, best_entries, largest
+from lp.deficiency.sparse.newton import SparseSystem, Sums
+from lp.deficiency.sparse.program import Draft, SparseProgram, best_entries, largest
 from lp.numerics.interior import Iterate
 from lp.numerics.types import Array
 
@@ -27,7 +27,7 @@ def _softened(masses: Array, groups: Array) -> Array:
     return roots / np.bincount(groups, roots)[groups]
 
 
-class Point(Iterate):
+class SparseIterate(Iterate):
     """X = [g S W] and its dual slack Z, whose last part is U."""
 
     search: Draft
@@ -57,8 +57,8 @@ class Point(Iterate):
     def _lay_out(self, support: sparse.csr_array) -> Array:
         """Returns a garbling that is spread over the whole support."""
         tables = self.tables
-        self.program = program = Program(tables, support)
-        self.system = System(program, self.dense)
+        self.program = program = SparseProgram(tables, support)
+        self.system = SparseSystem(program, self.dense)
         self.b = np.r_[tables.F.data, np.bincount(program.columns, minlength=tables.order) > 0]
         g = program.normalised(np.sqrt(program.At @ tables.F.data) + 1e-9)
         of_cells = self.target * tables.prior[tables.parameters]
@@ -91,7 +91,7 @@ class Point(Iterate):
     def is_spent(self) -> bool:
         return self.is_lost or super().is_spent
 
-    def renewed(self) -> "Point":
+    def renewed(self) -> "SparseIterate":
         old, scores, n = self.program, self.scores, self.tables.n
         slacks, _, U = self.system.parts(self.Z)
         own = old.At @ U

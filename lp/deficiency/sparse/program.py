@@ -102,7 +102,7 @@ class Tables:
         )
 
 
-class Program:
+class SparseProgram:
     """The tables on one support, whose entries lie by rows."""
 
     def __init__(self, tables: Tables, support: sparse.csr_array) -> None:
@@ -141,7 +141,7 @@ class Program:
         return sparse.csr_array((values, places), self.support.shape)
 
 
-class Draft(Bounds[tuple[Program, Array] | None, Array | None]):
+class Draft(Bounds[tuple[SparseProgram, Array] | None, Array | None]):
     """Bounds from the cut tables, which cost so little that every iterate can have them.
 
     They steer the work, and prove nothing until the search has checked them on the whole tables.
@@ -156,14 +156,14 @@ class Draft(Bounds[tuple[Program, Array] | None, Array | None]):
     def is_due(self, estimated_gap: float) -> bool:
         return True
 
-    def offer(self, program: Program, g: Array, U: Array) -> sparse.coo_array:
+    def offer(self, program: SparseProgram, g: Array, U: Array) -> sparse.coo_array:
         """Take a garbling and multipliers, which must not be negative, and return their scores."""
         scores = self.tables.scores(U)
         self.offer_lower(self.tables.risk_gap(U, scores) - self.cut, U.copy())
         self.offer_upper(program.error(g) + 2 * self.cut, (program, g.copy()))
         return scores
 
-    def _thinned(self, program: Program, g: Array) -> Array:
+    def _thinned(self, program: SparseProgram, g: Array) -> Array:
         """Without the specks that an interior point leaves, as far as the goal can spare them."""
         g, spare = program.normalised(g), max(self.tol - self.gap, 0) / 2
         for least in 1e-6, 1e-8, 1e-10, 1e-12:
