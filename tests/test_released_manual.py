@@ -17,7 +17,19 @@ ROOT = Path(__file__).parent.parent
 
 # For each page or module, a piece of each example whose result has changed, with the heading of
 # the changelog's entry that says why.
-EXCUSED = {}
+COUNTED, ADVICE = "Comparisons of counted tables", "Advice on labels and features"
+DEFAULTS = "Defaults of the estimators"
+EXCUSED = {
+    "docs/comparing.md": {"to_identity_intervals": COUNTED},
+    "docs/labels.md": {"labels.difficulty(": ADVICE, "labels.buy_labels(": ADVICE},
+    "docs/mcf.md": {"MCFClassifier(noise=Gain(0.3))": DEFAULTS},
+    "docs/mean.md": {"gamma_scores_": DEFAULTS},
+    "docs/tables.md": {"test.to_csv(": "Files"},
+    "transitions/comparison/_results.py": {"confidence_interval()": COUNTED},
+    "transitions/labels/_difficulty.py": {"labels.difficulty(": ADVICE},
+    "transitions/labels/_purchase.py": {"labels.buy_labels(": ADVICE},
+    "transitions/orders/_information.py": {"erasure(2, 0.35)": "Verdicts"},
+}
 
 
 def released_examples():
