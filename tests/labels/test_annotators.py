@@ -152,6 +152,7 @@ def test_strays_that_stand_alone_or_agree_keep_to_their_items():
     assert np.flatnonzero(crowd.labels == 7).tolist() == [200]
 
 
+@pytest.mark.slow
 def test_spellings_merge_unless_the_annotators_tell_them_apart():
     table, _ = answered(300)
     plain = fitted(table).labels
@@ -222,6 +223,7 @@ def test_ratings_are_refused(n, spread):
         labels.from_annotators(np.tile(np.arange(n), 3), np.arange(3).repeat(n), ratings)
 
 
+@pytest.mark.slow
 def test_many_classes_are_not_ratings():
     truth, T = np.arange(600) % 30, tr.channels.symmetric(30, 0.45)
     answers = T.sample(np.tile(truth, 4), rng=0)

@@ -91,6 +91,7 @@ def test_each_source_gets_an_estimate(blobs):
     assert found["hasty"].matrix == pytest.approx(T.matrix, abs=0.06)
 
 
+@pytest.mark.slow
 def test_groups_stop_repeated_answers_from_vouching_for_each_other(blobs):
     X, y = blobs(150, spread=6)
     X = np.hstack([X, 5 * np.eye(150)]).repeat(3, axis=0)  # A feature that names each item.
@@ -155,6 +156,7 @@ def test_small_features_with_one_sided_noise():
     assert model.score(X, y) > 0.99
 
 
+@pytest.mark.slow
 def test_the_estimate_ignores_units_and_the_penalty(blobs):
     X, y = blobs(900, spread=4)
     noisy = T.sample(y, rng=1)
@@ -197,6 +199,7 @@ def test_clean_labels_have_no_noise(clean):
     assert estimated(*clean).corruption_.matrix.diagonal().min() > 0.97
 
 
+@pytest.mark.slow
 def test_real_flips_are_found_where_a_line_does_not_fit():
     (X, y), noise = (
         moved_clusters(3000, np.random.default_rng(0)),
