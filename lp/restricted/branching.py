@@ -1,21 +1,47 @@
-"""Two ways to branch, which beat the mixed-integer solver where they suit."""
+"""Branch and bound, with two ways to branch that beat the mixed-integer solver where they suit."""
 
+import heapq
+import itertools
 import math
-from collections.abc import Iterator
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from lp import minimax
-from lp.deficiency.certificate import total_variation
-from lp.numerics.bounds import Ending
-from lp.numerics.branching import maximise
+from lp.deficiency.certificate import merge_rows, total_variation
+from lp.numerics.bounds import Bounds, Ending
 from lp.numerics.types import Array
 from lp.restricted.search import FixedRule, LossSearch, costs
 
+_Node = TypeVar("_Node")
 # For each outcome placed so far, the first outcome of its group.
 _Placed: TypeAlias = tuple[int, ...]
+
+
+def _maximise(
+    bounds: Bounds[None, Any],
+    root: _Node,
+    children: Callable[[_Node], Iterable[tuple[float, _Node | None]]],
+) -> None:
+    """Lower the upper bound until the bounds are done, always at the node with the largest bound.
+
+    ``children`` splits a node into parts, each with a bound on all that lies in it. A part that
+    needs no more splitting is None. It must offer the bounds any solution that it comes upon.
+    """
+    tickets = itertools.count()
+    heap = [(-bounds.upper, next(tickets), root)]
+    settled = bounds.lower  # the largest bound of a part that is not split
+    while heap and not bounds.done:
+        negated, _, node = heapq.heappop(heap)
+        for own, child in children(node):
+            bound = min(own, -negated)
+            if child is None or bound <= bounds.lower + bounds.tol:
+                settled = max(settled, bound)
+            else:
+                heapq.heappush(heap, (-bound, next(tickets), child))
+        bounds.offer_upper(max(settled, bounds.lower, -heap[0][0] if heap else settled), None)
 
 
 def by_partitions(search: LossSearch, budget: float) -> Ending:
@@ -34,9 +60,7 @@ def by_partitions(search: LossSearch, budget: float) -> Ending:
             yield math.inf, (*node, len(node))
         for leader in leaders:
             child = (*node, leader)
-            merged = search.F.copy()
-            merged[: len(child)] = 0
-            np.add.at(merged, list(child), search.F[: len(child)])
+            merged = merge_rows(search.F, np.array([*child, *range(len(child), m)]), m)
             w, garbling = program.solve(merged, search.clock)
             groups = [*leaders, *range(len(child), m)]
             if is_complete := len(groups) <= a:
@@ -45,7 +69,7 @@ def by_partitions(search: LossSearch, budget: float) -> Ending:
             yield bound, None if is_complete else child
 
     root: _Placed = (0,)
-    maximise(search, root, children)
+    _maximise(search, root, children)
     return Ending.FINISHED
 
 
@@ -79,5 +103,5 @@ def by_simplices(search: LossSearch, budget: float) -> Ending:
             search.offer(half @ w)
             yield float((np.tensordot(rule, spent) - risk).max()), half
 
-    maximise(search, np.eye(p), children)
+    _maximise(search, np.eye(p), children)
     return Ending.FINISHED

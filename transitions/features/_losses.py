@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from lp.deficiency.certificate import merge_rows
-from lp.features import intervals, partitions
+from lp.features import partitions
 from lp.features.partitions import Risk, one_hot
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, OutOfTime
@@ -223,7 +223,7 @@ def _partition(
         return problem.sufficient, True
     if P.shape[1] == 2 and risk(P[:1]).size == 1:
         with run.interruptible(), suppress(OutOfTime):
-            return intervals.best_partition(P, z, lambda H: risk(H)[:, 0], run), True
+            return partitions.best_intervals(P, z, lambda H: risk(H)[:, 0], run), True
     if partitions.count(len(P), z) <= _FEW_PARTITIONS:
         rivals = partitions.AllPartitions(P, z)
         gaps = rivals.risks(risk) - risk(P).sum(axis=0)

@@ -11,7 +11,7 @@ import pandas as pd
 from lp.deficiency.certificate import garbling_error
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array
-from lp.orders import cells, information, pairs, search
+from lp.orders import information, pairs, search
 from transitions.core import (
     Run,
     Transition,
@@ -51,7 +51,7 @@ class InformationOrder(Order):
     def _decided(cls, source: Transition, target: Transition, tol: Any, clock: Clock) -> Self:
         (n, k), m = source.shape, target.shape[0]
         check_size(
-            cells.entries(n, m, k),
+            search.cell_entries(n, m, k),
             f"Each cell of the search, for {n:,} and {m:,} outcomes and {k:,} parameters,",
             "Merge outcomes or drop parameters, or try dominates, which implies this order.",
             _MOST_ENTRIES,

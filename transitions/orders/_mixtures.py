@@ -11,7 +11,7 @@ from lp.deficiency.certificate import total_variation
 from lp.numerics import rational
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, OutOfTime
-from lp.orders import codes, hull, pairs
+from lp.orders import hull, pairs
 from transitions.core import (
     Run,
     Transition,
@@ -84,7 +84,7 @@ class Includes(_MixtureOrder):
     _relation = "Includes"
 
     def _best(self, payoff: Array) -> float:
-        return codes.best(self.source.matrix, payoff, Clock())[0]
+        return hull.best_code(self.source.matrix, payoff, Clock())[0]
 
     def _simulated(self) -> Array:
         weights = np.array([code.weight for code in self.simulation])
@@ -232,7 +232,7 @@ def includes(
         source, target = as_transition(source, "source"), as_transition(target, "target")
         remedy = "Merge outputs or drop inputs, or try dominates, which implies this order."
         what = f"Trying every code, for the shapes {source.shape} and {target.shape},"
-        check_size(min(codes.work(source.shape, target.shape)), what, remedy, _MOST_PRODUCTS)
+        check_size(min(hull.code_work(source.shape, target.shape)), what, remedy, _MOST_PRODUCTS)
         check_size(target.shape[0] * target.shape[1], "The target", remedy, _MOST_ROWS)
         answer = Includes(None, source, target, _tolerance(tol, source, target))
         with run.interruptible(), suppress(OutOfTime):
@@ -262,7 +262,7 @@ def _by_codes(source: Transition, target: Transition, tol: Any, clock: Clock) ->
         before = indicator(encoder, inputs_of(target), inputs_of(source))
         return Code(weight, before, indicator(decoder, outputs_of(source), outputs_of(target)))
 
-    limit, rivals = _tolerance(tol, source, target), codes.Codes(source.matrix, clock)
+    limit, rivals = _tolerance(tol, source, target), hull.Codes(source.matrix, clock)
     holds, weights, payoff = hull.contains(target.matrix, rivals, limit, clock)
     if weights is None:
         witness = None if payoff is None else _payoff(payoff, target)
