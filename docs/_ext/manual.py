@@ -23,7 +23,8 @@ def _plots(app, page, source):
 
     def wrapped(match):
         head = f".. plot::\n   :filename-prefix: {page}-{next(numbers)}"
-        return f"```{{eval-rst}}\n{head}\n\n{textwrap.indent(match[1], '   ')}```"
+        gap = "\n" if match[1].startswith(":") else "\n\n"  # The block's own options join ours.
+        return f"```{{eval-rst}}\n{head}{gap}{textwrap.indent(match[1], '   ')}```"
 
     source[0] = _PLOT.sub(wrapped, source[0])
 
