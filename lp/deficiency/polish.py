@@ -53,9 +53,8 @@ def solve(search: Search, budget: float) -> Ending:
     if search.lower > 0 or error > _NEAR:
         return Ending.FINISHED
     _, values, directions = np.linalg.svd(E, full_matrices=False)
-    basis = directions[
-        values > 1e-15 * values[0]
-    ].T  # No garbling changes the rest of the residual.
+    # No garbling changes the rest of the residual.
+    basis = directions[values > 1e-15 * values[0]].T
     G = (1 - error) * dense(search.garbling) + error / len(F)  # An entry of 0 could never grow.
     errors = [np.inf] * _PATIENCE
     with np.errstate(all="ignore"):

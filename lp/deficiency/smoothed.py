@@ -79,9 +79,8 @@ class _State:
         self.E, self.F, self.worst = search.E, search.F, search.weights is None
         (n, k), m = self.E.shape, len(self.F)
         given = np.full(k, 1 / k) if search.weights is None else search.weights
-        self.prior = np.maximum(
-            given, 1e-3 * max(search.tol, 1e-8) / k
-        )  # The box needs an interior.
+        # The box needs an interior.
+        self.prior = np.maximum(given, 1e-3 * max(search.tol, 1e-8) / k)
         self.mass = np.maximum(self.E @ self.prior, 1e-300)
         self.ratios = np.c_[self.E / self.mass[:, None], np.ones(n)]
         self.shares = (self.F @ self.prior + 0.1 / m)[:, None] / 1.1

@@ -7,7 +7,7 @@ averaged. The one assumption is that the items are independent, given their clas
 """
 
 from lp.evidence.interval import interval
-from lp.evidence.roc import Hull, roc_hull
+from lp.evidence.roc import roc_hull
 from lp.evidence.samples import Outcomes, Tally
 
-__all__ = ["Hull", "Outcomes", "Tally", "interval", "roc_hull"]
+__all__ = ["Outcomes", "Tally", "interval", "roc_hull"]

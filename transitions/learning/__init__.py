@@ -8,7 +8,6 @@ from transitions.learning._estimators import (
 )
 from transitions.learning._linear import (
     LinearFit,
-    Solver,
     check_classes,
     columns_to_learn,
     fit_linear,
