@@ -136,6 +136,11 @@ class Deficiency(Certified):
         by_source, by_target : array
             In the shape and order of ``source.matrix`` and ``target.matrix`` of this result.
             Columns must keep their sums, so each is known up to a constant in a column.
+
+        Raises
+        ------
+        ValueError
+            If the result has not converged, since bounds that are apart do not fix a gradient.
         """
         return gradient(self)
 

@@ -101,13 +101,15 @@ def named_classes(values: Array | Sequence[Any], classes: Sequence[Hashable]) ->
     return positions
 
 
-def class_blocks(names: Sequence[str], classes: Sequence[Hashable]) -> dict[str, list[str]]:
+def class_blocks(
+    names: Sequence[str], classes: Sequence[Hashable], *, by_position: bool = True
+) -> dict[str, list[str]]:
     """The sets of names such as "net_cat", "net_dog" that have one for each class, in its order.
 
     A class may also go by its position. Each set is under the rest of its names, such as "net".
     """
     k, blocks, taken = len(classes), {}, set[str]()
-    for tags in (classes, range(k), range(1, k + 1)):
+    for tags in (classes, range(k), range(1, k + 1)) if by_position else (classes,):
         position = {str(tag).casefold(): i for i, tag in enumerate(tags)}
         members: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
         for name in (name for name in names if name not in taken):

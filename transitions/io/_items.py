@@ -4,11 +4,13 @@ import itertools
 import uuid
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 from lp.evidence import roc_hull
 from lp.numerics.types import Array
@@ -29,7 +31,15 @@ from transitions.core import (
     warn,
     with_items,
 )
-from transitions.io._answers import Column, class_blocks, meaning, named_classes, quoted, some
+from transitions.io._answers import (
+    Column,
+    class_blocks,
+    meaning,
+    named_classes,
+    number,
+    quoted,
+    some,
+)
 
 _FEW = 10  # different numbers, up to which whole ones that are no classes count as labels
 _BANDS = 4  # of confidence in a top class; more only widen the intervals
@@ -190,6 +200,7 @@ class Truth:
         if P.shape[1] == k == 2:
             return self._scores(name, P[:, guesses.argmax()].astype(float))
         top = P.argmax(axis=1)
+        self._note_order(name, self._counts(top, P.shape[1]), guesses)
         tops = [self.inputs.keys[j] if j >= 0 else x for j, x in zip(guesses, frame, strict=True)]
         bands = min(_BANDS, len(P) // (_PER_CELL * len(tops)))
         if bands < 2:
@@ -213,19 +224,36 @@ class Truth:
 
     def _column_classes(self, name: Any, columns: pd.Index) -> Array:
         """The class of each column of probabilities: by its name, or else in sorted order."""
-        k, names = self.inputs.size, list(map(str, columns))
-        found = named_classes(list(columns), self.inputs.keys)
-        if not isinstance(columns, pd.RangeIndex) and sorted(found[found >= 0]) == list(range(k)):
+        k, classes, names = self.inputs.size, self.inputs.keys, list(map(str, columns))
+        found = named_classes(list(columns), classes)
+        # Columns that are just numbered from 0 may stand for classes that are numbered from 1.
+        numbered = columns.equals(pd.RangeIndex(len(columns)))
+        if sorted(found[found >= 0]) == list(range(k)) and (found[0] >= 0 or not numbered):
             return found
-        if len(columns) != k:
+        surplus = len(columns) > k
+        blocks = class_blocks(names, classes, by_position=not surplus)
+        if blocks and not (numbered and surplus):
+            position = {column: j for j, column in enumerate(next(iter(blocks.values())))}
+            return np.array([position.get(column, -1) for column in names])
+        if len(columns) != k or ((found >= 0) & (found != np.arange(k))).any():
             raise ValueError(
-                f"{name!r} has probabilities for {len(columns)} classes, but the truth has {k}. "
-                "Give a DataFrame whose columns are named by the classes."
+                f"{name!r} has probabilities for {len(columns)} classes ({some(columns)}), but the "
+                f"truth has {k} ({some(classes)}). Name the columns by the classes, in a "
+                "DataFrame or the file's header."
             )
-        if isinstance(columns, pd.RangeIndex):
-            return np.arange(k)
-        block = next(iter(class_blocks(names, self.inputs.keys).values()), names)
-        return np.array([block.index(column) for column in names])
+        return np.arange(k)
+
+    def _note_order(self, name: Any, counts: Array, guesses: Array) -> None:
+        """Say if the top columns match the classes far better in another order."""
+        n, k = counts.sum(), self.inputs.size
+        right = counts[guesses[:, None] == np.arange(k)].sum()
+        best = counts[linear_sum_assignment(counts, maximize=True)].sum()
+        if best - max(right, counts.sum(axis=0).max()) > max(n / 10, (n * k) ** 0.5):
+            self.notes.append(
+                f"the top class of {name!r} is right for {right / n:.0%} of the items, and would "
+                f"be for {best / n:.0%} with its columns in another order. Unless they are named "
+                f"by the classes, they are taken in the order {some(self.inputs.keys)}."
+            )
 
     @cached_property
     def _reserved(self) -> Array:
@@ -255,6 +283,12 @@ class Truth:
             ]
             outcomes = np.array([*rows, position.get(missing, 0)], dtype=np.int32)[column.codes]
             counts = self._counts(outcomes, len(outputs))
+            if (lone := np.sum(counts[k:].sum(axis=1) == 1)) > max(counts.sum() / 2, _FEW):
+                raise ValueError(
+                    f"{name!r} has {lone:,} answers that are no class and occur once, such as "
+                    f"{quoted(column.values[named[name].argmin()])}. As outcomes they would make "
+                    "noise look perfect. Give the predicted classes, or a probability for each."
+                )
             tables[name] = self._table(name, counts, outputs, "labels", outcomes, guesses)
         return tables
 
@@ -354,7 +388,7 @@ def from_predictions(
     actual = _complete(truth, "truth")
     title = getattr(truth, "name", None)
     inputs = classes_of(actual, None if title is None else str(title))
-    answers = {name: _answers(x, repr(name)) for name, x in predictions.items()}
+    answers = {name: _answers(x, repr(name), inputs) for name, x in predictions.items()}
     sizes = {
         repr(name): len(x.codes if isinstance(x, Column) else x) for name, x in answers.items()
     }
@@ -362,8 +396,8 @@ def from_predictions(
     for name, size in (sizes | ({} if members is None else {"groups": len(members)})).items():
         if size != len(actual.codes):
             raise ValueError(f"{name} has {size} entries, but truth has {len(actual.codes)}.")
-    for name, values in [*predictions.items(), ("groups", groups)]:
-        _refuse_other_order(truth, values, name)
+    given = {repr(name): x for name, x in predictions.items()}
+    _refuse_other_order({"truth": truth, **given, "groups": groups})
     scorer = Truth(actual.codes, inputs, "position {}".format, as_generator(rng), groups=members)
     tables = scorer.tables(answers)
     for note in scorer.notes:
@@ -380,36 +414,67 @@ def _column(values: Any, name: str, *, sort: bool = False) -> Column:
 
 def _complete(values: Any, name: str) -> Column:
     """Labels of which none may be missing."""
+    _refuse_unordered(values, name)
     if not len(samples := as_samples(values, name)):
         raise ValueError(f"{name} is empty.")
     refuse_missing(samples, name)
     return _column(samples, name, sort=True)
 
 
-def _answers(values: Any, name: str) -> Column | pd.DataFrame:
+def _refuse_unordered(values: Any, name: str) -> None:
+    if isinstance(values, Mapping | set | frozenset):
+        raise ValueError(
+            f"{name} is a {type(values).__name__}, but must be a sequence with an entry for each "
+            "item, in the order of the items."
+        )
+
+
+def _with_numbers(column: Column, inputs: Axis) -> Column:
+    """Decimals as floats, and likewise text if it spells a score, as the csv module gives."""
+    if column.values.dtype.kind not in "OU":
+        return column
+    read = [number(str(x).strip()) if isinstance(x, str | Decimal) else None for x in column.values]
+    classes = named_classes(column.values, inputs.keys)
+    foreign = [x for x, j in zip(read, classes, strict=True) if x is not None and j < 0]
+    if len(foreign) <= _FEW and all(isinstance(x, int) for x in foreign):
+        return column
+    values = zip(column.values, read, strict=True)
+    return column.mapped([x if y is None or x in inputs.keys else y for x, y in values])
+
+
+def _answers(values: Any, name: str, inputs: Axis) -> Column | pd.DataFrame:
     refuse_masked(values, name)
+    _refuse_unordered(values, name)
     if hasattr(values, "__array__") and not isinstance(values, pd.Series | pd.DataFrame):
         values = np.asarray(values)
     if getattr(values, "ndim", 1) == 1:
         first = next(iter(values), None) if hasattr(values, "__len__") else None
-        if not isinstance(first, list | np.ndarray):
-            return _column(values, name)
+        shares = isinstance(first, tuple) and any(isinstance(x, float | np.floating) for x in first)
+        if not isinstance(first, list | np.ndarray) and not (shares and first not in inputs.keys):
+            return _with_numbers(_column(values, name), inputs)
         values = list(values)
     try:
         frame = pd.DataFrame(values)
-        return _column(frame.iloc[:, 0], name) if frame.shape[1] == 1 else frame.astype(float)
+        if frame.shape[1] == 1:
+            return _with_numbers(_column(frame.iloc[:, 0], name), inputs)
+        return frame.astype(float)
     except (TypeError, ValueError):
         raise ValueError(
             f"{name} must hold a label, a score or a row of probabilities for each item."
         ) from None
 
 
-def _refuse_other_order(truth: Any, values: Any, name: Any) -> None:
+def _refuse_other_order(columns: Mapping[str, Any]) -> None:
     """Rows are matched by position, which is in doubt if pandas would match them otherwise."""
-    if isinstance(truth, pd.Series) and isinstance(values, pd.Series | pd.DataFrame):
-        mine, theirs = truth.index, values.index
-        if not mine.equals(theirs) and mine.isin(theirs).all():
-            raise ValueError(
-                f"{name!r} has the index of truth in another order. Match them by it with "
-                ".loc[truth.index], or by position with .to_numpy()."
-            )
+    seen: dict[str, pd.Index] = {}
+    for name, values in columns.items():
+        if isinstance(values, pd.Series | pd.DataFrame):
+            if any(values.index.equals(index) for index in seen.values()):
+                continue
+            for other, index in seen.items():
+                if index.isin(values.index).all():
+                    raise ValueError(
+                        f"{name} has the index of {other} in another order. Match them by it with "
+                        ".loc[index], or by position with .to_numpy()."
+                    )
+            seen[name] = values.index

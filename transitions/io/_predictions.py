@@ -35,6 +35,8 @@ _BOOKKEEPING = re.compile(
     re.IGNORECASE,
 )
 _MARKING = re.compile(r"correct|right|wrong|error|hit|match|mistake", re.IGNORECASE)
+_OUTCOME = re.compile(r"(is.?)?(correct|wrong)|(abs.?)?error|loss|residual", re.IGNORECASE)
+_CONFIDENCE = re.compile(r"(.*[ _.-])?conf(idence)?([ _.-].*)?", re.IGNORECASE)
 _WHO = re.compile(r"(model|classifier|system|method|judge|rater|annotator)(.?(name|id))?", re.I)
 
 
@@ -277,14 +279,27 @@ def _with_blocks(
     """The columns, with each set that holds a probability for every class as one DataFrame."""
     found: dict[str, tuple[str, pd.DataFrame]] = {}
     numeric = [name for name, x in columns.items() if np.nanmin(np.append(x.numbers, 2)) <= 1]
-    for title, names in class_blocks(numeric, classes).items():
-        P = np.column_stack(
+
+    def stacked(names: list[str]) -> Array:
+        return np.column_stack(
             [np.append(columns[x].numbers, np.nan)[columns[x].codes] for x in names]
         )
-        if are_probabilities(P).mean() > 0.9 and set(apart).isdisjoint(names):
+
+    for title, names in class_blocks(numeric, classes).items():
+        fit = are_probabilities(P := stacked(names)).mean()
+        # The model may also know classes that no item has.
+        alike = [x for x in numeric if x in names or (title in x and _is_graded(columns[x]))]
+        if fit < 1 and set(names) < set(alike) and are_probabilities(wider := stacked(alike)).all():
+            names, P, fit = alike, wider, 1
+        if fit > 0.9 and set(apart).isdisjoint(names):
             title = f"{title} probabilities" if title in columns else title
-            found |= dict.fromkeys(names, (title, pd.DataFrame(P, copy=False)))
+            found |= dict.fromkeys(names, (title, pd.DataFrame(P, columns=names, copy=False)))
     return dict(found.get(name, (name, column)) for name, column in columns.items())
+
+
+def _is_graded(column: Column) -> bool:
+    """Whether it holds fractions, and so is no column of labels."""
+    return bool((np.nan_to_num(column.numbers) % 1 > 0).any())
 
 
 def _models(
@@ -319,12 +334,15 @@ def _models(
             guesses[name] = np.append(named, -1)[column.codes]
         elif not are_scores:
             skipped[name] = "not classes or probabilities" if sizes.any() else "empty"
+        elif _CONFIDENCE.fullmatch(name) and np.nanmin(numbers) >= 0.5:
+            skipped[name] = "confidence in whichever class was answered"
     # With two classes a model and its marks determine each other, so the name or the order tells.
     for name in sorted(guesses, key=lambda name: bool(_MARKING.search(name)))[::-1]:
         varied = [x for x in guesses if x != name and x not in skipped and np.ptp(guesses[x])]
         others = {x: guesses[x] == actual.codes for x in varied}
         if marked := _marked(name, columns[name], others):
             skipped[name] = f"whether {quoted(marked)} is right"
+    skipped |= {x: "by its name" for x in columns if x not in skipped and _OUTCOME.fullmatch(x)}
     if skipped:
         reasons = {x: [name for name in skipped if skipped[name] == x] for x in skipped.values()}
         listed = "; ".join(f"{some(names, 12)} ({reason})" for reason, names in reasons.items())
