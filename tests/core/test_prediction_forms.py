@@ -1,6 +1,7 @@
 """The same predictions, held in other forms, give the same tables or a refusal."""
 
 import io
+import json
 from decimal import Decimal
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import transitions as tr
+from transitions.cli import main
 from transitions.core import OrientationWarning
 
 RNG = np.random.default_rng(0)
@@ -89,3 +91,10 @@ def test_what_is_worked_out_from_a_score_is_no_model():
     }
     with pytest.warns(OrientationWarning, match="left out"):
         assert list(read(y=TWO, net=SCORE, **derived)) == ["net"]
+
+
+def test_without_intervals_the_json_guarantees_nothing(tmp_path, capsys):
+    pd.DataFrame({"y": TWO, "net": SCORE}).to_csv(file := tmp_path / "scores.csv", index=False)
+    assert main(["compare", str(file), "--truth", "y", "--interval", "none", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["guaranteed"], report["interval"]) == (False, None)

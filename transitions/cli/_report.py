@@ -38,6 +38,7 @@ def as_json(c: Comparison, entries: Sequence[Entry], files: Sequence[str], prior
         for frame in (c.intervals, c.to_identity_intervals)
     )
     explanations = {frozenset(pair): c.explain(*pair) for pair in itertools.combinations(names, 2)}
+    basis = None if c.confidence is None else c.interval
     report = {
         "files": files,
         "names": names,
@@ -51,8 +52,8 @@ def as_json(c: Comparison, entries: Sequence[Entry], files: Sequence[str], prior
         "to_identity": c.to_identity.tolist(),
         "confidence": c.confidence,
         "intervals": table(intervals.get, None),
-        "interval": c.interval,
-        "guaranteed": c.interval == "guaranteed",
+        "interval": basis,
+        "guaranteed": basis == "guaranteed",
         "to_identity_intervals": list(map(distances.get, names)),
         "ranking": list(c.ranking.index),
         **{key: c.ranking.loc[names, key].tolist() for key in ("items", "accuracy", "reading")},

@@ -97,8 +97,8 @@ def certify(
     predictions : array or DataFrame, shape (samples,) or (samples, hypotheses)
         The action of one hypothesis, or of each, at each sample.
     corruption : Transition, or dict of them by source
-        One that was counted, by ``from_samples`` or ``from_counts`` on other samples, brings its
-        sampling error, and half of ``delta`` pays for it. Any other is taken as known.
+        One that holds whole counts of other samples, from ``from_samples`` or ``from_counts``,
+        brings its sampling error, and half of ``delta`` pays for it. Any other is taken as known.
     delta : float
         The probability that the certificate is wrong.
     loss : Loss, optional
