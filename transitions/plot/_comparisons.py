@@ -182,7 +182,7 @@ def risk_curves(
     first, second = map(short, inputs_of(tables[0]).keys)
     ratios = [(0, 1), (1, 4), (1, 2), (1, 1), (2, 1), (4, 1), (1, 0)]
     ax.set_xticks([a / (a + b) for a, b in ratios], [f"{a}:{b}" for a, b in ratios])
-    ax.set_xlabel(f"cost × share of missing {second} : that of missing {first}", **LITERAL)
+    ax.set_xlabel(f"class {second} : class {first} (cost of a miss × prior)", **LITERAL)
     ax.set(xlim=(0, 1), ylim=(0, min(top, 0.52)), ylabel="Bayes error")
     legend(ax, entries, "upper right")
     return ax
