@@ -162,6 +162,29 @@ def test_the_mean_classifier_balances_only_where_it_helps():
     assert held_out(model, X[:300], y[:300]) > 0.9 and model.balanced_
 
 
+@pytest.mark.parametrize("kernel", ["cosine", "poly"])
+def test_a_kernel_without_a_width_balances_only_for_a_clear_gain(kernel):
+    X, y = datasets.load_digits(return_X_y=True)
+    kept = np.random.default_rng(0).random(len(y)) < 0.75**y
+    X, y, model = X[kept], y[kept], tr.MeanClassifier(kernel)
+    plain = held_out(tr.MeanClassifier(kernel, class_weight=None), X, y)
+    assert held_out(model, X, y) > max(0.75, plain + 0.2) and model.balanced_
+    shards = [tr.MeanClassifier(kernel).fit(X[i:-1:4], y[i:-1:4]) for i in (0, 2)]
+    assert tr.mean.merge(shards).balanced_
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    assert not model.fit(X, X[:, 0] > 0.1).balanced_
+
+
+def test_a_sparse_column_of_times_is_as_good_as_a_dense_one():
+    times = np.arange(80.0)
+    X, y = np.c_[1.7e9 + times / 10, np.eye(4)[np.arange(80) // 2 % 4]], times // 20
+    dense, thin = (
+        tr.MeanClassifier().fit(form(X[::2]), y[::2]) for form in (np.array, sparse.csr_array)
+    )
+    assert_array_equal(thin.predict(sparse.csr_array(X)), dense.predict(X))
+    assert thin.score(X, y) > 0.9
+
+
 def test_repeated_rows_do_not_narrow_the_kernel():
     X, y = datasets.make_moons(200, noise=0.15, random_state=0)
     y = tr.channels.symmetric(2, 0.3).sample(y, rng=0)

@@ -63,8 +63,9 @@ class MeanClassifier(ClassifierMixin, BaseEstimator):
         The constant of the polynomial and sigmoid kernels.
     class_weight : "auto", "balanced", dict or None
         A factor on each class's score. ``"balanced"`` gives all classes the same total weight.
-        ``"auto"`` lets a search for ``gamma`` choose between that and None. Without a search, or
-        with ``fit_threshold``, it is None.
+        ``"auto"`` lets a search for ``gamma`` choose between that and None. Under the cosine,
+        polynomial, sigmoid and additive chi-squared kernels with no ``gamma``, it balances if that
+        is clearly more accurate. Otherwise, and with ``fit_threshold``, it is None.
     fit_threshold : bool
         Give each binary problem the intercept of least weighted error on the training data,
         where no row votes for its own label.

@@ -22,7 +22,13 @@ _SIDE = 1024  # of a square block of kernel values, which then takes 8 MiB
 def _squared_euclidean(A: Rows, B: Rows) -> Array:
     """Like scikit-learn's, in fewer passes over the result, and accurate far from the origin."""
     if sparse.issparse(A) or sparse.issparse(B):
-        return pairwise.euclidean_distances(A, B, squared=True)
+        # Only a column without zeros can be far from the origin, and it costs little to make dense.
+        full = np.flatnonzero(dense((A != 0).sum(axis=0)).ravel() == A.shape[0])
+        if not len(full) or A.shape[0] == 1:
+            return pairwise.euclidean_distances(A, B, squared=True)
+        others = sparse.diags_array(np.isin(np.arange(A.shape[1]), full, invert=True).astype(float))
+        rest = pairwise.euclidean_distances(A @ others, B @ others, squared=True)
+        return rest + _squared_euclidean(dense(A[:, full]), dense(B[:, full]))
     if A[0] @ A[0] > 100 * np.square(A[0] - A[-1]).sum():
         A, B = A - A[0], B - A[0]
     D = A @ (-2 * B).T

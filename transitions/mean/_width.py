@@ -18,9 +18,11 @@ from transitions.mean._kernel import (
     DISTANCES,
     WITH_GAMMA,
     Kernel,
+    Rows,
     batches,
     double,
     finite,
+    weighted,
 )
 from transitions.mean._rule import ROUNDING, class_weights
 from transitions.mean._sample import Sample
@@ -28,6 +30,8 @@ from transitions.mean._sample import Sample
 # The accuracy then has a standard error of at most 0.011 by default, and 0.005 on request.
 _LEFT_OUT, _MOST_LEFT_OUT = 2000, 10_000
 _OCTAVES = np.arange(-1, 13)  # of the default candidates, above 1 / (median distance)
+# These keep no rows to leave out. A function is treated like its precomputed matrix.
+_WITHOUT_ROWS = "linear", "precomputed"
 
 
 def fixed_width(kernel: Kernel, gamma: Any, sample: Sample) -> Kernel:
@@ -77,7 +81,9 @@ def choose(kernel: Kernel, gamma: Any, sample: Sample, options: list[Any], run: 
     Ties go to X as it is, to the earlier class weight and to the wider kernel.
     """
     searchable = kernel.function in tuple(DISTANCES)
-    gamma = "scale" if gamma is None and not searchable else gamma
+    if gamma is None and not searchable:
+        kernel = fixed_width(kernel, "scale", sample)
+        return WidthChoice(kernel, _clearly_best(kernel, sample, options, run))
     if isinstance(gamma, numbers.Number | str) and gamma != "loo":
         return WidthChoice(fixed_width(kernel, gamma, sample), options[0])
     if kernel.function not in WITH_GAMMA:
@@ -99,6 +105,16 @@ def choose(kernel: Kernel, gamma: Any, sample: Sample, options: list[Any], run: 
             choices.append(WidthChoice(best, class_weight, scores))
             accuracies.append(accuracy.max())
     return choices[first_best(accuracies)]
+
+
+def _clearly_best(kernel: Kernel, sample: Sample, options: list[Any], run: Run) -> Any:
+    """The first class weight, unless another beats it by two standard errors at their largest."""
+    if len(options) == 1 or callable(kernel.function) or kernel.function in _WITHOUT_ROWS:
+        return options[0]
+    held = _LeftOut(sample, _LEFT_OUT)
+    accuracies = held.accuracies(kernel, None, options, run)[:, 0]
+    accuracies[0] += len(held.rows) ** -0.5
+    return options[first_best(accuracies)]
 
 
 def _listed(gamma: Any) -> Array:
@@ -136,17 +152,37 @@ class _LeftOut:
         apart = apart[apart > ROUNDING * np.median(apart)] if apart.any() else np.ones(1)
         return 2.0**_OCTAVES / np.median(apart)  # One outlier would move the mean.
 
-    def accuracies(self, kernel: Kernel, gammas: Array, options: list[Any], run: Run) -> Array:
-        """``[class weight, gamma]``. Every option is scored with the weights of the first."""
-        sample, hits = self.sample, np.zeros((len(options), len(gammas)))
+    def _sums(
+        self, kernel: Kernel, X: Rows, gammas: Array | None, groups: Array, run: Run
+    ) -> Array:
+        """``[gamma, row of X, class]``, where no row sees the points of its group."""
+        points, targets = self.sample.points, self.sample.targets
+        if gammas is not None:
+            return kernel.relative_sums(points, targets, X, gammas, run, (self.groups, groups))
+        sums = np.zeros((1, X.shape[0], targets.shape[1]))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for block, K in kernel.columns(points, X):
+                run.require_time()
+                K[self.groups[block, None] == groups] = 0
+                sums += weighted(K, targets[block])
+        return finite(sums)
+
+    def accuracies(
+        self, kernel: Kernel, gammas: Array | None, options: list[Any], run: Run
+    ) -> Array:
+        """``[class weight, gamma]``, with one column for the kernel as it is if there are none.
+
+        Every option is scored with the weights of the first.
+        """
+        sample, hits = self.sample, np.zeros((len(options), 1 if gammas is None else len(gammas)))
         worth = class_weights(options[0], sample.classes, sample.masses / sample.total)
         for batch in run.each(list(batches(len(self.held), 256)), whole=True):
             own = self.targets[batch].toarray()
             # The only member of a class stays in, or no width would ever be asked to find it.
             alone = ((own > 0) & (abs(sample.masses - own) <= ROUNDING * own)).any(axis=1)
-            groups = self.groups, np.where(alone, -1, self.held[batch])
+            groups = np.where(alone, -1, self.held[batch])
             X, rest = sample.points[self.rows[batch]], sample.masses - own * ~alone[:, None]
-            sums = kernel.relative_sums(sample.points, sample.targets, X, gammas, run, groups)
+            sums = self._sums(kernel, X, gammas, groups, run)
             for total, option in zip(hits, options, strict=True):
                 factors = class_weights(option, sample.classes, rest / sample.total)
                 winners = (sums * factors).argmax(axis=2)
