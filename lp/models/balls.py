@@ -6,24 +6,29 @@ possible results. Where an operation may be undefined, as near a pole, the ball 
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import flint
 import numpy as np
 import sympy
 from flint import arb
+from sympy.logic.boolalg import BooleanAtom
 
 from lp.models.cells import Bends
 from lp.numerics.types import Array
 
 ACCURACY = 2.0**-47  # of a value at a point
 _PRECISIONS = 128, 1024  # bits, for the points where the usual ones cancel
-_SAME_NAME = "exp log sin cos tan cot sinh cosh tanh asin acos atan asinh atanh erf erfc gamma"
+_SAME_NAME = (
+    "exp log erf erfc gamma sin cos tan cot sec csc sinh cosh tanh coth sech csch "
+    "asin acos atan asinh acosh atanh"
+)
 _FUNCTIONS = {name: getattr(arb, name) for name in _SAME_NAME.split()} | {
     "loggamma": arb.lgamma,
     "polygamma": lambda order, x: flint.acb(x).polygamma(flint.acb(order)).real,
 }
+_ARCS = sympy.asin, sympy.acos
 _CONSTANTS = {sympy.pi: arb.pi, sympy.E: arb.const_e}
 _ORDERS = {
     "<": (operator.lt, operator.ge),
@@ -39,7 +44,7 @@ _UNSURE = 0.5  # the truth of a condition that holds on part of a ball
 def unsupported(formula: Any) -> Any:
     """A part of the formula that cannot be evaluated here, or None."""
     known = sympy.Add, sympy.Mul, sympy.Pow, sympy.Symbol, sympy.Rational, sympy.Piecewise
-    logical = sympy.And, sympy.Or, sympy.Rel, sympy.Tuple, type(sympy.true)
+    logical = sympy.And, sympy.Or, sympy.Not, sympy.ITE, sympy.Rel, sympy.Tuple, BooleanAtom
     for part in sympy.preorder_traversal(formula):
         named = type(part).__name__ in _FUNCTIONS or part in _CONSTANTS
         if not (named or isinstance(part, known + logical)):
@@ -61,10 +66,20 @@ def _whole_power(x: Any, n: int) -> Any:
 
 
 def _root(x: Any, exponent: Any) -> Any:
-    """A positive power. Rounding puts the ball of a number that is 0 on both sides of 0."""
+    """A power. Rounding puts the ball of a number that is 0 on both sides of 0."""
+    if not exponent > 0:
+        return x**exponent
     if x < 0 or not x.is_finite():
         return arb.nan()
     low, high = (end**exponent if end > 0 else arb(0) for end in (x.lower(), x.upper()))
+    return low.union(high)
+
+
+def _arc(function: Callable[[Any], Any], x: Any) -> Any:
+    """asin or acos, from the ends of the ball, which rounding may put just outside [−1, 1]."""
+    if x > 1 or x < -1 or not x.is_finite():
+        return arb.nan()
+    low, high = (function(min(max(end, arb(-1)), arb(1))) for end in (x.lower(), x.upper()))
     return low.union(high)
 
 
@@ -94,8 +109,8 @@ class _Evaluation:
             return np.array([arb(flint.fmpq(formula.p, formula.q))])
         if formula in _CONSTANTS:
             return np.array([_CONSTANTS[formula]()])
-        if formula is sympy.true:
-            return np.ones(1)
+        if isinstance(formula, BooleanAtom):
+            return np.full(1, float(bool(formula)))
         if isinstance(formula, sympy.Piecewise):
             value = np.array([arb.nan()])
             for piece, condition in reversed(formula.args):
@@ -109,20 +124,33 @@ class _Evaluation:
             if formula.exp.is_Integer:
                 n = int(formula.exp)
                 return _each(lambda x: _whole_power(x, n), parts[0])
-            return _each(_root if is_root(formula) else operator.pow, *parts)
+            return _each(_root if _is_root(formula) else operator.pow, *parts)
         if isinstance(formula, sympy.And | sympy.Or):
             return reduce(np.minimum if isinstance(formula, sympy.And) else np.maximum, parts)
+        if isinstance(formula, sympy.Not):
+            return 1 - parts[0]
+        if isinstance(formula, sympy.ITE):  # which sympy makes of a kink inside a condition
+            truth, then, otherwise = parts
+            either = np.where(then == otherwise, then, _UNSURE)
+            return np.where(truth == 1, then, np.where(truth == 0, otherwise, either))
         if formula.is_Relational:
             holds, fails = (_each(test, *parts).astype(bool) for test in _ORDERS[formula.rel_op])
             self.smooth &= holds | fails
             return np.where(holds | fails, holds, _UNSURE)
-        return _each(_FUNCTIONS[type(formula).__name__], *parts)
+        function = _FUNCTIONS[type(formula).__name__]
+        return _each(partial(_arc, function) if isinstance(formula, _ARCS) else function, *parts)
 
 
-def is_root(formula: Any) -> bool:
-    """Whether it is a power that is defined where its base is at least 0."""
+def _is_root(formula: Any) -> bool:
+    """Whether it is a power whose base must not be negative, and may be 0."""
     exponent = formula.exp if formula.is_Pow else sympy.S.One
-    return bool(exponent.is_number and exponent.is_positive and not exponent.is_Integer)
+    return not exponent.is_number or bool(exponent.is_positive and not exponent.is_Integer)
+
+
+def radicands(formula: Any) -> set[Any]:
+    """What must not be negative for the formula to be defined. Its ball takes that for granted."""
+    bases = {x.base for x in formula.atoms(sympy.Pow) if _is_root(x)}
+    return bases | {1 + sign * x.args[0] for x in formula.atoms(*_ARCS) for sign in (1, -1)}
 
 
 def _floats(method: Callable[[Any], Any], balls: Array, unknown: float) -> Array:

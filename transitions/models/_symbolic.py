@@ -105,8 +105,7 @@ class FromFormulas(Family):
         """Refuse formulas that are no distribution somewhere on the box."""
         self._masses(mesh(first_knots(self.box)))
         sums_to_one, rest = self.sums_to_one(), sympy.Add(*self.formulas) - 1
-        powers = set().union(*(formula.atoms(sympy.Pow) for formula in self.formulas))
-        radicands = sorted({x.base for x in powers if balls.is_root(x)}, key=str)
+        radicands = sorted(set().union(*map(balls.radicands, self.formulas)), key=str)
         # A root in one piece of a Piecewise need not be defined in the others.
         unguarded = [] if any(f.has(sympy.Piecewise) for f in self.formulas) else radicands
         # A product is not negative if none of its factors is, and those are few and simple.
@@ -116,7 +115,9 @@ class FromFormulas(Family):
             least, place = self._lowest([*self.formulas, *unguarded, *sums])
             self._masses(place[None])
             if least <= -_UNBOUNDED / 2:
-                raise self._no_distribution(f"near {self.place(place)} they have a pole")
+                raise self._no_distribution(
+                    f"near {self.place(place)} they have a pole, or a form such as 0/0"
+                )
 
     def _lowest(self, formulas: list[Any]) -> tuple[float, Array]:
         """A lower bound on some formulas, and a place where one is negative or may be so."""
