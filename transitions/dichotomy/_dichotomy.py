@@ -445,4 +445,5 @@ def _described(law: laws.Law) -> str:
         case laws.Product():
             parts = (f"{n:,} × " * (n > 1) + _described(x) for x, n in law.factors)
             return " and ".join(parts) or "no information"
-    return f"{'normal' if isinstance(law, laws.Normal) else 'Laplace'} shift {law.shift:g}"
+    name = "normal" if isinstance(law, laws.NormalShift) else "Laplace"
+    return f"{name} shift {law.shift:g}"
