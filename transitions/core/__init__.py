@@ -65,8 +65,9 @@ from transitions.core._risk import (
     mutual_information,
 )
 from transitions.core._run import Run
-from transitions.core._stochastic import as_prior, distributions, prior_both_ways, symbolic_prior
+from transitions.core._stochastic import as_prior, prior_both_ways, symbolic_prior
 from transitions.core._symbols import (
+    are_rational,
     expressions,
     is_symbolic,
     refuse_symbols,

@@ -1,6 +1,5 @@
 """Losses that need no knowledge of which corruption acted."""
 
-import numbers
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +14,7 @@ from transitions.core import (
     Shown,
     TooLargeError,
     Transition,
+    are_rational,
     check_size,
     entries_of,
     fractions,
@@ -174,7 +174,7 @@ def immune_losses(corruptions: Any, *, reconstruction: Any = None) -> list[Array
         constant = len(basis) == 1 and np.ptp(basis) <= rounding**0.5
         positive = (_may_be_positive(a, T, rounding) for a, T in zip(scales, tables, strict=True))
         if not constant and all(positive):
-            found.append(fractions(basis) if exact and _are_rational(basis) else basis)
+            found.append(fractions(basis) if exact and are_rational(basis) else basis)
     return sorted(found, key=len, reverse=True)
 
 
@@ -219,14 +219,10 @@ def _rounding(R: Array, family: list[Transition]) -> float:
     return float(64 * len(R) * max(resolution(T) for T in family) * np.abs(R).max())
 
 
-def _are_rational(M: Array) -> bool:
-    return all(isinstance(entry, numbers.Rational) for entry in M.flat)
-
-
 def _expansion(R: Array, T: Array) -> dict[Any, Array]:
     """R T as Σ term · matrix, for independent functions of its symbols and matrices of numbers."""
     parts = _symbolic.coefficients(T) if symbols_in(T) else {1: T}
-    if R.dtype == object and all(map(_are_rational, parts.values())):
+    if R.dtype == object and all(map(are_rational, parts.values())):
         return {term: _symbolic.product(R, fractions(M)) for term, M in parts.items()}
     return {term: R.astype(float) @ M.astype(float) for term, M in parts.items()}
 
