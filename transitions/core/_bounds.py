@@ -82,7 +82,10 @@ class Bounded(Shown):
 
     def _view(self, tables: dict[str, Any] | None = None, **facts: Any) -> str:
         """The HTML of the text, both bounds, and any further facts and captioned tables."""
-        bounds = {"lower bound": float(self.lower), "upper bound": float(self.upper)}
+        bounds = {
+            "lower bound": _outward(self.lower, 6, ROUND_FLOOR),
+            "upper bound": _outward(self.upper, 6, ROUND_CEILING),
+        }
         return html_view(self._text(), bounds | facts, tables)
 
     def _repr_html_(self) -> str:

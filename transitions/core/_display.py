@@ -15,7 +15,8 @@ from transitions.core._axis import Axis
 
 _MOST = 12  # rows and columns shown
 _WIDEST = 40  # characters of a label shown
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A terminal would obey these.
+# A terminal would obey these, and the last would reverse the text that follows.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 _PLAIN = str.maketrans({"→": "->", "≤": "<=", "≥": ">=", "×": "x", "…": "...", "−": "-"})

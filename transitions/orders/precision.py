@@ -20,7 +20,7 @@ def rounding(source: Transition, target: Transition) -> float:
 def underflow(*experiments: Transition) -> float:
     """The most that a column may have lost in entries too small for its dtype."""
     coarsest = max(map(resolution, experiments))
-    formats = map(np.finfo, (np.float64, np.float32, np.float16))
+    formats: list[Any] = [np.finfo(np.float64), np.finfo(np.float32), np.finfo(np.float16)]
     least = max(float(x.smallest_normal) for x in formats if x.eps <= coarsest)
     return least * max(x.shape[0] for x in experiments)
 
