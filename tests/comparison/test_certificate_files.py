@@ -428,3 +428,15 @@ def test_refusals_of_models_name_the_cause(file, path, new, message):
     assert verdicts(altered(stored("2_polynomial"), path, new), file) == [False, False]
     with pytest.raises(ValueError, match=message):
         tr.load_certificate(file)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_counted_table_does_not_come_back_as_known(tmp_path, exact):
+    few = tr.Transition.from_counts([[1, 0], [0, 1]], inputs_on="rows")
+    tr.deficiency(few, tr.channels.erasure(2, Fraction(1, 2)), exact=exact).save(
+        tmp_path / "d.json"
+    )
+    loaded = tr.load_certificate(tmp_path / "d.json")
+    c = tr.compare({"few": loaded.source, "known": loaded.target})
+    assert c.relation("few", "known") == "undecided"
+    assert list(c.to_identity_intervals.index) == ["few"]

@@ -55,6 +55,7 @@ def load_certificate(path: str | PathLike[str]) -> Any:
     notes = proof.document["notes"] if isinstance(proof.document.get("notes"), dict) else {}
     floats = notes["floats"] if isinstance(notes.get("floats"), list) else []
     largest = max(proof.n * proof.m, max(proof.n, proof.m, proof.actions) * proof.k)
+    counted = notes["sampled"] if isinstance(notes.get("sampled"), list) else []
     exact = "proof" not in floats and largest <= _MAX_DENSE
     axes = [axis_from(field(proof.document, at[0]), notes.get(name)) for name, at in AXES.items()]
     if not proof.finite:
@@ -66,11 +67,12 @@ def load_certificate(path: str | PathLike[str]) -> Any:
     prior = {0: proof.prior} if exact else _as_saved(proof, "prior", {0: proof.prior})
 
     def experiment(name: str, table: Columns, outcomes: Axis) -> Transition:
-        shape = outcomes.size, proof.k
+        shape, sampled = (outcomes.size, proof.k), name in counted
         if not exact and name in floats:
-            return trusted(as_array(_as_saved(proof, name, table), shape), parameters, outcomes)
+            matrix = as_array(_as_saved(proof, name, table), shape)
+            return trusted(matrix, parameters, outcomes, sampled=sampled)
         rationals = defer(as_array, table, shape, object)
-        return trusted(as_array(table, shape), parameters, outcomes, rationals)
+        return trusted(as_array(table, shape), parameters, outcomes, rationals, sampled=sampled)
 
     return Deficiency(
         lower=lower if exact else outward(lower, -1),

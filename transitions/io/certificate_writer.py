@@ -21,6 +21,7 @@ from transitions.core import (
     check_size,
     entries_of,
     inputs_of,
+    is_sampled,
     operator_of,
     outputs_of,
     write_whole,
@@ -124,6 +125,7 @@ def _finite_document(d: Any) -> dict[str, Any]:
     table = _full_table if full else _sparse_table
     parameters, xs, ys, acts = ([encoded(label) for label in axis.keys] for axis in axes)
     floats = [name for name, T in (("source", E), ("target", F)) if T.dtype.kind == "f"]
+    sampled = [name for name in ("source", "target") if is_sampled(getattr(d, name))]
     return {
         **_opening(None if full else "finite", d.weighted),
         "source": {"rows": xs, "columns": parameters, **table(E)},
@@ -135,6 +137,7 @@ def _finite_document(d: Any) -> dict[str, Any]:
             "method": d.method,
             "converged": bool(d.converged),
             "floats": floats + ["proof"] * (not exact),
+            **({"sampled": sampled} if sampled else {}),
             **dict(zip(form.AXES, map(described, axes), strict=True)),
         },
     }
