@@ -153,6 +153,17 @@ def radicands(formula: Any) -> set[Any]:
     return bases | {1 + sign * x.args[0] for x in formula.atoms(*_ARCS) for sign in (1, -1)}
 
 
+def _divided_through(product: Any) -> Any:
+    """eˣ/(eˣ + y) as 1/(1 + y/eˣ), whose derivatives have no large terms that must cancel."""
+    for factor in product.args:
+        total, power = factor.as_base_exp()
+        for term in total.args if total.is_Add and power == -1 else ():
+            if isinstance(term, sympy.exp) and term in product.args:
+                rest = sympy.Mul(*(x for x in product.args if x not in (factor, term)))
+                return rest / sympy.Add(*(sympy.powsimp(x / term) for x in total.args))
+    return product
+
+
 def _floats(method: Callable[[Any], Any], balls: Array, unknown: float) -> Array:
     found = _each(lambda x: float(method(x)) if x.is_finite() else unknown, balls)
     return found.astype(float)
@@ -165,7 +176,8 @@ class Enclosure:
     """
 
     def __init__(self, formulas: Sequence[Any], symbols: Sequence[Any], continuous: bool) -> None:
-        self.formulas, self.symbols, self.continuous = list(formulas), list(symbols), continuous
+        self.formulas = [x.replace(lambda part: part.is_Mul, _divided_through) for x in formulas]
+        self.symbols, self.continuous = list(symbols), continuous
 
     @cached_property
     def _derivatives(self) -> list[tuple[list[Any], list[Any]]]:

@@ -139,6 +139,6 @@ def test_results_display_and_pickle():
     result = mcf.verify(with_law(mcf.Blankout, mean="2*x")(0.3))
     assert not result
     assert "mean (symbolic)" in repr(result)
-    assert r"x \neq 2 x" in result.latex()
+    assert r"x \neq 2\,x" in result.latex()
     assert pickle.loads(pickle.dumps(result)) == result
     assert r"\operatorname{Var} \tilde x &= \sigma^{2}" in mcf.derive(mcf.Gaussian(1)).latex()

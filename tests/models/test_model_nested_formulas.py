@@ -50,3 +50,14 @@ def test_an_arcsine_that_is_undefined_between_the_knots_is_refused():
     formula = sympy.asin(0.5 + sympy.exp(-(((p - 0.31371) * 10**4) ** 2))) / 2
     with pytest.raises(ValueError, match=r"at p = 0.313.* is not defined"):
         tr.Model([formula, 1 - formula], {p: (0, 1)})
+
+
+def test_a_steep_logistic_converges_as_it_is_usually_written():
+    chance = sympy.exp(p * q) / (1 + sympy.exp(p * q))
+    item = tr.Model([chance, 1 - chance], {p: (-10, 10), q: (0, 5)})
+    d = tr.deficiency(item, item.replicate(2))
+    assert d.converged and d.lower <= 0.25 <= d.upper + 1e-9  # as for one toss against two
+    odds = [sympy.exp(p), sympy.exp(p * q), 2]
+    softmax = tr.Model([x / sum(odds) for x in odds], {p: (-1, 1), q: (0, 2)})
+    expected = np.array([np.exp(0.5), np.exp(0.75), 2])
+    assert softmax.at([(0.5, 1.5)]).matrix[:, 0] == pytest.approx(expected / expected.sum())

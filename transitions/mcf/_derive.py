@@ -186,17 +186,22 @@ class Derivation:
         str
             An ``aligned`` environment.
         """
-        mgf = sp.latex(self.mgf)
+        mgf = as_latex(self.mgf)
         if self.domain != sp.true:
-            mgf += rf" \quad \text{{if }} {sp.latex(self.domain)}"
+            mgf += rf" \quad \text{{if }} {as_latex(self.domain)}"
         return latex_lines(
-            rf"\mathbb{{E}}\,\tilde x &= {sp.latex(self.mean)}",
-            rf"\operatorname{{Var}} \tilde x &= {sp.latex(self.variance)}",
+            rf"\mathbb{{E}}\,\tilde x &= {as_latex(self.mean)}",
+            rf"\operatorname{{Var}} \tilde x &= {as_latex(self.variance)}",
             rf"\mathbb{{E}}\,e^{{v \tilde x}} &= {mgf}",
         )
 
     def _repr_latex_(self) -> str:
         return f"$${self.latex()}$$"
+
+
+def as_latex(formula: Expr) -> str:
+    """With a space between factors, since a name such as "scale" would run into the next."""
+    return str(sp.latex(formula, mul_symbol=r"\,"))
 
 
 def latex_lines(*lines: str) -> str:

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from transitions.mcf._derive import Expr, Variable, derivation, tidy, v
+from transitions.mcf._derive import Expr, Variable, as_latex, derivation, tidy, v
 
 w = sp.symbols("w_1 w_2", real=True)
 b, y = sp.symbols("b y", real=True)
@@ -96,8 +96,8 @@ def _identity(name: str, derived: Expr, claimed: Expr) -> Check:
     difference = derived - claimed
     entries = difference if isinstance(difference, sp.MatrixBase) else [difference]
     if all(map(_vanishes, entries)):
-        return Check(name, "symbolic", True, str(claimed), sp.latex(claimed))
-    latex = rf"{sp.latex(derived)} \neq {sp.latex(claimed)}"
+        return Check(name, "symbolic", True, str(claimed), as_latex(claimed))
+    latex = rf"{as_latex(derived)} \neq {as_latex(claimed)}"
     return Check(name, "symbolic", False, f"derived {derived}, claimed {claimed}", latex)
 
 
@@ -105,7 +105,7 @@ def _concavity() -> Check:
     """log(c + z) is concave: c = 1 gives the bound for two classes, c = 0 that for more."""
     z, c = sp.Symbol("z", positive=True), sp.Symbol("c", nonnegative=True)
     second = sp.Derivative(sp.log(c + z), z, 2)
-    claim = rf"{sp.latex(second)} = {sp.latex(second.doit())} < 0"
+    claim = rf"{as_latex(second)} = {as_latex(second.doit())} < 0"
     holds = bool(second.doit().is_negative)
     return Check("concavity for Jensen's bound", "symbolic", holds, f"{second.doit()} < 0", claim)
 
