@@ -81,7 +81,7 @@ def test_code_that_ignores_the_domain_fails():
 
 
 def test_the_checks_reach_the_code_that_estimators_run(monkeypatch):
-    monkeypatch.setattr(_objectives._Logistic, "cost", _objectives._Exponential.cost)
+    monkeypatch.setattr(_objectives._LogisticObjective, "cost", _objectives._Exponential.cost)
     monkeypatch.setattr(_quadratic, "_solve", lambda gram, right: right)
     assert failed(mcf.Blankout(0.3)) == {("numeric", "logistic loss"), ("numeric", "minimiser")}
 
