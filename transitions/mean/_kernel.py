@@ -22,11 +22,12 @@ _SIDE = 1024  # of a square block of kernel values, which then takes 8 MiB
 def _squared_euclidean(A: Rows, B: Rows) -> Array:
     """Like scikit-learn's, in fewer passes over the result, and accurate far from the origin."""
     if sparse.issparse(A) or sparse.issparse(B):
-        # Only a column without zeros can be far from the origin, and it costs little to make dense.
-        full = np.flatnonzero(dense((A != 0).sum(axis=0)).ravel() == A.shape[0])
-        if not len(full) or A.shape[0] == 1:
+        # Only a column without zeros can be far from the origin, and dense it takes no more room.
+        filled = sum(dense((X != 0).sum(axis=0)).ravel() for X in (A, B))
+        is_full = filled == A.shape[0] + B.shape[0]
+        if not is_full.any():
             return pairwise.euclidean_distances(A, B, squared=True)
-        others = sparse.diags_array(np.isin(np.arange(A.shape[1]), full, invert=True).astype(float))
+        others, full = sparse.diags_array(1.0 - is_full), np.flatnonzero(is_full)
         rest = pairwise.euclidean_distances(A @ others, B @ others, squared=True)
         return rest + _squared_euclidean(dense(A[:, full]), dense(B[:, full]))
     if A[0] @ A[0] > 100 * np.square(A[0] - A[-1]).sum():
