@@ -171,7 +171,7 @@ def test_no_time_leaves_bounds_and_an_undecided_order(run):
 def test_a_terminal_obeys_no_label(run):
     listed = 'y,a\x1b[2J,"b\n\u202ec"\n0,0,0\n1,1,0\n'
     out = run(listed, options=["--truth", "y", "--encoding", "utf-8"])[1]
-    assert r"a [2J and b \u202ec" in out and "\x1b" not in out
+    assert "a [2J and b  c" in out and "\x1b" not in out and "\u202e" not in out
 
 
 def test_verify(tmp_path, capsys):
