@@ -24,7 +24,7 @@ _SAME_NAME = (
     "exp log erf erfc gamma sin cos tan cot sec csc sinh cosh tanh coth sech csch "
     "asin acos atan asinh acosh atanh"
 )
-_FUNCTIONS = {name: getattr(arb, name) for name in _SAME_NAME.split()} | {
+_FUNCTIONS: dict[str, Any] = {name: getattr(arb, name) for name in _SAME_NAME.split()} | {
     "loggamma": arb.lgamma,
     "polygamma": lambda order, x: flint.acb(x).polygamma(flint.acb(order)).real,
 }
