@@ -289,7 +289,9 @@ class _Rounds:
             return None
         self.budget -= work
         search = lp.deficiency.Search(E, F, weights, tol=tol, clock=exchange.clock)
-        if len(exchange.knots) == 1 and min(len(E), len(F)) >= _BANDED:
+        # Heavy tails spread the garbling so far that a band only delays the whole of it.
+        is_spread = self.support is not None and 2 * self.support.nnz > np.prod(self.support.shape)
+        if len(exchange.knots) == 1 and min(len(E), len(F)) >= _BANDED and not is_spread:
             search.attempt("sparse", self._from_last_support)
         else:
             lp.deficiency.run(search)
