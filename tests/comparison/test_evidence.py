@@ -37,9 +37,8 @@ def test_a_certificate_is_not_believed_on_the_items_that_it_was_fitted_to(paired
     d = tr.deficiency(a, b, "uniform", tol=1e-3)
     assert d.value > 0.2 and d.confidence_interval().lower == 0
     # Nor is a garbling believed, though names for the items fit any truth.
-    with pytest.warns(tr.OrientationWarning, match="no class"):
-        names = tr.from_predictions(np.arange(180) % 3, {"names": np.arange(180) + 3})["names"]
-    d = tr.deficiency(names if paired else counted(names.counts.T), C.identity(3), "uniform")
+    names = tr.Transition.from_samples(np.arange(180) % 3, np.arange(180) + 3)
+    d = tr.deficiency(names, C.identity(3), "uniform")
     assert d.value < 1e-8 and d.confidence_interval().upper >= 2 / 3
 
 
@@ -100,7 +99,7 @@ def test_probabilities_are_ahead_of_their_top_class():
     ("predictions", "words"),
     [
         ({"e": np.arange(24.0).reshape(6, 4)}, "Embeddings"),
-        ({"p": np.full((6, 4), 0.25)}, "4 classes, but the truth has 3"),
+        ({"p": np.full((6, 2), 0.5)}, "2 classes .*, but the truth has 3"),
         ({"s": np.linspace(0, 1, 6)}, "only two classes"),
         ({"a": [0, 1]}, "'a' has 2 entries, but truth has 6"),
         ({"a": pd.Series([0, 1, 2] * 2)[::-1]}, "another order"),

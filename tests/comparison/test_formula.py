@@ -275,5 +275,5 @@ def test_roots_and_signs_against_sympy():
 @pytest.mark.parametrize("roots", [[1, 2], [-(10**9), 3], [R(1, 10**9), R(-1, 7), 5], [-4, 4]])
 def test_roots_of_any_size_are_found(roots):
     p = math.prod(((VARIABLE * r.q - r.p) ** 2 * 10**30 - 2 for r in map(R, roots)), start=1)
-    found = [float(x.approximately()) for x in real_roots(p.top)]
+    found = [float(Fraction(str(x.approximately()))) for x in real_roots(p.top)]
     assert found == pytest.approx(sorted(2 * [float(r) for r in roots]))

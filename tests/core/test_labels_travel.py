@@ -100,11 +100,7 @@ def test_bins_are_numbered():
         (stats.dlaplace, [-1, 0]),
         (lambda p: stats.poisson(p, loc=0.1), [3.1, 4.1]),
         (lambda p: stats.rv_discrete(values=([0.25, 0.5, 3], [p / 2, p / 2, 1 - p])), [0.25, 0.5]),
-        pytest.param(
-            lambda p: stats.Binomial(n=2, p=p),
-            [0, 1],
-            marks=pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="needs scipy 1.16"),
-        ),
+        (lambda p: stats.Binomial(n=2, p=p), [0, 1]),
     ],
 )
 @pytest.mark.parametrize("past", [0, 0.2])

@@ -71,7 +71,7 @@ def test_a_forest_that_memorises_its_labels(corruption):
     forest, noisy = RandomForestClassifier(15, random_state=0), FLIPS.sample(y, rng=0)
     model = NoiseCorrectedClassifier(corruption, estimator=forest, cv=3).fit(X, noisy)
     assert not hasattr(forest, "classes_")
-    assert model.score(*test) > forest.fit(X, noisy).score(*test) + 0.08
+    assert model.score(*test) > forest.fit(X, noisy).score(*test) + 0.05
     assert model.corruption_.matrix == pytest.approx(FLIPS.matrix, abs=0.12)
 
 

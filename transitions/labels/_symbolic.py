@@ -215,7 +215,12 @@ class Signs:
         parts = [part.as_poly(*self._symbols) for part in value.as_numer_denom()]
         if any(p is None or p.domain not in (sympy.ZZ, sympy.QQ) for p in parts):
             return None
-        return {sympy.Rational(root.evalf(40)) for p in parts for root in p.real_roots()}
+        return {
+            sympy.Rational(root.evalf(40))
+            for p in parts
+            if not p.is_zero
+            for root in p.real_roots()
+        }
 
     def is_nonnegative(self, value: Any) -> bool:
         """Whether that is known to hold, wherever T is a transition."""
