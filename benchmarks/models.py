@@ -68,6 +68,7 @@ ROWS = {
     "Many 400, 401": (lambda: tosses(400), {"rtol": 0.01}),
     "Many 1000, 1001": (lambda: tosses(1000), {"rtol": 0.01}),
     "Rare 1000": (lambda: (binomial(1000, (0, 0.003)), poisson(1000, (0, 0.003))), {}),
+    "Normal, Laplace": (lambda: (normal(1, (-5, 5)), models.laplace(1, (-5, 5))), {}),
     "Sign of a normal": (lambda: coarsened(normal(1, (-1, 1)), lambda x: x.bin([0])), {}),
     "Censored": (lambda: coarsened(models.exponential((1, 2)), lambda x: x.censor(high=1)), {}),
     "Trial of 2": (lambda: allocations(1), {"tol": 1e-4}),
