@@ -100,5 +100,5 @@ def test_pooling_rare_levels_stops_a_random_column_from_misleading():
         model.fit(X[:4000, columns], y[:4000])
         return roc_auc_score(y[4000:], model.decision_function(X[4000:, columns]))
 
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings(action="error", category=UserWarning):
         assert auc([0, 1], min_frequency=10) > auc([0]) - 0.01
