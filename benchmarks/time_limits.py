@@ -120,7 +120,9 @@ CALLS = {
         {i: 1000 + i + i % 3 / 7 for i in range(200)},
         10**9 + 0.5,
     ),
-    "from_annotators": lambda: partial(tr.labels.from_annotators, *answers(5 * 10**5)),
+    "from_annotators": lambda: partial(
+        tr.labels.from_annotators, *answers(5 * 10**5), classes=range(40)
+    ),
     "NoiseCorrectedClassifier": lambda: fit(
         tr.NoiseCorrectedClassifier, *samples(10**5, 200), corruption="estimate"
     ),

@@ -75,3 +75,17 @@ def test_the_search_agrees_with_grid_search_and_can_stop_early():
     scores = peer.cv_results_["mean_test_score"][: peer.best_index_ + 3]
     assert_allclose([one.score for one in search.tried], scores)
     assert Validation(trial, folds, None, Run("search", 0, False)).best(alphas) == alphas[0]
+
+
+def test_no_fit_starts_once_the_time_is_up():
+    run, started = Run("search", None, False), []
+
+    def trial(setting, train, test, start):
+        started.append(setting)
+        if setting == "a2":
+            run.stop()
+        return float(setting in ("b1", "a2")), None
+
+    search = Validation(trial, validation_folds(np.arange(10)), None, run)
+    assert search.best(["a1", "a2"], ["b1", "b2"]) == "b1"
+    assert started == ["a1"] * 5 + ["b1"] * 5 + ["a2"]
