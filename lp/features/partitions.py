@@ -13,7 +13,7 @@ from scipy.special import stirling2
 
 from lp.deficiency.certificate import blocks
 from lp.numerics.clock import Clock
-from lp.numerics.types import Array, OutOfTime
+from lp.numerics.types import Array
 
 Risk: TypeAlias = Callable[[Array], Array]
 MergeCost: TypeAlias = Callable[[Array, Array], Array]
@@ -130,8 +130,7 @@ def best_intervals(P: Array, z: int, shares: Callable[[Array], Array], clock: Cl
     sums = np.vstack([[0, 0], P[order].cumsum(axis=0)])
     least, starts = np.r_[np.inf, shares(sums[1:])], []  # least[j] is for the first j outcomes.
     for before in range(1, z):
-        if not clock.time_left:
-            raise OutOfTime
+        clock.check()
         least, start = _one_more_block(least, sums, before, shares)
         starts.append(start)
         clock.tick(1)

@@ -20,7 +20,7 @@ from scipy import sparse
 from lp.deficiency.certificate import blocks, merge_rows, normalised, total_variation
 from lp.numerics import highs
 from lp.numerics.clock import Clock
-from lp.numerics.types import Array, OutOfTime
+from lp.numerics.types import Array
 
 # Atoms by name that score well on a payoff. Unless one reaches the given score, the best of all.
 Rivals: TypeAlias = Callable[[Array, float], dict[Hashable, Array]]
@@ -113,8 +113,7 @@ def best_code(E: Array, U: Array, clock: Clock) -> tuple[float, Array, Array]:
     base, length = X.shape[1], Y.shape[1]
     numbers, top = range(base**length), (-np.inf, X, X)
     for block in blocks(len(numbers), len(X) * max(Y.shape)):
-        if not clock.time_left:
-            raise OutOfTime
+        clock.check()
         maps = np.array(numbers[block])[:, None] // base ** np.arange(length) % base
         replies, scores = _reply(X, Y, maps)
         if scores[i := scores.argmax()] > top[0]:

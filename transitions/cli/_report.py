@@ -2,15 +2,12 @@
 
 import itertools
 import json
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from transitions.comparison import Comparison
-from transitions.core import Transition, describe, printable
+from transitions.core import CONTROL, Transition, describe, printable
 from transitions.io.certificate_format import Proof
-
-_OBEYED = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # by a terminal
 
 
 class Entry(NamedTuple):
@@ -24,7 +21,7 @@ class Entry(NamedTuple):
 
 def as_line(text: str) -> str:
     """One line, in which whatever a label or a file's name holds is shown and not obeyed."""
-    return printable(_OBEYED.sub(lambda found: ascii(found[0])[1:-1], text))
+    return printable(CONTROL.sub(lambda found: ascii(found[0])[1:-1], text))
 
 
 def as_json(c: Comparison, entries: Sequence[Entry], files: Sequence[str], prior: str) -> str:

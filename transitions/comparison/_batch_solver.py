@@ -7,7 +7,6 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -116,8 +115,8 @@ def _while_time(
 ) -> Iterator[tuple[Any, Any]]:
     """Each job that starts in time, with its result. Arguments are made as workers need them."""
     if jobs:
-        timely = takewhile(lambda _: run.time_left, jobs)
-        results = run.map(function, ((*arguments(job), run.share(1)) for job in timely), n_jobs)
+        made = ((*arguments(job), run.share(1)) for job in jobs)
+        results = run.map_in_time(function, made, n_jobs)
         yield from ((jobs[i], result) for i, result in enumerate(results))
 
 

@@ -11,6 +11,7 @@ from transitions.core._access import (
     outputs_of,
     parameters_of,
     resolution,
+    smallest_normal,
     sufficient_classes,
     with_items,
     with_outputs,
@@ -30,6 +31,7 @@ from transitions.core._bounds import TOLERANCE, Bounded, Certified, Interval, de
 from transitions.core._count_labels import count_labels
 from transitions.core._csv import is_saved
 from transitions.core._display import (
+    CONTROL,
     Shown,
     clipped,
     html_view,

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from lp.numerics.types import Array, Operator
 from transitions.core._axis import Axis
 from transitions.core._loss import Loss
@@ -33,6 +35,13 @@ def operator_of(transition: Transition) -> Array | Operator:
 def resolution(transition: Transition) -> float:
     """The epsilon of the coarsest dtype that went into it."""
     return transition._epsilon
+
+
+def smallest_normal(transition: Transition) -> float:
+    """The least entry that the coarsest dtype that went into it holds with all its digits."""
+    coarser: list[Any] = [np.finfo(np.float32), np.finfo(np.float16)]
+    formats = [np.finfo(np.float64), *(x for x in coarser if x.eps <= resolution(transition))]
+    return float(formats[-1].smallest_normal)
 
 
 def exact_digits(transition: Transition) -> float:

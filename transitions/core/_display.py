@@ -16,7 +16,7 @@ from transitions.core._axis import Axis
 _MOST = 12  # rows and columns shown
 _WIDEST = 40  # characters of a label shown
 # A terminal would obey these, and the last would reverse the text that follows.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 _PLAIN = str.maketrans({"→": "->", "≤": "<=", "≥": ">=", "×": "x", "…": "...", "−": "-"})
@@ -54,7 +54,7 @@ def number_text(value: float | Fraction) -> str:
 
 def clipped(label: Any, widest: int = _WIDEST) -> str:
     """A label as one short line. It keeps both ends, since long names often start alike."""
-    text, tail = _CONTROL.sub(" ", " ".join(str(label).splitlines())), widest // 3
+    text, tail = CONTROL.sub(" ", " ".join(str(label).splitlines())), widest // 3
     return text if len(text) <= widest else f"{text[: widest - tail - 1]}…{text[-tail:]}"
 
 

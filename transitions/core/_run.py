@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import takewhile
 from typing import Any, Self, TypeVar
 
 from lp.numerics.clock import Clock
@@ -136,6 +137,16 @@ class Run(Clock):
         for result in parallel(delayed(function)(*a) for a in arguments):
             self.tick(1)
             yield result
+
+    def map_in_time(
+        self,
+        function: Callable[..., _Item],
+        arguments: Iterable[tuple[Any, ...]],
+        n_jobs: int | None,
+    ) -> Iterator[_Item]:
+        """As ``map``, but no job starts once the time is up, so the last may have no result."""
+        self._expect(arguments)
+        return self.map(function, takewhile(lambda _: self.time_left, arguments), n_jobs)
 
     def _expect(self, items: Iterable[Any]) -> None:
         if isinstance(items, Sized):

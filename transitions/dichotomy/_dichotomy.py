@@ -33,6 +33,7 @@ from transitions.core import (
     refuse_symbols,
     resolution,
     shared_axis,
+    smallest_normal,
 )
 
 _BY_COPIES = 0  # in place of a number of points
@@ -353,8 +354,7 @@ def _read(experiment: Any, name: str) -> Dichotomy:
 def _table(T: Transition, name: str) -> laws.Law:
     if T.is_exact and T.shape[0] <= _MOST_RATIONAL:
         return laws.table(T.fractions)
-    formats: list[Any] = [np.finfo(np.float64), np.finfo(np.float32), np.finfo(np.float16)]
-    floor = max(float(x.smallest_normal) for x in formats if x.eps <= max(resolution(T), EPSILON))
+    floor = smallest_normal(T)
     # Masses this near the floor show that those which are 0 may have fallen through it.
     M, near = T.matrix, floor**0.9
     has_underflowed = M.min() < floor and M.min(where=M > 0, initial=1) < near

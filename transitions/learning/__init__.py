@@ -5,6 +5,7 @@ from transitions.learning._estimators import (
     as_sample_weight,
     canonical,
     refuse_gaps,
+    weighted_rows,
 )
 from transitions.learning._linear import (
     LinearFit,

@@ -63,3 +63,10 @@ def as_sample_weight(sample_weight: Any, n_samples: int) -> Array:
     if not weights.any():
         raise ValueError("sample_weight is all zero: at least one weight must be non-zero.")
     return weights
+
+
+def weighted_rows(X: Any, y: Array, sample_weight: Any) -> tuple[Any, Array, Array]:
+    """The rows of positive weight, and their weights."""
+    weights = as_sample_weight(sample_weight, len(y))
+    used = weights > 0
+    return (X, y, weights) if used.all() else (X[used], y[used], weights[used])

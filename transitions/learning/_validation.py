@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -188,8 +187,7 @@ class Validation(Generic[_Setting]):
                 for p in live
                 for fold, start in zip(self._folds, starts[p], strict=True)
             ]
-            timely = takewhile(lambda _: self._run.time_left, jobs)
-            results = list(self._run.map(self._trial, timely, self._n_jobs))
+            results = list(self._run.map_in_time(self._trial, jobs, self._n_jobs))
             if not self._run.time_left:  # Some of these fits were cut short, or never began.
                 break
             for p, own in zip(live, np.split(np.arange(len(jobs)), len(live)), strict=True):

@@ -16,10 +16,10 @@ from transitions.core import Run, check_choice, check_flag, check_integer, check
 from transitions.learning import (
     LinearFit,
     all_or_nothing,
-    as_sample_weight,
     canonical,
     check_classes,
     refuse_gaps,
+    weighted_rows,
 )
 from transitions.mcf._distributions import as_noise, check_level
 from transitions.mcf._noise import Matrix, Noise, by_column, column_names, for_data
@@ -27,13 +27,6 @@ from transitions.mcf._objectives import BOUNDS, LOSSES
 from transitions.mcf._training import Setting, Training
 
 _LARGEST = 1e100  # of a feature, whose square must be summed without overflow
-
-
-def weighted_rows(X: Matrix, y: Array, sample_weight: Any) -> tuple[Matrix, Array, Array]:
-    """The rows of positive weight, and their weights."""
-    weights = as_sample_weight(sample_weight, len(y))
-    used = weights > 0
-    return (X, y, weights) if used.all() else (X[used], y[used], weights[used])
 
 
 class LinearModel(BaseEstimator):

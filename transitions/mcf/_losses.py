@@ -21,7 +21,7 @@ from transitions.core import (
     listing,
     refuse_masked,
 )
-from transitions.learning import as_sample_weight, canonical, refuse_gaps
+from transitions.learning import canonical, refuse_gaps, weighted_rows
 from transitions.mcf._distributions import as_noise
 from transitions.mcf._noise import (
     Matrix,
@@ -124,10 +124,9 @@ def _checked_problem(
         raise ValueError("coef has two rows, but two classes share one: that of the second class.")
     else:
         y = _class_numbers(y, classes, max(J, 2))
-    weights = as_sample_weight(weights, n)
-    used = weights > 0
+    X, y, weights = weighted_rows(X, y, weights)
     theta = np.vstack([W, np.broadcast_to(b, J)])
-    return _LossArguments(loss, X[used], y[used], max(J, 2), noise, weights[used], theta)
+    return _LossArguments(loss, X, y, max(J, 2), noise, weights, theta)
 
 
 def expected_loss(

@@ -32,9 +32,10 @@ from transitions.learning import (
     check_classes,
     copies,
     validation_folds,
+    weighted_rows,
 )
 from transitions.mcf._distributions import Blankout, as_noise
-from transitions.mcf._estimators import LinearClassifier, MCFClassifier, weighted_rows
+from transitions.mcf._estimators import LinearClassifier, MCFClassifier
 from transitions.mcf._noise import Matrix, Noise
 from transitions.mcf._objectives import BOUNDS, LOSSES
 from transitions.mcf._training import RATES, Setting, bounds_to_try, unit_penalty

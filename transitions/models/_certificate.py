@@ -58,6 +58,11 @@ class Domain(NamedTuple):
         return self.points is None
 
 
+def shared_box(source: Family, target: Family) -> Array:
+    """What lies in both boxes, which may differ by rounding."""
+    return source.box.clip(target.box[:, :1], target.box[:, 1:])
+
+
 def shared_degrees(source: Family, target: Family) -> list[int] | None:
     """The larger degree in each parameter, if both are polynomials."""
     if source.degrees is None or target.degrees is None:
@@ -75,8 +80,7 @@ class Pair:
 
     @property
     def box(self) -> Array:
-        first, second = (family.box for family in self.families)
-        return first.clip(second[:, :1], second[:, 1:])
+        return shared_box(*self.families)
 
     def coefficients(self) -> list[Array]:
         """The Bernstein coefficients of two polynomial families, in one basis of the box."""

@@ -24,7 +24,16 @@ from transitions.core import (
     outputs_of,
 )
 from transitions.models._family import Family
-from transitions.models._grid import ULPS, Counted, Grid, Listed, Mapped, Paired, boxed
+from transitions.models._grid import (
+    ULPS,
+    Counted,
+    Grid,
+    Listed,
+    Mapped,
+    Paired,
+    boxed,
+    pmf_rounding,
+)
 from transitions.models._scalar import MOST_NODES, Scalar
 
 
@@ -133,7 +142,7 @@ def _accuracy(base: Family, cuts: Array) -> tuple[float, bool]:
         return _accuracy(base.base, cuts)
     if isinstance(base, Scalar):
         largest = 0.0 if base.continuous else min(float(np.abs(cuts).max()), 2.0**20)
-        return ULPS * (len(cuts) + 1 + largest * math.log1p(largest)) + base.noise, base.slow
+        return pmf_rounding(len(cuts) + 1, largest) + base.noise, base.slow
     return ULPS * (len(cuts) + 1) + base.whole.rounding, base.whole.slow
 
 

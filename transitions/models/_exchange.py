@@ -23,7 +23,7 @@ from lp.numerics.bounds import Bounds, Ending
 from lp.numerics.clock import Clock
 from lp.numerics.types import Array, dense
 from transitions.core import TooLargeError
-from transitions.models._certificate import Above, Below, Domain, Pair, Terms
+from transitions.models._certificate import Above, Below, Domain, Pair, Terms, shared_box
 from transitions.models._family import Family, knots_for
 from transitions.models._grid import Grid
 
@@ -51,8 +51,7 @@ class Exchange(Bounds[Above | None, Below | None]):
     def knots(self) -> list[Array]:
         if not self.domain.is_whole:
             return []
-        first, second = (family.box for family in self.families)
-        knots = knots_for(self.families, first.clip(second[:, :1], second[:, 1:]), self.deadline)
+        knots = knots_for(self.families, shared_box(*self.families), self.deadline)
         for family in self.families:
             family.check(knots, self.deadline)
         return knots

@@ -11,6 +11,7 @@ an end, and its slope there counts towards ‖f″‖₁. Mass beyond the grid i
 """
 
 import copy
+import math
 import numbers
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
@@ -27,6 +28,11 @@ ULPS = 2.0**-46  # allowed for one value of a cdf or pmf, and for the sums that 
 MARGIN = 2  # on whatever is measured at some points and not proved
 _MASS, _CALL = 500, 2e6  # multiplications in the time of a cdf's value, and of a call to scipy
 _REMEMBERED = 2**23  # masses, by a grid whose model is slow
+
+
+def pmf_rounding(count: int, largest: float) -> float:
+    """The allowance for so many masses. One at x is the exp of terms as large as x log x."""
+    return ULPS * (count + largest * math.log1p(largest))
 
 
 def are_numbers(labels: Sequence[Any]) -> bool:

@@ -10,7 +10,7 @@ from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 from transitions.core import Axis, check_size
 from transitions.models._family import Family
-from transitions.models._grid import ULPS, Grid, Listed, Rounded
+from transitions.models._grid import Grid, Listed, Rounded, pmf_rounding
 
 LINE = -math.inf, math.inf
 MOST_NODES = 2**18
@@ -73,9 +73,8 @@ class Scalar(Family):
         return self.listed(self.lattice(probes, tol / 256, clock))
 
     def listed(self, atoms: Array) -> Grid:
-        """A pmf at x is the exp of terms as large as x log x, which the rounding allows for."""
         largest = float(np.abs(atoms).max())
-        rounding = ULPS * (len(atoms) + largest * math.log1p(largest)) + self.noise
+        rounding = pmf_rounding(len(atoms), largest) + self.noise
         labels = atoms if (atoms % 1).any() or largest > 2**62 else atoms.astype(int)
         outcomes = Axis(len(atoms), tuple(labels.tolist()))
         return Listed(outcomes, partial(self.pmf, atoms[:, None]), rounding, self.slow)

@@ -12,7 +12,7 @@ from lp.numerics.clock import Clock
 from lp.numerics.types import Array
 from transitions.core import TooLargeError, check_number, clipped
 from transitions.models._family import is_listed, measured_sags
-from transitions.models._grid import ULPS, Rounded
+from transitions.models._grid import Rounded, pmf_rounding
 from transitions.models._scalar import Scalar
 
 _RENAMED = {"ppf": "icdf", "isf": "iccdf", "sf": "ccdf"}  # in scipy's newer distributions
@@ -139,7 +139,7 @@ class FromScipy(Scalar):
     def pmf(self, x: Array, thetas: Array) -> Array:
         masses = self._each("pmf", x, thetas)
         largest, over = float(np.abs(x).max()), masses.sum(axis=0) - 1
-        allowed = self.noise / 2 + ULPS * (len(x) + largest * math.log1p(largest))
+        allowed = self.noise / 2 + pmf_rounding(len(x), largest)
         is_whole = self.finite and (x.min(), x.max()) == self.support
         self._refuse(
             thetas, np.abs(over) if is_whole else over, allowed, "its masses miss a sum of 1"

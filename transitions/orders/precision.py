@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lp.orders import pairs
-from transitions.core import EPSILON, Transition, exact_digits, resolution
+from transitions.core import EPSILON, Transition, exact_digits, resolution, smallest_normal
 
 _EXACT_ROWS = 300  # of the program, up to which rational input is decided exactly
 _EXACT_DIGITS = 100_000  # entries × replications, likewise
@@ -19,10 +19,7 @@ def rounding(source: Transition, target: Transition) -> float:
 
 def underflow(*experiments: Transition) -> float:
     """The most that a column may have lost in entries too small for its dtype."""
-    coarsest = max(map(resolution, experiments))
-    formats: list[Any] = [np.finfo(np.float64), np.finfo(np.float32), np.finfo(np.float16)]
-    least = max(float(x.smallest_normal) for x in formats if x.eps <= coarsest)
-    return least * max(x.shape[0] for x in experiments)
+    return max(map(smallest_normal, experiments)) * max(x.shape[0] for x in experiments)
 
 
 def are_small_and_rational(source: Transition, target: Transition) -> bool:
