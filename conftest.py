@@ -1,6 +1,7 @@
 """Set-up shared by the tests and by the examples in docstrings and docs."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,11 @@ def data():
     if not folder.is_dir():
         pytest.skip("the real data sets are absent: set TRANSITIONS_DATA to their folder")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    """So that no test sees the figures of whichever ran before it."""
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
